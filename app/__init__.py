@@ -1,0 +1,5 @@
+"""Fitline: correlation and linear regression over HTTP."""
+
+from importlib.metadata import version
+
+__version__ = version("fitline")

@@ -1,0 +1,109 @@
+"""The coded refusals and warnings that every layer may raise."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Literal, SupportsInt
+
+ErrorCode = Literal[
+    "malformed_body",
+    "unauthorized",
+    "forbidden_host",
+    "cross_site_request",
+    "not_found",
+    "model_not_found",
+    "method_not_allowed",
+    "upload_timeout",
+    "model_in_use",
+    "idempotency_conflict",
+    "too_large",
+    "unsupported_media_type",
+    "invalid_request",
+    "limit_exceeded",
+    "invalid_table",
+    "ambiguous_value",
+    "mixed_column",
+    "identifier_column",
+    "non_finite_value",
+    "non_numeric_column",
+    "unknown_column",
+    "unknown_level",
+    "unknown_function",
+    "formula_syntax",
+    "too_few_rows",
+    "invalid_weights",
+    "invalid_matrix",
+    "not_comparable",
+    "not_supported",
+    "internal_error",
+    "busy",
+    "store_unavailable",
+    "store_full",
+]
+
+WarningCode = Literal[
+    "rows_dropped",
+    "total_row",
+    "numbers_as_text",
+    "constant_column",
+    "too_few_rows",
+    "perfect_fit",
+    "no_residual_df",
+    "no_intercept",
+    "aliased_terms",
+    "response_as_predictor",
+    "not_converged",
+    "undefined_statistic",
+    "extrapolation",
+    "not_estimable",
+    "unknown_level",
+    "weights_needed",
+    "constant_variance_assumed",
+    "order_matters",
+    "classical_tests",
+    "not_nested",
+]
+
+FEW = 10
+
+
+class Problem(Exception):
+    """A refusal. `detail` names the cause and says what to do."""
+
+    def __init__(
+        self,
+        code: ErrorCode,
+        detail: str,
+        *,
+        column: str | None = None,
+        term: str | None = None,
+        rows: Iterable[SupportsInt] = (),
+        position: int | None = None,
+        fields: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        super().__init__(detail)
+        self.code, self.detail = code, detail
+        self.column, self.term, self.position, self.fields = column, term, position, fields
+        self.rows = first_rows(rows)
+
+
+def invalid_field(field: str, message: str) -> Problem:
+    return Problem("invalid_request", f"{field}: {message}", fields=[(field, message)])
+
+
+def first_rows(rows: Iterable[SupportsInt]) -> list[int] | None:
+    return [int(row) for row in islice(rows, FEW)] or None
+
+
+def name_rows(rows: Iterable[SupportsInt]) -> str:
+    """`row 3`, or `rows 3, 8, 11`."""
+    numbers = [str(int(row)) for row in islice(rows, FEW + 1)]
+    return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {_first_few(numbers)}"
+
+
+def quote(*texts: str) -> str:
+    """Users' texts for a message: quoted, and cut short where they are long or many."""
+    return _first_few([f"'{text[:80]}…'" if len(text) > 80 else f"'{text}'" for text in texts[: FEW + 1]])
+
+
+def _first_few(items: list[str]) -> str:
+    return ", ".join(items[:FEW]) + (" and more" if len(items) > FEW else "")

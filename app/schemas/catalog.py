@@ -1,0 +1,32 @@
+"""Lists of stored models, and their aliases."""
+
+from app.schemas.base import Options, Result, Shape
+from app.schemas.fit import ModelHeader
+
+
+class ModelList(Result):
+    models: list[ModelHeader]
+    """Newest first."""
+    next_cursor: str | None
+    """Send this as `cursor` for the next page; null on the last."""
+
+
+class AliasRequest(Options):
+    model_id: str
+    """The model's id, or another of its aliases."""
+
+
+class Alias(Shape):
+    alias: str
+    """The stable name."""
+    model_id: str
+    """The model that it stands for."""
+
+
+class AliasResult(Result, Alias):
+    """An alias and its model."""
+
+
+class AliasList(Result):
+    aliases: list[Alias]
+    """In order of name."""

@@ -1,0 +1,110 @@
+"""The result of checking a model's assumptions."""
+
+from typing import Literal
+
+from app.schemas.base import Number, Result, Shape
+from app.schemas.fit import FTest
+from app.schemas.table import Cell
+
+Check = Literal["linearity", "normality", "constant_variance", "independence", "influence", "collinearity"]
+RowOrder = Literal["row", "abs_residual", "leverage", "cooks_distance"]
+
+
+class RowDiagnostics(Shape):
+    """One row of the table. An unused row holds nulls."""
+
+    row: int
+    """The position among the table's data rows, from 1."""
+    observed: Number
+    """The response."""
+    fitted: Number
+    """The model's value for it."""
+    residual: Number
+    """Observed less fitted."""
+    leverage: Number
+    """How unusual its predictors are, from 0 to 1."""
+    standardized: Number
+    """The residual over its standard error; for a robust fit, over the robust scale."""
+    studentized: Number
+    """The residual over a standard error estimated without this row."""
+    cooks_distance: Number
+    """How far all fitted values move when it is left out."""
+    dffits: Number
+    """How far its own fitted value moves, in standard errors."""
+    weight: Number
+    """Its weight; for a robust fit, the final robust weight."""
+    values: dict[str, Cell] | None
+    """Its variables."""
+
+
+class Test(Shape):
+    statistic: Number
+    """The test statistic."""
+    p_value: Number
+    """Its p-value."""
+
+
+class ChiSquaredTest(Test):
+    df: int
+    """The degrees of freedom."""
+
+
+class OutlierTest(Test):
+    row: int
+    """The row with the largest studentized residual."""
+
+
+class Tests(Shape):
+    """Each is null where it does not apply."""
+
+    shapiro_wilk: Test | None = None
+    """Normality, up to 5,000 rows."""
+    jarque_bera: ChiSquaredTest | None = None
+    """Normality, from skewness and kurtosis."""
+    breusch_pagan: ChiSquaredTest | None = None
+    """Constant variance (Koenker's studentized form)."""
+    durbin_watson: Test | None = None
+    """Independence of neighbouring rows, two-sided."""
+    reset: FTest | None = None
+    """Linearity: Ramsey's test of the fitted values' squares and cubes."""
+    outlier: OutlierTest | None = None
+    """The most extreme row, with a Bonferroni p-value."""
+
+
+class Inflation(Shape):
+    term: str
+    """The term."""
+    gvif: Number
+    """Its generalised variance inflation factor."""
+    df: int
+    """Its estimated coefficients."""
+
+
+class Finding(Shape):
+    check: Check
+    """The assumption."""
+    status: Literal["ok", "concern", "not_available"]
+    """`ok` means no evidence of a departure that matters; it is never proof."""
+    message: str
+    """The verdict in plain words."""
+    remedy: str | None = None
+    """For a concern: the option to send or the formula to try."""
+
+
+class Diagnostics(Result):
+    model_id: str | None
+    """The model's id."""
+    findings: list[Finding]
+    """One for each assumption."""
+    tests: Tests
+    """The tests behind the findings."""
+    vif: list[Inflation]
+    """Variance inflation by term; empty for a single term."""
+    condition_number: Number
+    """Of the design's estimated columns, each scaled to unit length."""
+    influential: list[RowDiagnostics]
+    """The rows with a Cook's distance over 4/n, largest first, 20 at most."""
+    total_rows: int
+    """The table's data rows, used or not."""
+    rows: list[RowDiagnostics]
+    """The page of rows asked for."""

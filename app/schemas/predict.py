@@ -1,0 +1,56 @@
+"""The request and result of a prediction."""
+
+from typing import Literal
+
+from app.schemas.base import Level, Number, Shape
+from app.schemas.table import TableRequest, TableResult
+
+
+class PredictRequest(TableRequest):
+    model_id: str
+    """A model's id or alias."""
+    conf_level: Level | None = None
+    """The level of the intervals. By default the model's."""
+    on_unknown_level: Literal["error", "null"] = "error"
+    """Whether a category that the model has not seen refuses the request or makes its row null."""
+
+
+class BackTransformed(Shape):
+    fit: Number
+    """The median, in the column's own units."""
+    pred_low: Number
+    """The lower end of the prediction interval."""
+    pred_high: Number
+    """The upper end of the prediction interval."""
+
+
+class Prediction(Shape):
+    row: int
+    """The position among the table's data rows, from 1."""
+    fit: Number
+    """The expected response."""
+    std_error: Number
+    """The standard error of `fit`."""
+    conf_low: Number
+    """The lower end of the interval for the mean response."""
+    conf_high: Number
+    """The upper end of the interval for the mean response."""
+    pred_low: Number
+    """The lower end of the interval for one new observation."""
+    pred_high: Number
+    """The upper end of the interval for one new observation."""
+    extrapolation: bool | None
+    """Whether the row lies outside the data fitted."""
+    back_transformed: BackTransformed | None
+    """For a log or square-root response, the prediction in the column's own units."""
+
+
+class Predictions(TableResult):
+    model_id: str | None
+    """The id of the model that answered."""
+    response: str
+    """What is predicted, such as `log(y)`."""
+    conf_level: float
+    """The level of the intervals."""
+    predictions: list[Prediction]
+    """One for each row, in order."""

@@ -1,0 +1,67 @@
+"""How a table is sent, and how it was read."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WithJsonSchema
+
+from app.schemas.base import Options, Result, Shape
+
+Kind = Literal["number", "date", "logical", "category"]
+Decimal = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
+Cell = float | str | bool | None
+
+_CELL = {"type": ["number", "string", "boolean", "null"]}
+_COLUMNS = {"type": "object", "additionalProperties": {"type": "array", "items": _CELL}}
+_RECORDS = {"type": "array", "items": {"type": "object", "additionalProperties": _CELL}}
+# Cells are judged only when a request uses their column, so pydantic leaves them alone.
+Data = Annotated[dict[str, Any] | list[Any], WithJsonSchema({"anyOf": [_COLUMNS, _RECORDS]})]
+Array = Annotated[list[Any], WithJsonSchema({"type": "array", "items": _CELL})]
+
+
+class TableRequest(Options):
+    data: Data | None = None
+    """The table, as columns (`{"x": [1, 2]}`) or records (`[{"x": 1}, {"x": 2}]`). Null is missing."""
+    decimal: Decimal | None = None
+    """The decimal mark of numbers written as text. Detected if not given."""
+    na_values: Annotated[list[str | float], Field(max_length=100)] | None = None
+    """The whole list of marks for a missing value, beside the empty cell."""
+    date_order: DateOrder | None = None
+    """Whether `03/04/2024` has the day or the month first. Detected if not given."""
+
+
+class FileOptions(Options):
+    delimiter: Annotated[str, Field(pattern=r"^([\t !#-~]|tab|\\t)$")] | None = None
+    """The character between cells: `tab` for a tab, a blank for runs of blanks. Detected if not given."""
+    header_row: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """The line that holds the column names, from 1; 0 for none, which names them V1, V2, … Detected if not given."""
+    encoding: Annotated[str, Field(pattern=r"^[A-Za-z0-9_ -]{1,40}$")] | None = None
+    """The text encoding, such as `cp1251`. UTF-8, UTF-16 and cp1252 are detected."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or by number from 1. By default the first that holds a table."""
+
+
+class Source(Shape):
+    """How an uploaded file was read."""
+
+    format: Literal["delimited", "xlsx", "parquet"]
+    """The kind of file, told by its content."""
+    encoding: str | None = None
+    """The text encoding."""
+    delimiter: str | None = None
+    """The character between cells; a blank stands for runs of blanks."""
+    decimal: Decimal | None = None
+    """The decimal mark of numbers written as text."""
+    header_row: int | None = None
+    """The line that held the column names, from 1; 0 for none."""
+    sheet: str | None = None
+    """The name of the sheet."""
+    date_order: DateOrder | None = None
+    """The order of day and month, where a column that was used needed one."""
+    na_values: list[str] | None = None
+    """The marks that count as missing among numbers and dates, beside the empty cell."""
+
+
+class TableResult(Result):
+    source: Source | None = None
+    """How the file was read; null for JSON."""

@@ -1,0 +1,78 @@
+"""Settings, read from FITLINE_* environment variables. docs/deployment.md explains each."""
+
+from typing import Annotated, Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from app.errors import Problem
+
+MIB = 2**20
+
+
+class Limits(BaseSettings):
+    """How much one request may ask for."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="FITLINE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    max_file_bytes: PositiveInt = 256 * MIB
+    max_json_bytes: PositiveInt = 32 * MIB
+    max_cells: PositiveInt = 30_000_000
+    max_table_columns: PositiveInt = 10_000
+    max_workbook_cells: PositiveInt = 5_000_000
+    max_unzipped_bytes: PositiveInt = 256 * MIB
+    max_design_columns: PositiveInt = 1_000
+    max_pairs_plot_columns: PositiveInt = 12
+    max_formula_length: PositiveInt = 20_000
+    max_formula_depth: PositiveInt = 50
+    max_rank_work: PositiveInt = 200_000_000
+    max_resamples: PositiveInt = 100_000
+    max_bootstrap_work: PositiveInt = 200_000_000
+    max_json_rows: PositiveInt = 100_000
+    max_groups: PositiveInt = 1_000
+    max_lags: PositiveInt = 1_000
+    max_robust_iterations: PositiveInt = 1_000
+
+    def check(self, setting: str, amount: int, what: str, advice: str) -> None:
+        """Refuse an `amount` of `what` that is past the limit named `setting`."""
+        if amount > (limit := getattr(self, setting)):
+            raise Problem(
+                "limit_exceeded",
+                f"Too many {what}: {amount:,}, where the limit is {limit:,} (FITLINE_{setting.upper()}). {advice}",
+            )
+
+
+class Settings(Limits):
+    database_url: str = Field(
+        default_factory=lambda: f"sqlite:///{user_data_path('fitline', appauthor=False) / 'fitline.db'}", repr=False
+    )
+    database_timeout_seconds: PositiveFloat = 5
+    memory_store_bytes: PositiveInt = 1024 * MIB
+    api_keys: Annotated[list[tuple[str, str]], NoDecode] = Field(default=[], repr=False)
+    allow_anonymous: bool = False
+    allowed_hosts: Annotated[list[str], NoDecode] = []
+    max_running: PositiveInt = 2
+    max_waiting: int = Field(default=62, ge=0)
+    max_uploads: PositiveInt = 8
+    upload_timeout_seconds: PositiveFloat = 20
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("api_keys", mode="before")
+    @classmethod
+    def _split_keys(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        pairs = [tuple(part.strip() for part in pair.split(":", 1)) for pair in value.split(",") if pair.strip()]
+        if not pairs or any(len(pair) != 2 or not all(pair) for pair in pairs):
+            raise ValueError("write the keys as name:secret pairs, separated by commas")
+        if len({secret for _, secret in pairs}) < len(set(pairs)):
+            raise ValueError("two names share a secret; give each its own")
+        return pairs
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split_hosts(cls, value: object) -> object:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
