@@ -1,0 +1,1 @@
+"""From an uploaded file or JSON to typed columns, and back to CSV."""

@@ -1,0 +1,136 @@
+"""A typed column, and a set of them over the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.arrays import Floats, Ints, Mask
+from app.errors import Problem, quote
+from app.schemas.table import Cell, Kind
+
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+SECONDS_A_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    kind: Kind
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Column:
+    """Every kind is held as float64, with NaN for missing: dates as days, categories as positions in `levels`."""
+
+    kind: Kind
+    values: Floats
+    levels: tuple[str, ...] = ()
+    # Why these labels may not be what the user means. It stands until they ask for categories outright.
+    doubt: Problem | None = None
+    nearly: Kind | None = None  # What the column would be, but for that doubt.
+    all_different: bool = False
+
+    def trusted(self) -> "Column":
+        if self.doubt:
+            raise self.doubt
+        return self
+
+    def numbers(self, name: str) -> Floats:
+        if self.trusted().kind == "category":
+            raise Problem(
+                "non_numeric_column",
+                f"{quote(name)} holds text ({quote(*self.levels[:3])}), but numbers are needed here. "
+                "Choose a numeric column, or recode this one.",
+                column=name,
+            )
+        return self.values
+
+    def take(self, rows: Mask | Ints | slice) -> "Column":
+        return replace(self, values=self.values[rows])
+
+    def as_category(self, name: str) -> "Column":
+        """The same values as labels, in level order."""
+        if self.kind == "category":
+            return Column("category", self.values, self.levels)
+        if self.kind == "logical":
+            return Column("category", self.values, LOGICAL_LEVELS)
+        present = ~np.isnan(self.values)
+        distinct, codes = np.unique(self.values[present], return_inverse=True)
+        if np.any(np.abs(distinct) >= 2**53):
+            raise Problem(
+                "ambiguous_value",
+                f"{quote(name)} holds numbers too long to be told apart as categories. Put a letter before each.",
+                column=name,
+            )
+        labels = date_texts(distinct) if self.kind == "date" else [number_label(value) for value in distinct.tolist()]
+        values = np.full(self.values.shape, np.nan)
+        values[present] = codes
+        # Numbers that print alike, such as 0.1 + 0.2 and 0.3, are one category.
+        return Column("category", values, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+
+    def with_levels(self, levels: Sequence[str]) -> "Column":
+        """Recoded to `levels`; any other label becomes missing."""
+        position = {level: index for index, level in enumerate(levels)}
+        return Column("category", self.look_up([position.get(own, np.nan) for own in self.levels]), tuple(levels))
+
+    def without_unused_levels(self) -> "Column":
+        used = np.unique(self.values[~np.isnan(self.values)])
+        return self.with_levels([self.levels[int(code)] for code in used])
+
+    def look_up(self, by_level: Sequence[float]) -> Floats:
+        """Each row's entry in a list that runs parallel to `levels`."""
+        codes = np.where(np.isnan(self.values), -1, self.values).astype(np.intp)
+        return np.array([*by_level, np.nan])[codes]
+
+    def cells(self) -> list[Cell]:
+        """The values as JSON shows them."""
+        present = ~np.isnan(self.values)
+        known = self.values[present]
+        cells = np.full(len(present), None, dtype=object)
+        if self.kind == "category":
+            cells[present] = np.array(self.levels, dtype=object)[known.astype(np.intp)]
+        elif self.kind == "date":
+            cells[present] = date_texts(known)
+        else:
+            cells[present] = known.astype(bool) if self.kind == "logical" else known
+        return list(cells)
+
+
+@dataclass(frozen=True)
+class Frame:
+    rows: Ints  # Positions among the table's data rows, from 1.
+    columns: dict[str, Column]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Mask | Ints) -> "Frame":
+        if rows.dtype == bool and rows.all():
+            return self
+        return Frame(self.rows[rows], {name: column.take(rows) for name, column in self.columns.items()})
+
+    def at_rows(self, column: Column, rows: Ints) -> Column:
+        """A column of this frame at any of the table's row numbers; missing for rows that the frame lacks."""
+        at = np.minimum(np.searchsorted(self.rows, rows), len(self) - 1)
+        return replace(column, values=np.where(self.rows[at] == rows, column.values[at], np.nan))
+
+    def complete(self, names: Sequence[str]) -> Mask:
+        missing = np.zeros(len(self), dtype=bool)
+        for name in names:
+            missing |= np.isnan(self.columns[name].values)
+        return ~missing
+
+
+def sorted_levels(labels: Sequence[str]) -> list[str]:
+    return sorted(set(labels), key=lambda label: (label.casefold(), label))
+
+
+def number_label(value: float) -> str:
+    return str(int(value)) if value.is_integer() and abs(value) < 2**53 else f"{value:.15g}"
+
+
+def date_texts(days: Floats) -> list[str]:
+    """ISO dates, with the time where there is one."""
+    moments = np.round(days * SECONDS_A_DAY * 1000).astype("datetime64[ms]")
+    return list(np.datetime_as_string(moments, unit="auto").tolist())

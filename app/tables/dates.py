@@ -1,0 +1,114 @@
+"""Dates and times as people write them, read as days since 1970-01-01 UTC."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.arrays import Floats, Mask
+from app.errors import Problem, quote
+from app.schemas.table import DateOrder
+from app.tables.cells import NO_TEXT, floats, mask
+from app.tables.column import SECONDS_A_DAY
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = f"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_GAP = "(?:[-/]|[.,] ?| )"
+_CLOCK = (
+    "(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:[.][0-9]+)?))? ?(?P<half>am|pm)?"
+    " ?(?:z|utc|gmt)?(?:(?P<side>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
+)
+_MOMENT = (
+    "(?i:(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    f"(?P<first>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?{_GAP}"
+    f"(?P<middle>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?{_GAP}"
+    f"(?P<last>[0-9]{{4}}|[0-9]{{1,2}})(?:(?:t|,? +){_CLOCK})?)"
+)
+DATE = re.sub(r"\?P<\w+>", "?:", _MOMENT)
+TIME_OF_DAY = "(?i:" + re.sub(r"\?P<\w+>", "?:", _CLOCK) + ")"
+
+
+def read_dates(name: str, text: pa.Array, order: DateOrder | None) -> tuple[Floats, DateOrder | None]:
+    """The days (NaN where a cell is no date), and the order of day and month if the column needed one."""
+    parts = pc.extract_regex(pc.ascii_lower(text), f"^{_MOMENT}$")
+    first, middle, last = (pc.struct_field(parts, field) for field in ("first", "middle", "last"))
+    a, b, c = _number(first), _number(middle), _number(last)
+    year_first = mask(pc.equal(pc.utf8_length(first), 4)) & ~_is_word(first)
+    numeric = ~year_first & ~_is_word(first) & ~_is_word(middle) & ~np.isnan(a)
+    if not numeric.any():
+        order = None
+    elif order is None:
+        order = _settle_order(name, text, a, b, numeric)
+    month_first = _is_word(first) | (numeric & (order == "mdy"))
+    year = np.where(
+        year_first, a, _with_century(name, text, np.where(year_first, np.nan, floats(pc.utf8_length(last))), c)
+    )
+    month = np.where(month_first, a, b)
+    day = np.where(year_first, c, np.where(month_first, b, a))
+    return _days(year, month, day) + _seconds(parts) / SECONDS_A_DAY, order
+
+
+def _is_word(part: pa.Array) -> Mask:
+    return mask(pc.ascii_is_alpha(part))
+
+
+def _number(part: pa.Array) -> Floats:
+    """Digits or a month's name as a number; NaN for nothing."""
+    months = floats(pc.index_in(pc.utf8_slice_codeunits(part, 0, 3), pa.array(_MONTHS))) + 1
+    digits = floats(pc.if_else(pc.match_substring_regex(part, "^[0-9]"), part, NO_TEXT))
+    return np.where(np.isnan(months), digits, months)
+
+
+def _settle_order(name: str, text: pa.Array, first: Floats, middle: Floats, numeric: Mask) -> DateOrder:
+    day_first, month_first = numeric & (first > 12), numeric & (middle > 12)
+    if day_first.any() != month_first.any():
+        return "dmy" if day_first.any() else "mdy"
+    unclear = numeric & (first != middle)
+    if not unclear.any():
+        return "dmy"
+    if day_first.any():
+        why = f"mixes day-first and month-first dates, such as {_cell(text, day_first)} and {_cell(text, month_first)}"
+    else:
+        why = f"holds dates such as {_cell(text, unclear)}, which may have the day or the month first"
+    raise Problem(
+        "ambiguous_value",
+        f"Column {quote(name)} {why}. Set `date_order` to dmy or mdy, or write ISO dates.",
+        column=name,
+    )
+
+
+def _with_century(name: str, text: pa.Array, digits: Floats, year: Floats) -> Floats:
+    short = digits == 2
+    # Spreadsheets and POSIX disagree on these years, and birth dates reach into them.
+    if (unclear := short & (year >= 40) & (year < 69)).any():
+        raise Problem(
+            "ambiguous_value",
+            f"The century of {_cell(text, unclear)} in column {quote(name)} is unclear. Write years with four digits.",
+            column=name,
+        )
+    return np.where(short, year + np.where(year < 69, 2000, 1900), np.where(digits == 4, year, np.nan))
+
+
+def _days(year: Floats, month: Floats, day: Floats) -> Floats:
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    start, end = (edge.astype("datetime64[D]").astype(float) for edge in (months, months + 1))
+    real = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
+    return np.where(real, start + day - 1, np.nan)
+
+
+def _seconds(parts: pa.StructArray) -> Floats:
+    hour, minute, second, zone_hours, zone_minutes = (
+        np.nan_to_num(_number(pc.struct_field(parts, field)))
+        for field in ("hour", "minute", "second", "zone_hours", "zone_minutes")
+    )
+    half = pc.struct_field(parts, "half")
+    twelve_hour = mask(pc.not_equal(half, ""))
+    real = (hour <= np.where(twelve_hour, 12, 24)) & (minute < 60) & (second < 61)
+    hour = np.where(twelve_hour, hour % 12 + 12 * mask(pc.equal(half, "pm")), hour)
+    zone = (zone_hours * 60 + zone_minutes) * np.where(mask(pc.equal(pc.struct_field(parts, "side"), "-")), -1, 1)
+    return np.where(real, (hour * 60 + minute - zone) * 60 + second, np.nan)
+
+
+def _cell(text: pa.Array, where: Mask) -> str:
+    return quote(text[int(where.argmax())].as_py())
