@@ -1,0 +1,31 @@
+"""How nearly the columns of a design depend on each other."""
+
+import numpy as np
+
+from app.arrays import Floats
+from app.stats.moments import lengths
+from app.stats.qr import Factorisation
+
+
+def inflation_factors(columns: Floats, groups: list[list[int]]) -> list[float]:
+    """Fox and Monette's (1992) generalised VIF of each group of centred, independent columns; NaN for an empty one."""
+    triangle = np.linalg.qr(columns / lengths(columns, axis=0), mode="r")
+    inverse = np.linalg.inv(triangle)
+    return [
+        float(np.exp(_log_volume(triangle[:, group]) + _log_volume(inverse[group].T))) if group else np.nan
+        for group in groups
+    ]
+
+
+def condition_number(qr: Factorisation) -> float:
+    """Of the kept, uncentred columns, each of unit length (Belsley, Kuh and Welsch 1980)."""
+    if qr.rank == 0:
+        return np.nan
+    triangle, sizes = qr.coordinates[:, qr.kept], qr.sizes[qr.kept]
+    triangle[0] += triangle[0, 0] * qr.center[qr.kept]
+    return float(np.linalg.norm(triangle / sizes, 2) * np.linalg.norm(qr.to_estimates * sizes[:, None], 2))
+
+
+def _log_volume(columns: Floats) -> float:
+    """The log determinant of the columns' Gram matrix."""
+    return float(2 * np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())

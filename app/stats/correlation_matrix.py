@@ -1,0 +1,129 @@
+"""The correlations of every pair of columns. Data are (columns, rows), with NaN for missing."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import scipy
+
+from app.arrays import Floats, Ints, Mask
+from app.stats.blocks import Blocks
+from app.stats.correlation import Association, pearson, ranks
+from app.stats.moments import centred, lengths
+from app.stats.qr import factorise
+
+
+@dataclass(frozen=True)
+class Associations:
+    """The fields of `Association`, and the rows behind each pair. Each (columns, columns)."""
+
+    r: Floats
+    unexplained: Floats
+    products: Floats
+    controls: Floats
+    n: Floats
+
+    @classmethod
+    def of(cls, r: Floats, sizes: Floats | float, n: Floats, controls: Floats | int = 0) -> Self:
+        r = np.where(np.abs(r) < 1e-15, 0, np.clip((r + r.T) / 2, -1, 1))
+        np.fill_diagonal(r, np.round(np.diag(r)))
+        return cls(r, np.sqrt((1 - r) * (1 + r)), r * sizes, np.full(r.shape, controls, dtype=float), n)
+
+    def set(self, i: int, j: int, pair: Association) -> None:
+        both = [i, j], [j, i]
+        self.r[both], self.unexplained[both], self.products[both] = pair.r, pair.unexplained, pair.products
+
+
+def shared_rows(data: Floats) -> Floats:
+    present = ~np.isnan(data)
+    if present.all():
+        return np.full((len(data), len(data)), float(data.shape[1]))
+    return (weights := present.astype(float)) @ weights.T
+
+
+def complete_pair(data: Floats, i: int, j: int) -> tuple[Floats, Floats]:
+    both = ~np.isnan(data[i] + data[j])
+    return data[i, both], data[j, both]
+
+
+def pearson_matrix(data: Floats, n: Floats) -> Associations:
+    """A few matrix products; a pair whose variance cancelled in them is done again on its own."""
+    present = ~np.isnan(data)
+    units, sizes = np.zeros(data.shape), np.zeros(len(data))
+    for at in np.flatnonzero(present.any(axis=1)):
+        deviations, _, sizes[at] = centred(data[at, present[at]])
+        units[at, present[at]] = deviations / (sizes[at] or np.inf)
+    products = units @ units.T
+    if present.all():
+        squares = variation = np.broadcast_to(np.diag(products)[:, None], n.shape)
+    else:
+        weights = present.astype(float)
+        sums = units @ weights.T
+        squares = np.square(units, out=units) @ weights.T
+        products, variation = products - sums * sums.T / n, squares - sums**2 / n
+    scale = np.sqrt(variation * variation.T)
+    result = Associations.of(products / scale, scale * np.outer(sizes, sizes), n)
+    varies = np.outer(sizes > 0, sizes > 0)
+    result.products[~varies] = 0
+    doubtful = ~(variation > 1e-4 * squares) | (squares < 1e-20) | ~(np.abs(result.r) < 1 - 1e-7)
+    for i, j in np.argwhere(np.triu((doubtful | doubtful.T) & varies & (n > 1), 1)):
+        result.set(i, j, pearson(*complete_pair(data, i, j)))
+    return result
+
+
+def rank_rows(data: Floats) -> Floats:
+    ranked = np.full(data.shape, np.nan)
+    for column, row in zip(data, ranked, strict=True):
+        row[~np.isnan(column)] = ranks(column[~np.isnan(column)])
+    return ranked
+
+
+def differ_in_gaps(n: Floats) -> Mask:
+    """The pairs whose shared rows are not all the rows of both, so that their ranks must be taken anew."""
+    return np.asarray((n < np.diag(n)) | (n < np.diag(n)[:, None]))
+
+
+def partial_matrix(data: Floats, n: Floats) -> Associations:
+    """Each pair given all the other columns, from the inverse of their factorisation. No value is missing."""
+    count, rows = data.shape
+    qr = factorise(Blocks.of(np.vstack([np.ones(rows), data]).T), np.zeros(rows), intercept=True)
+    precision_root = np.full((count, max(qr.rank - 1, 1)), np.nan)
+    precision_root[qr.kept[1:] - 1] = qr.inverse[1:, 1:] if qr.rank > 1 else np.nan
+    inverse_sizes = lengths(precision_root, axis=1)
+    directions = precision_root / inverse_sizes[:, None]
+    r = -directions @ directions.T
+    sizes = 1 / (np.outer(inverse_sizes, inverse_sizes) * (1 - r * r))
+    # A column in an exact dependency is determined by the controls, unless just its partner completes that.
+    dependencies = np.zeros((count + 1, len(qr.aliased)))
+    dependencies[qr.kept] = -qr.inverse @ qr.coordinates[:, qr.aliased]
+    dependencies[qr.aliased, np.arange(len(qr.aliased))] = 1
+    shares = np.nan_to_num(dependencies * qr.spreads[:-1, None] / qr.spreads[qr.aliased])[1:]
+    tangled = lengths(shares, axis=1) > 1e-7
+    shares = np.where(tangled[:, None], shares / lengths(shares, axis=1)[:, None], 0)
+    alignment = shares @ shares.T
+    locked = np.abs(alignment) > 1 - 1e-12
+    r = np.where(locked, -np.sign(alignment), np.where(tangled | tangled[:, None], np.nan, r))
+    np.fill_diagonal(r, np.where(lengths(qr.coordinates[1:, 1:-1], axis=0) > 0, 1, np.nan))
+    np.fill_diagonal(sizes, 1 / inverse_sizes**2)
+    return Associations.of(r, np.where(tangled | tangled[:, None], np.nan, sizes), n, qr.rank - 3 + locked)
+
+
+def cluster_order(r: Floats) -> Ints:
+    """Complete linkage on 1 - r; a pair with no correlation counts as unrelated."""
+    distances = 1 - np.nan_to_num(r[np.triu_indices(len(r), 1)])
+    return np.asarray(scipy.cluster.hierarchy.leaves_list(scipy.cluster.hierarchy.linkage(distances, "complete")))
+
+
+def adjust(p_values: Floats, method: Literal["holm", "bonferroni", "bh", "none"]) -> Floats:
+    """Holm (1979), Bonferroni, or Benjamini and Hochberg (1995). NaN is no test, and does not count."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    ordered, count = p_values[order], len(order)
+    if method == "holm":
+        ordered = np.maximum.accumulate(ordered * np.arange(count, 0, -1))
+    elif method == "bh":
+        ordered = np.minimum.accumulate((ordered * count / np.arange(1, count + 1))[::-1])[::-1]
+    elif method == "bonferroni":
+        ordered = ordered * count
+    adjusted = p_values.copy()
+    adjusted[order] = np.minimum(ordered, 1)
+    return adjusted

@@ -1,0 +1,54 @@
+"""How much each row matters to a fit (Belsley, Kuh and Welsch 1980; Cook 1977)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Floats
+from app.stats.moments import EPSILON, length
+
+
+@dataclass(frozen=True)
+class Influence:
+    """Each (n,); NaN where undefined."""
+
+    standardized: Floats
+    studentized: Floats
+    cooks_distance: Floats
+    dffits: Floats
+
+
+def leverages(basis: Floats, condition: float) -> Floats:
+    """From Q (n, k). Exactly 1 where the difference is rounding."""
+    leverage = np.einsum("ij,ij->i", basis, basis)
+    return np.where(leverage > 1 - max(1e-12, 100 * EPSILON * condition), 1.0, leverage)
+
+
+def influence(basis: Floats, residuals: Floats, leverage: Floats, sigma: float, noise: float) -> Influence:
+    """For least squares. `residuals` are weighted, and `noise` is the length of their rounding."""
+    rows, rank = basis.shape
+    df = rows - rank
+    free = _free_share(leverage)
+    standardized = residuals / (sigma or np.nan) / np.sqrt(free)
+    # The share of the residual sum of squares that is left without the row.
+    left = 1 - standardized**2 / (df or np.nan)
+    for row in np.flatnonzero(left < 1e-6) if df > 1 else ():  # Here the subtraction has cancelled.
+        others = length(np.delete(residuals + basis @ basis[row] * (residuals[row] / free[row]), row))
+        left[row] = (others / sigma) ** 2 / df if others > noise else 0
+    studentized = standardized * np.sqrt((df - 1) / df / left) if df > 1 else np.full(rows, np.nan)
+    return _with_distances(standardized, standardized, studentized, leverage, rank)
+
+
+def robust_influence(residuals: Floats, leverage: Floats, scale: float, rank: int) -> Influence:
+    """The robust scale already discounts a wild row, so it takes the place of both kinds of sigma."""
+    studentized = residuals / (scale or np.nan) / np.sqrt(_free_share(leverage))
+    return _with_distances(studentized * np.sqrt(1 - leverage), studentized, studentized, leverage, rank)
+
+
+def _free_share(leverage: Floats) -> Floats:
+    return np.where(leverage < 1, 1 - leverage, np.nan)
+
+
+def _with_distances(shown: Floats, internal: Floats, external: Floats, leverage: Floats, rank: int) -> Influence:
+    odds = leverage / _free_share(leverage)
+    return Influence(shown, external, internal**2 * odds / (rank or np.nan), external * np.sqrt(odds))

@@ -1,0 +1,27 @@
+"""Random draws."""
+
+import secrets
+from collections.abc import Callable
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+
+
+def generator(seed: int | None) -> tuple[np.random.Generator, int]:
+    """A generator, and the seed that repeats it."""
+    seed = secrets.randbits(31) if seed is None else seed
+    return np.random.default_rng(seed), seed
+
+
+def resample(statistic: Callable[[Ints], float], rows: int, resamples: int, random: np.random.Generator) -> Floats:
+    """The statistic of each of `resamples` draws of rows, with replacement (Efron 1979)."""
+    return np.array([statistic(random.integers(rows, size=rows)) for _ in range(resamples)])
+
+
+def correlation_root(correlation: Floats) -> Floats | None:
+    """The symmetric root, which is unique, so that a seed draws the same anywhere. None if there is no root."""
+    values, vectors = np.linalg.eigh(correlation)
+    if values.min() < -1e-10 * len(values):
+        return None
+    return np.asarray(vectors * np.sqrt(np.where(values > 1e-14, values, 0)) @ vectors.T)

@@ -1,0 +1,42 @@
+"""Tail probabilities and critical values. Each tail is computed directly, never as one less the other."""
+
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+
+Alternative = Literal["two_sided", "less", "greater"]
+# A float or an array of them.
+Values = Any
+
+
+def sided(lower: Values, upper: Values, alternative: Alternative) -> Values:
+    if alternative == "two_sided":
+        return np.minimum(2 * np.minimum(lower, upper), 1)
+    return lower if alternative == "less" else upper
+
+
+def t_p_value(t: Values, df: Values, alternative: Alternative = "two_sided") -> Values:
+    if alternative == "two_sided":
+        return 2 * special.stdtr(df, -np.abs(t))
+    return special.stdtr(df, t if alternative == "less" else -t)
+
+
+def normal_p_value(z: Values, alternative: Alternative = "two_sided") -> Values:
+    return sided(special.ndtr(z), special.ndtr(-z), alternative)
+
+
+def f_p_value(f: float, df1: int, df2: int) -> float:
+    return float(special.fdtrc(df1, df2, f))
+
+
+def chi_squared_p_value(statistic: float, df: int) -> float:
+    return float(special.chdtrc(df, statistic))
+
+
+def t_critical(level: float, df: int) -> float:
+    return float(-special.stdtrit(df, (1 - level) / 2))
+
+
+def normal_critical(level: float, alternative: Alternative = "two_sided") -> float:
+    return float(-special.ndtri((1 - level) / (2 if alternative == "two_sided" else 1)))
