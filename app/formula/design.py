@@ -1,0 +1,187 @@
+"""A design: all that was learnt from the rows fitted, and so all that is needed to code new ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from app.arrays import Floats
+from app.errors import Problem, quote
+from app.formula.evaluate import Learnt, Scope
+from app.formula.parser import parse_expression
+from app.formula.syntax import Node
+from app.formula.terms import Terms
+from app.settings import Limits
+from app.stats.blocks import Blocks
+from app.tables.column import LOGICAL_LEVELS, Column, Frame
+
+INTERCEPT = "(Intercept)"
+_SMALLER = "Use fewer terms, or categories with fewer levels."
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A variable as one term codes it."""
+
+    text: str
+    levels: tuple[str, ...] | None  # None for numbers.
+    suffixes: tuple[str, ...]  # What follows `text` in each column's name: a level, a degree, or nothing.
+
+    @property
+    def omits_reference(self) -> bool:
+        return self.levels is not None and len(self.suffixes) < len(self.levels)
+
+    def code(self, values: Floats, sum_to_zero: bool) -> Floats:
+        """(rows,) or (rows, columns) to (columns, rows)."""
+        if self.levels is None:
+            return values.T if values.ndim == 2 else values[None]
+        indicators = (np.arange(self.omits_reference, len(self.levels))[:, None] == values).astype(float)
+        return indicators - (values == 0) if sum_to_zero and self.omits_reference else indicators
+
+
+@dataclass(frozen=True)
+class Term:
+    factors: tuple[Factor, ...]
+
+    @property
+    def label(self) -> str:
+        return ":".join(factor.text for factor in self.factors)
+
+    @property
+    def width(self) -> int:
+        return prod(len(factor.suffixes) for factor in self.factors)
+
+    @property
+    def variables(self) -> set[str]:
+        return {factor.text for factor in self.factors}
+
+    def cells(self) -> list[tuple[int, ...]]:
+        """For each column, which column of each factor it multiplies. The first factor varies fastest."""
+        return [cell[::-1] for cell in product(*(range(len(factor.suffixes)) for factor in self.factors[::-1]))]
+
+
+@dataclass(frozen=True)
+class Design:
+    response: str
+    intercept: bool
+    terms: tuple[Term, ...]
+    offsets: tuple[str, ...]
+    learnt: Learnt
+
+    @cached_property
+    def factors(self) -> dict[str, Factor]:
+        return {factor.text: factor for term in self.terms for factor in term.factors}
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        return {text: parse_expression(text, None) for text in (self.response, *self.factors, *self.offsets)}
+
+    @cached_property
+    def spans(self) -> list[range]:
+        """Each term's columns."""
+        spans, start = [], int(self.intercept)
+        for term in self.terms:
+            spans.append(range(start, start := start + term.width))
+        return spans
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [INTERCEPT] * self.intercept + [
+            ":".join(factor.text + factor.suffixes[at] for factor, at in zip(term.factors, cell, strict=True))
+            for term in self.terms
+            for cell in term.cells()
+        ]
+
+    def evaluate(self, frame: Frame, limits: Limits) -> dict[str, Column]:
+        """The predictors and offsets on any rows."""
+        scope = Scope(frame, self.learnt, limits)
+        return {text: scope.variable(self.nodes[text]) for text in (*self.factors, *self.offsets)}
+
+    def encode(self, variables: dict[str, Column]) -> dict[str, Floats]:
+        """Categories become positions among the levels fitted; NaN for any other."""
+        return {
+            text: variables[text].values
+            if factor.levels is None
+            else variables[text].as_category(text).with_levels(factor.levels).values
+            for text, factor in self.factors.items()
+        }
+
+    def offset(self, variables: dict[str, Column]) -> Floats | float:
+        return sum((variables[text].values for text in self.offsets), 0.0)
+
+    def matrix(self, encoded: dict[str, Floats], height: int, *, sum_to_zero: bool = False) -> Blocks:
+        width = len(self.names)
+
+        def build(rows: range) -> Floats:
+            block = np.empty((width, len(rows)))
+            block[: int(self.intercept)] = 1
+            for term, span in zip(self.terms, self.spans, strict=True):
+                columns, *others = (f.code(encoded[f.text][rows.start : rows.stop], sum_to_zero) for f in term.factors)
+                for other in others:
+                    columns = (other[:, None] * columns).reshape(-1, len(rows))
+                block[span.start : span.stop] = columns
+            return block.T
+
+        return Blocks(height, width, build)
+
+
+def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]:
+    """The design, and its variables and response on the rows that it was learnt from."""
+    rows, limits = len(scope.frame), scope.limits
+    variables: dict[str, Column] = {}
+    cells = 0
+    for node in [terms.response, *terms.offsets, *terms.variables]:
+        limits.check("max_cells", cells, "cells in the design", _SMALLER)
+        variables[node.text] = scope.variable(node)
+        cells += variables[node.text].values.size * (node is not terms.response)
+    coded = {node.text: _full_coding(node, variables[node.text]) for node in terms.variables}
+    design = Design(
+        terms.response.text,
+        terms.intercept,
+        _choose_contrasts([[coded[node.text] for node in term] for term in terms.terms], terms.intercept),
+        tuple(node.text for node in terms.offsets),
+        scope.learnt,
+    )
+    width = terms.intercept + sum(term.width for term in design.terms)
+    limits.check("max_design_columns", width, "columns in the design", _SMALLER)
+    limits.check("max_cells", width * rows, "cells in the design", _SMALLER)
+    return design, variables
+
+
+def _full_coding(node: Node, column: Column) -> Factor:
+    if column.all_different:
+        raise Problem(
+            "identifier_column",
+            f"Every value of {quote(node.text)} is different, so it names rows and explains nothing. "
+            f"Leave it out (- {node.text}), or write factor({node.text}) if it is meant.",
+            column=node.bare().value,
+        )
+    if column.kind in ("category", "logical"):
+        levels = LOGICAL_LEVELS if column.kind == "logical" else column.without_unused_levels().levels
+        return Factor(node.text, levels, levels)
+    width = column.values.shape[1] if column.values.ndim == 2 else 1
+    return Factor(node.text, None, tuple(str(at + 1) for at in range(width)) if width > 1 else ("",))
+
+
+def _choose_contrasts(terms: list[list[Factor]], intercept: bool) -> tuple[Term, ...]:
+    """A category omits its reference level where an earlier term spans the rest (Chambers and Hastie 1992)."""
+    chosen: list[Term] = []
+    earlier: list[set[str]] = [set()]
+    # Without an intercept, the first category stands in for it.
+    needs_constant = not intercept
+    for factors in terms:
+        texts = {factor.text for factor in factors}
+        coded = []
+        for factor in factors:
+            # A lone level keeps its column, to be reported as aliased.
+            if factor.levels and len(factor.levels) > 1:
+                rest = texts - {factor.text}
+                if not needs_constant and any(rest <= term for term in earlier):
+                    factor = Factor(factor.text, factor.levels, factor.levels[1:])
+                needs_constant = False
+            coded.append(factor)
+        chosen.append(Term(tuple(coded)))
+        earlier.append(texts)
+    return tuple(chosen)

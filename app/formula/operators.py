@@ -1,0 +1,106 @@
+"""Arithmetic, comparison and logic on columns, with R's rules for missing values."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from app.arrays import Floats
+from app.errors import quote
+from app.formula.syntax import Node
+from app.tables.column import Column
+from app.tables.dates import read_dates
+from app.tables.numbers import read_numbers
+
+_Binary = Callable[[Floats, Floats], Any]
+_ARITHMETIC: dict[str, _Binary] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_COMPARISON: dict[str, _Binary] = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+
+def number(values: Floats | float) -> Column:
+    return Column("number", np.asarray(values, dtype=float))
+
+
+def logical(values: Any) -> Column:
+    return Column("logical", np.asarray(values, dtype=float))
+
+
+def text(value: str) -> Column:
+    return Column("category", np.asarray(0.0), (unicodedata.normalize("NFC", value),))
+
+
+def prefix(operator: str, operand: Column, node: Node) -> Column:
+    values = operand.numbers(node.text)
+    if operator == "!":
+        return logical(np.where(np.isnan(values), np.nan, values == 0))
+    return number(-values if operator == "-" else values)
+
+
+def infix(operator: str, left: Column, right: Column, left_node: Node, right_node: Node) -> Column:
+    if operator == ":":
+        raise right_node.refuse("':' has no meaning inside a call. Write * for a product, or c(1, 2, 3) for a list.")
+    if operator in _COMPARISON:
+        return _compare(operator, left, right, right_node)
+    a, b = left.numbers(left_node.text), right.numbers(right_node.text)
+    missing = np.isnan(a) | np.isnan(b)
+    if operator in _ARITHMETIC:
+        return number(np.where(missing, np.nan, _ARITHMETIC[operator](a, b)))
+    # One side can settle the answer although the other is missing.
+    if operator == "&":
+        return logical(np.where((a == 0) | (b == 0), 0, np.where(missing, np.nan, 1)))
+    return logical(np.where((np.abs(a) > 0) | (np.abs(b) > 0), 1, np.where(missing, np.nan, 0)))
+
+
+def member(column: Column, options: list[Column], node: Node) -> Column:
+    """`%in%`, which is false for a missing value."""
+    if column.kind == "category":
+        wanted = {label for option in options for label in option.as_category(node.text).without_unused_levels().levels}
+        return logical(column.look_up([level in wanted for level in column.levels]) == 1)
+    return logical(np.isin(column.values, [_as_kind_of(column, option, node) for option in options]))
+
+
+def _compare(operator: str, left: Column, right: Column, node: Node) -> Column:
+    if _is_literal_text(right) and left.kind != "category":
+        a, b = left.values, _as_kind_of(left, right, node)
+    elif _is_literal_text(left) and right.kind != "category":
+        a, b = _as_kind_of(right, left, node), right.values
+    elif "category" in (left.kind, right.kind):
+        if operator not in ("==", "!="):
+            raise node.refuse(f"text has no order, so it cannot be compared with {operator}. Use ==, != or %in%.")
+        left, right = left.as_category(node.text), right.as_category(node.text)
+        levels = list(dict.fromkeys(left.levels + right.levels))
+        a, b = left.with_levels(levels).values, right.with_levels(levels).values
+    else:
+        if left.kind == "date" and node.marks == ("-", "-") and right.values.ndim == 0:
+            raise node.refuse(f'{node.text} is a subtraction. A date goes in quotes, as in "2024-01-31".')
+        a, b = left.values, right.values
+    return logical(np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARISON[operator](a, b)))
+
+
+def _is_literal_text(column: Column) -> bool:
+    return column.kind == "category" and column.values.ndim == 0
+
+
+def _as_kind_of(column: Column, literal: Column, node: Node) -> Floats:
+    """A literal as the column would hold it, so that `day >= "2024-01-31"` compares dates."""
+    if literal.kind != "category":
+        return literal.values
+    written = literal.levels[0]
+    if column.kind == "date":
+        value = read_dates(node.text, pa.array([written]), None)[0][0]
+    elif column.kind == "logical":
+        value = {"TRUE": 1, "FALSE": 0}.get(written.upper(), np.nan)
+    else:
+        value = read_numbers(pa.array([written]), ".")[0]
+    if np.isnan(value):
+        raise node.refuse(f"{quote(written)} cannot be compared with a column of {column.kind}s.")
+    return np.asarray(value, dtype=float)

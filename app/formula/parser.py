@@ -1,0 +1,147 @@
+"""A Pratt parser with R's operator precedence."""
+
+import math
+
+from app.errors import Problem, quote
+from app.formula.functions import SIGNATURES, arguments
+from app.formula.syntax import Node, name_node, spell_name, spell_number, spell_string, syntax_error
+from app.formula.tokens import Token, tokenize
+from app.settings import Limits
+
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_INFIX = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, ":": 8, "^": 10}
+_PREFIX = {"!": 3, "+": 9, "-": 9}
+_PRINTED_TIGHT = ("/", "^", ":")
+
+
+def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
+    """The two sides of `response ~ terms`."""
+    parser = _Parser(text, limits)
+    response = parser.expression()
+    parser.expect("~", "A formula reads response ~ terms, and a name with blanks goes in backticks.")
+    terms = parser.expression()
+    parser.finish()
+    return response, terms
+
+
+def parse_expression(text: str, limits: Limits | None) -> Node:
+    """`limits` is None for text of our own writing, which has met them once."""
+    parser = _Parser(text, limits)
+    node = parser.expression()
+    parser.finish()
+    return node
+
+
+class _Parser:
+    def __init__(self, text: str, limits: Limits | None) -> None:
+        if limits:
+            limits.check("max_formula_length", len(text), "characters in the formula", "`.` stands for all columns.")
+        self._tokens, self._at = list(tokenize(text)), 0
+        self._limits, self._depth = limits, 0
+
+    def expression(self, weakest: int = 0) -> Node:
+        node = self._operand()
+        while (strength := self._next_strength()) > weakest:
+            operands, operators = [node], []
+            while self._next_strength() == strength:
+                operator = self._take()
+                if operators and operator.value in COMPARISONS:
+                    raise syntax_error("comparisons do not chain. Write a < x & x < b.", operator.position)
+                operators.append(operator.value)
+                # Powers group to the right.
+                operands.append(self._nested(strength - 1) if operator.value == "^" else self.expression(strength))
+            node = _chain(operands, operators)
+        return node
+
+    def expect(self, operator: str, advice: str = "") -> None:
+        if not self._accept(operator):
+            raise self._unexpected(f"'{operator}'", advice)
+
+    def finish(self) -> None:
+        if self._next.kind != "end":
+            advice = "Write == to compare." if self._next.value == "=" else "A name with blanks goes in backticks."
+            raise self._unexpected("an operator", advice)
+
+    def _operand(self) -> Node:
+        kind, value, position = self._next
+        if kind == "end" or (kind == "operator" and value not in ("(", *_PREFIX)):
+            raise self._unexpected("a name, a number or '('")
+        self._take()
+        if kind == "number":
+            if math.isinf(float(value)):
+                raise syntax_error("this number is too large.", position)
+            return Node("number", spell_number(float(value)), position, value)
+        if kind == "string":
+            return Node("string", spell_string(value), position, value)
+        if kind == "operator" and value == "(":
+            inner = self._nested()
+            self.expect(")")
+            return Node("group", f"({inner.text})", position, children=(inner,))
+        if kind == "operator":
+            inner = self._nested(_PREFIX[value])
+            return Node("unary", value + inner.text, position, children=(inner,), marks=(value,))
+        if self._accept("("):
+            return self._call(value, position)
+        if kind == "word" and value in ("TRUE", "FALSE", "."):
+            return Node("dot" if value == "." else "logical", value, position, value)
+        return name_node(value, position)
+
+    def _call(self, function: str, position: int) -> Node:
+        if function not in SIGNATURES:
+            raise Problem(
+                "unknown_function",
+                f"At position {position}: there is no function {quote(function)}. Use one of {', '.join(SIGNATURES)}.",
+                position=position,
+            )
+        names: list[str] = []
+        values: list[Node] = []
+        while not self._accept(")"):
+            if values:
+                self.expect(",", "Close the call with ')'.")
+            named = self._next.kind == "word" and self._tokens[self._at + 1][:2] == ("operator", "=")
+            names.append(self._take().value if named else "")
+            self._at += named
+            values.append(self._nested())
+        spelled = (
+            f"{spell_name(name)} = " * bool(name) + value.text for name, value in zip(names, values, strict=True)
+        )
+        node = Node("call", f"{function}({', '.join(spelled)})", position, function, tuple(values), tuple(names))
+        arguments(node)
+        return node
+
+    def _nested(self, weakest: int = 0) -> Node:
+        self._depth += 1
+        if self._limits:
+            self._limits.check("max_formula_depth", self._depth, "levels of nesting in the formula", "Flatten it.")
+        node = self.expression(weakest)
+        self._depth -= 1
+        return node
+
+    @property
+    def _next(self) -> Token:
+        return self._tokens[self._at]
+
+    def _next_strength(self) -> int:
+        token = self._next
+        return _INFIX.get(token.value, 0) if token.kind == "operator" else 0
+
+    def _take(self) -> Token:
+        self._at += 1
+        return self._tokens[self._at - 1]
+
+    def _accept(self, operator: str) -> bool:
+        found = self._next[:2] == ("operator", operator)
+        self._at += found
+        return found
+
+    def _unexpected(self, wanted: str, advice: str = "") -> Problem:
+        found = "the end" if self._next.kind == "end" else quote(self._next.value)
+        return syntax_error(f"expected {wanted}, but found {found}. {advice}".rstrip(), self._next.position)
+
+
+def _chain(operands: list[Node], operators: list[str]) -> Node:
+    text = operands[0].text + "".join(
+        (operator if operator in _PRINTED_TIGHT else f" {operator} ") + operand.text
+        for operator, operand in zip(operators, operands[1:], strict=True)
+    )
+    return Node("chain", text, operands[0].position, children=tuple(operands), marks=tuple(operators))
