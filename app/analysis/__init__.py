@@ -1,0 +1,1 @@
+"""What a user asks for: correlate, fit, diagnose, predict, compare and simulate."""

@@ -1,0 +1,130 @@
+"""A model's diagnostics: its rows, the tests of its assumptions, and what they mean."""
+
+from math import nan
+
+import numpy as np
+
+from app.analysis.evidence import Evidence, gather_evidence, inflation
+from app.analysis.findings import findings
+from app.analysis.model import Fitted
+from app.analysis.rows import about_rows, check_json_rows
+from app.arrays import Floats, Ints
+from app.formula.operators import number
+from app.schemas.base import Notice
+from app.schemas.diagnostics import ChiSquaredTest, Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
+from app.schemas.fit import FTest
+from app.stats.collinearity import condition_number
+from app.stats.residual_tests import Outcome
+from app.tables.column import Column
+from app.tables.export import Named
+
+_MOST_INFLUENTIAL = 20
+_EXPLAIN_NULLS = ("rows_dropped", "aliased_terms", "constant_column", "no_residual_df", "perfect_fit", "not_converged")
+
+
+def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: int = 0) -> Diagnostics:
+    check_json_rows(min(limit, fitted.model.total_rows - offset), fitted.limits)
+    model, evidence = fitted.model, gather_evidence(fitted)
+    page = _ordered(fitted, order)[offset : offset + limit]
+    cooks = fitted.influence.cooks_distance
+    large = np.flatnonzero(cooks > 4 / model.summary.n)
+    influential = fitted.sample.frame.rows[large[np.argsort(-cooks[large], kind="stable")][:_MOST_INFLUENTIAL]]
+    terms = model.design.terms
+    factors = inflation(model, [list(span) for span in model.design.spans]) if len(terms) > 1 else []
+    return Diagnostics(
+        model_id=model.summary.id,
+        findings=findings(fitted, evidence),
+        tests=_tests(evidence),
+        vif=[Inflation(term=term.label, gvif=gvif, df=df) for term, (gvif, df) in zip(terms, factors, strict=False)],
+        condition_number=condition_number(model.qr),
+        influential=_entries(fitted, influential),
+        total_rows=model.total_rows,
+        rows=_entries(fitted, page),
+        warnings=_warnings(fitted, evidence),
+    )
+
+
+def diagnostic_columns(fitted: Fitted, order: RowOrder, offset: int, limit: int | None) -> tuple[Named, list[Notice]]:
+    """The rows' diagnostics, then their variables."""
+    rows = _ordered(fitted, order)[offset:][:limit]
+    numbers, values = _columns(fitted, rows)
+    columns = [
+        ("row", number(rows.astype(float))),
+        *((name, number(column)) for name, column in numbers.items()),
+        *((f"{name}_input" if name in ("row", *numbers) else name, column) for name, column in values.items()),
+    ]
+    return columns, _warnings(fitted, Evidence())
+
+
+def _ordered(fitted: Fitted, order: RowOrder) -> Ints:
+    """The numbers of all the table's rows. Those without a value come last."""
+    rows = np.arange(1, fitted.model.total_rows + 1)
+    if order == "row":
+        return rows
+    sizes = {"abs_residual": np.abs(fitted.sample.residuals), "leverage": fitted.leverage}
+    keys = np.full(len(rows), nan)
+    keys[fitted.sample.frame.rows - 1] = sizes.get(order, fitted.influence.cooks_distance)
+    return rows[np.argsort(-keys, kind="stable")]
+
+
+def _columns(fitted: Fitted, rows: Ints) -> tuple[dict[str, Floats], dict[str, Column]]:
+    frame = fitted.sample.frame
+    numbers = {
+        "observed": fitted.observed,
+        "fitted": fitted.fitted,
+        "residual": np.where(fitted.leverage < 1, fitted.sample.residuals, 0),
+        "leverage": fitted.leverage,
+        **vars(fitted.influence),
+        "weight": fitted.weights,
+    }
+    return {name: frame.at_rows(number(values), rows).values for name, values in numbers.items()}, {
+        name: frame.at_rows(column, rows) for name, column in frame.columns.items()
+    }
+
+
+def _entries(fitted: Fitted, rows: Ints) -> list[RowDiagnostics]:
+    numbers, values = _columns(fitted, rows)
+    records = zip(*(column.cells() for column in values.values()), strict=True) if values else [()] * len(rows)
+    return [
+        RowDiagnostics(
+            row=row,
+            values=None if entry[0] != entry[0] else dict(zip(values, record, strict=True)),
+            **dict(zip(numbers, entry, strict=True)),
+        )
+        for row, entry, record in zip(rows.tolist(), np.array(list(numbers.values())).T.tolist(), records, strict=True)
+    ]
+
+
+def _tests(evidence: Evidence) -> Tests:
+    def plain(test: Outcome | None) -> Test | None:
+        return test and Test(statistic=test.statistic, p_value=test.p_value)
+
+    def chi_squared(test: Outcome | None) -> ChiSquaredTest | None:
+        return test and ChiSquaredTest(statistic=test.statistic, df=test.df1, p_value=test.p_value)
+
+    reset = evidence.reset
+    return Tests(
+        shapiro_wilk=plain(evidence.shapiro_wilk),
+        jarque_bera=chi_squared(evidence.jarque_bera),
+        breusch_pagan=chi_squared(evidence.breusch_pagan),
+        durbin_watson=plain(evidence.durbin_watson),
+        reset=reset and FTest(statistic=reset.statistic, df1=reset.df1, df2=reset.df2, p_value=reset.p_value),
+        outlier=evidence.outlier,
+    )
+
+
+def _warnings(fitted: Fitted, evidence: Evidence) -> list[Notice]:
+    rows, summary = fitted.sample.frame.rows, fitted.model.summary
+    warnings = [warning for warning in summary.warnings if warning.code in _EXPLAIN_NULLS]
+    if not fitted.has_residuals:
+        return warnings
+    message = "the leverage is 1, so the fit passes through the row whatever its response. Merge rare categories."
+    warnings += about_rows("undefined_statistic", rows[fitted.leverage == 1], message)
+    message = "the other rows alone are fitted exactly, so the studentized residual has no finite value."
+    warnings += about_rows(
+        "undefined_statistic", rows[~np.isfinite(fitted.influence.studentized) & (fitted.leverage < 1)], message
+    )
+    if evidence.reset and np.isinf(evidence.reset.statistic):
+        message = "A curve in the fitted values explains the residuals exactly, so the RESET statistic is infinite."
+        warnings.append(Notice(code="undefined_statistic", message=message))
+    return warnings

@@ -1,0 +1,106 @@
+"""Reading a fit request against a table: its terms, the columns that it needs, and the rows that it can use."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from app.analysis.rows import Selection, check_weights, grouping
+from app.arrays import Mask
+from app.errors import Problem, invalid_field, quote
+from app.formula.evaluate import Scope
+from app.formula.parser import parse_formula
+from app.formula.references import columns_of, needed_columns
+from app.formula.syntax import Node, name_node, spell_name
+from app.formula.terms import Terms, expand_terms
+from app.schemas.fit import FitRequest
+from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: FitRequest
+    table: Table
+    formula: str
+    terms: Terms
+    cluster: Node | None
+
+    @property
+    def expressions(self) -> list[Node]:
+        weights = [] if self.request.weights is None else [name_node(self.request.weights)]
+        cluster = [] if self.cluster is None else [self.cluster]
+        return [self.terms.response, *self.terms.variables, *self.terms.offsets, *weights, *cluster]
+
+    @property
+    def columns(self) -> list[str]:
+        return columns_of(self.expressions, self.table.header)
+
+    def weighted_rows(self, selection: Selection) -> Selection:
+        """Without the rows of weight zero, which are as good as absent."""
+        if (name := self.request.weights) is None:
+            return selection
+        weights = selection.frame.columns[name].numbers(name)
+        check_weights(name, weights, selection.frame.rows)
+        return selection.take(weights != 0)
+
+    def usable_rows(self, selection: Selection) -> Mask:
+        needed = needed_columns(self.expressions, self.table.header)
+        used = selection.complete(needed)
+        # Terms such as is.na(x) or a | b may have a value although a column has none.
+        if len(needed) < len(selection.frame.columns) and used.any():
+            scope = Scope(selection.frame.take(used), {}, self.table.limits)
+            gaps = np.zeros(len(scope.frame), dtype=bool)
+            for node in self.expressions:
+                if not set(columns_of([node], self.table.header)) <= set(needed):
+                    gaps |= np.isnan(scope.variable(node).values.reshape(len(gaps), -1)).any(axis=1)
+            used[used] = ~gaps
+        if not used.any():
+            gaps_in = selection.with_gaps(needed, used)
+            empty = [name for name in gaps_in if np.isnan(selection.frame.columns[name].values).all()] or gaps_in
+            why = (
+                f"values are missing in {quote(*empty)}" if empty else "every weight is zero, or the subset is missing"
+            )
+            raise Problem("too_few_rows", f"No row can be used: {why}.", column=next(iter(empty), None))
+        return used
+
+
+def make_plan(table: Table, request: FitRequest, by: Node | None = None) -> Plan:
+    _check_options(request)
+    if request.lags is not None:
+        table.limits.check("max_lags", request.lags, "lags", "Ask for fewer.")
+    formula = _formula(request)
+    response, side = parse_formula(formula, table.limits)
+    cluster = None if request.cluster is None else grouping(table, request.cluster)
+    # Even a column that is only removed must exist, or a typing slip would leave it in.
+    named = [node for node in side.walk() if node.kind == "name" and node.value not in ("pi", "T", "F")]
+    spelling = {table.position(node.value): node.value for node in named}
+
+    @cache
+    def dot() -> list[Node]:
+        roles = [response, *filter(None, (cluster, by, request.weights and name_node(request.weights)))]
+        taken = {table.position(name) for name in columns_of(roles, table.header)}
+        positions = [table.position(name) for name in table.variables]
+        return [name_node(spelling.get(at, table.header[at]), side.position) for at in positions if at not in taken]
+
+    return Plan(request, table, formula, expand_terms(response, side, dot, table.limits), cluster)
+
+
+def _formula(request: FitRequest) -> str:
+    if request.formula is not None:
+        if request.response is not None or request.predictors is not None:
+            raise invalid_field("formula", "send either this, or `response` with `predictors`, not both.")
+        return request.formula
+    if request.response is None or request.predictors is None:
+        raise invalid_field("formula", "send one such as y ~ x, or else `response` with `predictors`.")
+    return f"{spell_name(request.response)} ~ {' + '.join(map(spell_name, request.predictors)) or 1}"
+
+
+def _check_options(request: FitRequest) -> None:
+    if request.std_errors != "classical" and request.method != "least_squares":
+        raise invalid_field("std_errors", "sandwich errors are for least squares. Leave out this or `method`.")
+    if (request.std_errors == "cluster") != (request.cluster is not None):
+        raise invalid_field("cluster", "`std_errors: cluster` and the column `cluster` go together. Send both.")
+    if request.lags is not None and request.std_errors != "newey_west":
+        raise invalid_field("lags", "it has no meaning without `std_errors: newey_west`.")
+    if request.ttl_seconds is not None and not request.store:
+        raise invalid_field("ttl_seconds", "it has no meaning with `store: false`.")
