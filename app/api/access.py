@@ -1,0 +1,66 @@
+"""Who may call: API keys, or without them, only this machine and no web page."""
+
+import hashlib
+import hmac
+from ipaddress import ip_address
+
+from starlette.datastructures import Headers
+from starlette.types import Scope
+
+from app.errors import Problem
+from app.settings import Settings
+
+PUBLIC_PATHS = {"/", "/health", "/ready", "/docs", "/openapi.json"}
+DOCS_ASSETS = "/docs/assets"
+ANONYMOUS = ""
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower().removesuffix(".") == "localhost"
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        self._keys = [(name, _digest(secret.encode())) for name, secret in settings.api_keys]
+        self._hosts = settings.allowed_hosts
+
+    def owner(self, scope: Scope, headers: Headers) -> str:
+        """The name that the caller's models belong to. Raises if they may not call."""
+        if self._hosts or not self._keys:
+            self._check_host(headers.get("host", ""))
+        if not self._keys:
+            if scope["method"] not in ("GET", "HEAD"):
+                _refuse_other_sites(headers)
+            return ANONYMOUS
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        if path in PUBLIC_PATHS or path.startswith(f"{DOCS_ASSETS}/"):
+            return ANONYMOUS
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        # Digests are all of one length, and every key is compared, so that timing tells nothing.
+        given = _digest(secret.strip().encode("latin-1"))
+        names = [name for name, digest in self._keys if hmac.compare_digest(digest, given)]
+        if scheme.lower() != "bearer" or not names:
+            raise Problem("unauthorized", "Send a valid API key as `Authorization: Bearer SECRET`.")
+        return names[0]
+
+    def _check_host(self, header: str) -> None:
+        """A web page could otherwise point a name of its own at this address, and read the answers."""
+        host = header.lower() if header.endswith("]") else header.lower().rsplit(":", 1)[0]
+        if not (host == "127.0.0.1" or host in self._hosts or "*" in self._hosts or is_loopback(host)):
+            detail = "The service does not answer to this host name. Add it to FITLINE_ALLOWED_HOSTS."
+            raise Problem("forbidden_host", detail)
+
+
+def _refuse_other_sites(headers: Headers) -> None:
+    origin, site = headers.get("origin"), headers.get("sec-fetch-site")
+    foreign_origin = origin is not None and origin.partition("://")[2].lower() != headers.get("host", "").lower()
+    # A proxy may rewrite Host, so the browser's own word on the site comes first.
+    if site in ("cross-site", "same-site") or (foreign_origin and site != "same-origin"):
+        raise Problem("cross_site_request", "Without API keys, the service takes no changes from other sites' pages.")
+
+
+def _digest(secret: bytes) -> bytes:
+    return hashlib.sha256(secret).digest()

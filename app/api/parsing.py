@@ -1,0 +1,99 @@
+"""From a received body or query to a validated request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from typing import IO, Any, TypeVar
+
+import jiter
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData, ImmutableMultiDict, UploadFile
+
+from app.errors import FEW, Problem, invalid_field
+from app.schemas.table import FileOptions
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: IO[bytes]
+    options: FileOptions
+
+
+def parse_json(raw: bytes, shape: type[M]) -> M:
+    fields = _decode(raw.removeprefix(b"\xef\xbb\xbf") or b"{}")
+    if not isinstance(fields, dict):
+        raise invalid_field("body", "send a JSON object, with the table in `data`.")
+    # Strict, or `true` would pass for the number 1.
+    return validate(fields, shape, strict=True)
+
+
+def parse_form(form: FormData, shape: type[M]) -> tuple[M, Upload | None]:
+    file, fields = form.get("file"), fields_of(form, shape)
+    fields.pop("file", None)
+    if "data" in fields or (file and isinstance(file, str)):
+        raise invalid_field("file", "in a form, send the table as a file part of this name (curl -F file=@table.csv).")
+    options = validate({name: fields.pop(name) for name in FileOptions.model_fields if name in fields}, FileOptions)
+    sent = isinstance(file, UploadFile) and (file.filename or file.size)
+    if not sent and options.model_fields_set:
+        raise invalid_field(min(options.model_fields_set), "it has no meaning without `file`.")
+    return validate(fields, shape), Upload(file.file, options) if sent and isinstance(file, UploadFile) else None
+
+
+def fields_of(pairs: ImmutableMultiDict[str, Any], shape: type[BaseModel]) -> dict[str, Any]:
+    """A form's or a query's fields: a list is a repeated field, an object is JSON text, and empty is not sent."""
+    kinds, fields = _containers(shape), dict[str, Any]()
+    for name, value in pairs.multi_items():
+        if value == "":
+            continue
+        if kinds.get(name) == "array":
+            fields.setdefault(name, []).append(value)
+        elif name in fields:
+            raise invalid_field(name, "it was sent twice.")
+        else:
+            fields[name] = _decode(value.encode()) if kinds.get(name) == "object" and isinstance(value, str) else value
+    return fields
+
+
+def validate(fields: dict[str, Any], shape: type[M], *, strict: bool = False) -> M:
+    try:
+        return shape.model_validate(fields, strict=strict)
+    except ValidationError as error:
+        # The input is never echoed: it may be large, private, or no valid JSON.
+        found = error.errors(include_url=False, include_input=False, include_context=False)[:FEW]
+        faults = [_fault(fault["loc"], fault["type"], fault["msg"], shape.model_fields) for fault in found]
+        raise Problem("invalid_request", " ".join(map(": ".join, faults)), fields=faults) from None
+
+
+def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """A field's JSON schema as a form takes it: its first alternative, never null."""
+    alternatives = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
+    return {key: value for key, value in schema.items() if key != "anyOf"} | next(iter(alternatives), {})
+
+
+@cache
+def _containers(shape: type[BaseModel]) -> dict[str, str]:
+    properties = shape.model_json_schema().get("properties", {})
+    return {name: plain_schema(schema).get("type", "") for name, schema in properties.items() if name != "data"}
+
+
+def _decode(raw: bytes) -> Any:
+    try:
+        return jiter.from_json(raw, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        if "duplicate key" in str(error):
+            raise Problem("invalid_table", f"A name stands twice in one object: {str(error)[:200]}.") from None
+        raise Problem("malformed_body", f"The body is not valid JSON: {error}.") from None
+
+
+def _fault(place: tuple[int | str, ...], kind: str, message: str, known: Iterable[str]) -> tuple[str, str]:
+    # pydantic adds the name of each type that a union tried.
+    field = ".".join(str(part)[:80] for at, part in enumerate(place) if at == 0 or isinstance(part, int)) or "body"
+    if kind != "extra_forbidden":
+        return field, f"{message}."
+    if field in FileOptions.model_fields:
+        return field, "this applies only to an uploaded file."
+    near = get_close_matches(field, list(known), n=1)
+    return field, "there is no such field." + (f" Did you mean `{near[0]}`?" if near else "")

@@ -1,0 +1,64 @@
+"""The query parameters of the endpoints."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from app.schemas.base import Label, Level, Options
+from app.schemas.diagnostics import RowOrder
+
+
+class TableFormat(Options):
+    format: Literal["json", "csv"] = "json"
+    """`csv` has no limit on its rows, and names any warnings in the header Fitline-Warnings."""
+
+
+class SummaryQuery(Options):
+    conf_level: Level | None = None
+    """The level of the intervals. By default the model's."""
+    format: Literal["json", "text"] = "json"
+    """`text` is a table to read in a terminal."""
+
+
+class DiagnosticsQuery(TableFormat):
+    offset: Annotated[int, Field(ge=0, le=10**15)] = 0
+    """How many rows to skip."""
+    limit: Annotated[int, Field(ge=0, le=10**15)] | None = None
+    """How many rows to give: by default 1,000 in JSON, and all in CSV."""
+    sort: RowOrder = "row"
+    """The order of the rows; by anything but `row`, the largest first."""
+
+
+class AnovaQuery(Options):
+    type: Annotated[int, Field(ge=1, le=3)] = 1
+    """1: each term after those before it. 2: after all that do not contain it. 3: after all others."""
+
+
+class ListQuery(Options):
+    name: Label | None = None
+    """Only models with this name."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    """How many models to give."""
+    cursor: str | None = None
+    """The `next_cursor` of the page before."""
+
+
+class PictureFormat(Options):
+    format: Literal["png", "svg"] = "png"
+    """The picture's format."""
+
+
+class ModelPlotQuery(PictureFormat):
+    x: str | None = None
+    """For `fit`: the variable along the axis. Other numbers are held at their means."""
+    x_min: str | None = None
+    """For `fit`: where the line starts, a number or an ISO date."""
+    x_max: str | None = None
+    """For `fit`: where the line ends."""
+    others: Annotated[list[str], Field(max_length=5)] = Field(default_factory=list, alias="with")
+    """For `fit`: ids or aliases of other models to draw on top."""
+
+
+class MatrixPlotQuery(PictureFormat):
+    kind: Literal["heatmap", "pairs"] = "heatmap"
+    """A heat map of the correlations, or a scatter plot of each pair."""

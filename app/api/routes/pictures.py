@@ -1,0 +1,3 @@
+from app.api.route import new_router
+
+router = new_router("Pictures")

@@ -1,0 +1,79 @@
+"""The `fitline` command."""
+
+import argparse
+import os
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from pydantic import ValidationError
+
+from app import __version__, logs
+from app.api.access import is_loopback
+from app.settings import Settings
+from app.store.database import Database
+from app.store.engines import StoreError
+
+
+def main() -> None:
+    arguments = _parser().parse_args()
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        sys.exit(
+            "\n".join(f"fitline: FITLINE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        )
+    if objection := _objection(settings, arguments.host, arguments.workers):
+        sys.exit(f"fitline: {objection}")
+    try:
+        database = Database(settings)
+    except StoreError as error:
+        sys.exit(f"fitline: {error}")
+    database.engine.dispose()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(arguments.host, arguments.host)
+    address = f"[{host}]" if ":" in host else host
+    print(f"Fitline {__version__}\n  Docs:     http://{address}:{arguments.port}/docs", flush=True)
+    print(f"  Database: {database.location}", flush=True)
+    logs.configure(settings.log_level)
+    with ExitStack() as stack:
+        if arguments.workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="fitline-metrics-"))
+        uvicorn.run(
+            "app.main:create_app",
+            factory=True,
+            host=arguments.host,
+            port=arguments.port,
+            workers=arguments.workers,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_worker_healthcheck=60,  # A worker deep in a large job is slow to answer, not dead.
+        )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fitline",
+        description="Serve correlation and linear regression over HTTP.",
+        epilog="Other settings are FITLINE_* environment variables; see docs/deployment.md.",
+    )
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8000, help="the port (default: %(default)s)")
+    parser.add_argument("--workers", type=int, default=1, help="how many processes serve (default: %(default)s)")
+    parser.add_argument("--version", action="version", version=f"fitline {__version__}")
+    return parser
+
+
+def _objection(settings: Settings, host: str, workers: int) -> str | None:
+    if workers < 1:
+        return "--workers must be at least 1."
+    if workers > 1 and settings.database_url == "memory":
+        return "with FITLINE_DATABASE_URL=memory each worker would have its own models. Use one worker, or a database."
+    if not (is_loopback(host) or settings.api_keys or settings.allow_anonymous):
+        return (
+            f"on {host or 'all addresses'}, anyone who can reach this machine could read and delete its models. "
+            "Set FITLINE_API_KEYS=name:secret, or FITLINE_ALLOW_ANONYMOUS=true if the network is trusted."
+        )
+    return None

@@ -1,0 +1,53 @@
+"""The app factory."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
+
+from app import __version__, logs
+from app.api.access import DOCS_ASSETS
+from app.api.call import Service
+from app.api.middleware import Envelope, routing_problem
+from app.api.openapi import build_document
+from app.api.routes import catalog, correlation, fitting, inference, operation, pictures, simulation
+from app.settings import Settings
+
+_DESCRIPTION = """Send a table and a formula, and get R's answer, never a silently wrong one.
+
+Start with **POST /fit**: *Try it out*, then *Execute*. To upload a file, choose `multipart/form-data` above the
+request body. Paste the `id` of the answer wherever you see `MODEL_ID` or a field `id`."""
+_ROUTERS = [module.router for module in (fitting, inference, correlation, pictures, simulation, catalog, operation)]
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+    logs.configure(settings.log_level)
+    # Requests run side by side, so BLAS's own threads would only fight them.
+    threadpool_limits(1, user_api="blas")
+    service = Service(settings)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        with service.store.running():
+            yield
+
+    app = FastAPIOffline(
+        title="Fitline",
+        version=__version__,
+        description=_DESCRIPTION,
+        routes=[route for router in (*_ROUTERS, operation.direct_router) for route in router.routes],
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=DOCS_ASSETS,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        exception_handlers={HTTPException: routing_problem},
+    )
+    app.state.service = service
+    app.add_middleware(Envelope, settings=settings)
+    app.openapi = cache(lambda: build_document(app, keys=bool(settings.api_keys)))  # type: ignore[method-assign]
+    return app

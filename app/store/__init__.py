@@ -1,0 +1,1 @@
+"""Models in a database: SQLite, PostgreSQL or memory, through the same code."""

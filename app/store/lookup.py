@@ -1,0 +1,51 @@
+"""Finding an owner's live model by id or alias."""
+
+import re
+import time
+
+from sqlalchemy import Connection, Select, bindparam, exists, or_, select
+
+from app.analysis.fit import ID_PATTERN
+from app.errors import Problem, quote
+from app.store.schema import aliases, models
+
+ALIAS_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+
+has_alias = exists().where(aliases.c.model_id == models.c.id)
+is_live = or_(models.c.expires_at.is_(None), models.c.expires_at > bindparam("now"), has_alias)
+
+_FOUND = select(models.c.id, has_alias.label("aliased")).where(models.c.owner == bindparam("owner"), is_live)
+_target = aliases.alias()
+_BY_ID = _FOUND.where(models.c.id == bindparam("reference"))
+_BY_ALIAS = _FOUND.where(
+    models.c.id
+    == select(_target.c.model_id)
+    .where(_target.c.owner == bindparam("owner"), _target.c.alias == bindparam("reference"))
+    .scalar_subquery()
+)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def is_id(reference: str) -> bool:
+    return re.fullmatch(ID_PATTERN, reference) is not None
+
+
+def resolve(connection: Connection, owner: str, reference: str, *, lock: bool = False) -> tuple[str, bool]:
+    """The model's id, and whether it has an alias. `lock` holds off others' changes until the commit."""
+    if not re.fullmatch(ALIAS_PATTERN, reference):
+        raise not_found(reference)
+    query: Select[str, bool] = _BY_ID if is_id(reference) else _BY_ALIAS
+    query = query.with_for_update(of=models) if lock else query
+    if (row := connection.execute(query, {"owner": owner, "reference": reference, "now": now()}).first()) is None:
+        raise not_found(reference)
+    return row[0], bool(row[1])
+
+
+def not_found(reference: str) -> Problem:
+    return Problem(
+        "model_not_found",
+        f"There is no model or alias {quote(reference)}. It may have expired or been deleted; GET /fit lists the models.",
+    )
