@@ -1,16 +1,14 @@
 """Taking a log or root response back to its column's own units."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from app.analysis.model import Model
 from app.arrays import Floats
-from app.formula.evaluate import Scope
+from app.formula.design import Design
 from app.formula.functions import arguments
-from app.formula.references import columns_of
-from app.settings import Limits
-from app.tables.column import Frame
+from app.formula.syntax import Node
 
 Transform = Callable[[Floats], Floats]
 
@@ -23,17 +21,35 @@ _INVERSES: dict[str, Transform] = {
 }
 
 
-def inverse_of_response(model: Model, limits: Limits) -> Transform | None:
-    node = model.design.nodes[model.design.response].bare()
+@dataclass(frozen=True)
+class OwnUnits:
+    """The response's column and the way back to it; where there is none, the response as it stands."""
+
+    name: str
+    function: str | None = None
+    restore: Transform = np.asarray
+
+
+def own_units(design: Design) -> OwnUnits:
+    node = design.nodes[design.response].bare()
+    unchanged = OwnUnits(node.value if node.kind == "name" else design.response)
     if not node.is_call(*_INVERSES):
-        return None
+        return unchanged
     given = arguments(node)
-    # log(y + 1) has no unit of its own to go back to.
-    if given["x"].kind != "name":
-        return None
-    if "base" not in given:
-        return _INVERSES[node.value]
-    if columns_of([given["base"]], model.columns):
-        return None
-    base = Scope(Frame(np.arange(1), {}), {}, limits).variable(given["base"]).values[0]
-    return (lambda value: base**value) if base > 1 else None
+    base, shifted = given.get("base"), _shifted_column(given["x"].bare())
+    if shifted is None or (base and not (base.kind == "number" and float(base.value) > 1)):
+        return unchanged
+    (name, shift), stretch = shifted, np.log(float(base.value)) if base else 1.0
+    return OwnUnits(name, node.value, lambda values: _INVERSES[node.value](values * stretch) - shift)
+
+
+def _shifted_column(node: Node) -> tuple[str, float] | None:
+    """The column and the constant of `y`, `y + 1`, `1 + y` or `y - 1`."""
+    if node.kind == "name":
+        return node.value, 0
+    match [(child.kind, child.value) for child in node.children], node.marks:
+        case ([("name", name), ("number", shift)] | [("number", shift), ("name", name)], ("+",)):
+            return name, float(shift)
+        case [("name", name), ("number", shift)], ("-",):
+            return name, -float(shift)
+    return None

@@ -23,12 +23,16 @@ from app.tables.table import Table
 
 
 def correlate(table: Table, x_name: str, y_name: str, request: CorrelationRequest) -> Correlation:
-    method, limits = request.method, table.limits
-    if request.control and method == "kendall":
+    if request.control and request.method == "kendall":
         raise invalid_field("control", "partial correlations are Pearson or Spearman. Change `method`.")
-    limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
+    table.limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
     names = [x_name, y_name, *request.control]
-    selection = select(table, names, request.subset)
+    return correlate_rows(table, select(table, names, request.subset), names, request)
+
+
+def correlate_rows(table: Table, selection: Selection, names: list[str], request: CorrelationRequest) -> Correlation:
+    """`names` are x, y and the controls."""
+    method, limits = request.method, table.limits
     (x, y, *held), used = complete_columns(selection, names, fewest=3 + len(request.control))
     controls, n = np.column_stack(held) if held else None, len(x)
     pair = associate(method, x, y, controls)
@@ -36,7 +40,7 @@ def correlate(table: Table, x_name: str, y_name: str, request: CorrelationReques
     low, high = fisher_interval(method, pair.r, n, pair.controls, request.conf_level, request.alternative)
     warnings = selection.dropped(names, used)
     if isnan(pair.r):
-        warnings.append(_constant(x_name, y_name, x, y))
+        warnings.append(_constant(names[0], names[1], x, y))
     else:
         warnings += degenerate(perfect=np.isinf(statistic), no_interval=isnan(low))
 

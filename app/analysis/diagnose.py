@@ -97,10 +97,10 @@ def _entries(fitted: Fitted, rows: Ints) -> list[RowDiagnostics]:
 
 def _tests(evidence: Evidence) -> Tests:
     def plain(test: Outcome | None) -> Test | None:
-        return test and Test(statistic=test.statistic, p_value=test.p_value)
+        return Test(statistic=test.statistic, p_value=test.p_value) if test else None
 
     def chi_squared(test: Outcome | None) -> ChiSquaredTest | None:
-        return test and ChiSquaredTest(statistic=test.statistic, df=test.df1, p_value=test.p_value)
+        return ChiSquaredTest(statistic=test.statistic, df=test.df1, p_value=test.p_value) if test else None
 
     reset = evidence.reset
     return Tests(

@@ -14,7 +14,7 @@ from app.formula.evaluate import Scope
 from app.stats import sandwich
 from app.stats.blocks import Blocks
 from app.stats.influence import leverages
-from app.stats.least_squares import Solution, solve, uncentre
+from app.stats.least_squares import Solution, solve, uncentre, without_noise
 from app.stats.moments import length
 from app.stats.qr import Factorisation, factorise
 from app.stats.robust import fit_robust
@@ -47,7 +47,8 @@ def estimate(plan: Plan, scope: Scope, x: Blocks, y: Floats, offset: Floats | fl
         steps = scope.limits.max_robust_iterations
         robust = fit_robust(qr.basis(x, roots), residuals, request.method, solution.noise, steps)
         centred = solution.centred + qr.inverse @ robust.move
-        solution = Solution(uncentre(qr, centred), centred, robust.residuals / scale, solution.noise)
+        estimates = without_noise(qr, uncentre(qr, centred), 0 if robust.scale else 100 * solution.noise)
+        solution = Solution(estimates, centred, robust.residuals / scale, solution.noise)
         uncertainty = Uncertainty(robust.spread, None, df)
         return Estimate(qr, solution, robust.residuals, robust.scale, uncertainty, converged=robust.converged)
     if request.std_errors == "classical" or not sigma > 0:

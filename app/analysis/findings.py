@@ -10,7 +10,7 @@ import numpy as np
 from app.analysis import remedies
 from app.analysis.evidence import Evidence, inflation
 from app.analysis.model import Fitted
-from app.analysis.text import show, show_p
+from app.analysis.text import show, state_p
 from app.errors import name_rows, quote
 from app.formula.references import columns_of
 from app.schemas.diagnostics import Check, Finding
@@ -108,7 +108,7 @@ def _influence(fitted: Fitted) -> Finding:
     # Among 30 clean rows one often passes 0.5 by its place alone, so up to 1 its residual must be unusual too.
     heavy = np.flatnonzero((cooks > 1) | ((cooks > 0.5) & ~(np.abs(influence.studentized) < 2.5)))
     heavy = heavy[np.argsort(-cooks[heavy])]
-    aside = rows[fitted.weights < 0.5] if fitted.model.is_robust else []
+    aside = rows[(fitted.weights < 0.5) & fitted.model.is_robust]
     told = f" The robust fit gives under half weight to {name_rows(aside)}." if len(aside) else ""
     if len(alone := rows[fitted.leverage == 1]):
         message = f"The fit must pass through {name_rows(alone)} (leverage 1), so a coefficient rests on one row.{told}"
@@ -155,8 +155,7 @@ def _matters(test: Outcome, smallest: float) -> bool:
 
 
 def _cite(name: str, test: Outcome) -> str:
-    p = show_p(test.p_value)
-    return f"{name} p {p if p.startswith('<') else f'= {p}'}"
+    return f"{name} {state_p(test.p_value)}"
 
 
 def _ok(check: Check, fault: str, name: str, test: Outcome, caveat: str = "") -> Finding:

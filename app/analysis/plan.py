@@ -10,7 +10,7 @@ from app.arrays import Mask
 from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope
 from app.formula.parser import parse_formula
-from app.formula.references import columns_of, needed_columns
+from app.formula.references import CONSTANTS, columns_of, needed_columns
 from app.formula.syntax import Node, name_node, spell_name
 from app.formula.terms import Terms, expand_terms
 from app.schemas.fit import FitRequest
@@ -71,18 +71,21 @@ def make_plan(table: Table, request: FitRequest, by: Node | None = None) -> Plan
     formula = _formula(request)
     response, side = parse_formula(formula, table.limits)
     cluster = None if request.cluster is None else grouping(table, request.cluster)
-    # Even a column that is only removed must exist, or a typing slip would leave it in.
-    named = [node for node in side.walk() if node.kind == "name" and node.value not in ("pi", "T", "F")]
-    spelling = {table.position(node.value): node.value for node in named}
+    named = [node.value for node in side.walk() if node.kind == "name" and node.value not in CONSTANTS]
 
     @cache
     def dot() -> list[Node]:
-        roles = [response, *filter(None, (cluster, by, request.weights and name_node(request.weights)))]
+        weights = None if request.weights is None else name_node(request.weights)
+        roles = [node for node in (response, cluster, by, weights) if node]
         taken = {table.position(name) for name in columns_of(roles, table.header)}
+        spelling = {table.position(name): name for name in named}
         positions = [table.position(name) for name in table.variables]
         return [name_node(spelling.get(at, table.header[at]), side.position) for at in positions if at not in taken]
 
-    return Plan(request, table, formula, expand_terms(response, side, dot, table.limits), cluster)
+    terms = expand_terms(response, side, dot, table.limits)
+    for name in named:  # Even a column that is only removed must exist, or a typing slip would leave it in.
+        table.position(name)
+    return Plan(request, table, formula, terms, cluster)
 
 
 def _formula(request: FitRequest) -> str:

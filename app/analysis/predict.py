@@ -4,7 +4,7 @@ from math import nan
 
 import numpy as np
 
-from app.analysis.back_transform import inverse_of_response
+from app.analysis.back_transform import own_units
 from app.analysis.forecast import forecast, read_rows
 from app.analysis.model import Model
 from app.analysis.rows import check_json_rows
@@ -22,14 +22,14 @@ def predict(model: Model, table: Table, request: PredictRequest) -> Predictions:
     check_json_rows(len(frame), table.limits)
     level = request.conf_level or model.summary.conf_level
     found = forecast(model, frame, level, table.limits, refuse_unknown=request.on_unknown_level == "error")
-    inverse = inverse_of_response(model, table.limits)
+    units = own_units(model.design)
     columns = {name: values.tolist() for name, values in found.numbers.items()}
     answered = ~np.isnan(found.numbers["fit"])
     columns["row"] = frame.rows.tolist()
     columns["extrapolation"] = np.where(answered, found.extrapolation, None).tolist()  # type: ignore[call-overload]
     columns["back_transformed"] = [None] * len(frame)
-    if inverse:
-        back = np.array([inverse(found.numbers[name]) for name in _BACK]).T.tolist()
+    if units.function:
+        back = np.array([units.restore(found.numbers[name]) for name in _BACK]).T.tolist()
         columns["back_transformed"] = [
             dict(zip(_BACK, row, strict=True)) if ok else None for row, ok in zip(back, answered, strict=True)
         ]
@@ -37,7 +37,7 @@ def predict(model: Model, table: Table, request: PredictRequest) -> Predictions:
         model_id=model.summary.id,
         response=model.design.response,
         conf_level=level,
-        predictions=[dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],  # type: ignore[misc]
+        predictions=[dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         source=table.source,
         warnings=table.warnings + found.warnings,
     )
@@ -50,8 +50,8 @@ def predict_columns(model: Model, table: Table, request: PredictRequest) -> tupl
     found = forecast(model, frame, level, table.limits, refuse_unknown=request.on_unknown_level == "error")
     added = {name: number(values) for name, values in found.numbers.items()}
     added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
-    if inverse := inverse_of_response(model, table.limits):
-        added |= {f"back_transformed_{name}": number(inverse(found.numbers[name])) for name in _BACK}
+    if (units := own_units(model.design)).function:
+        added |= {f"back_transformed_{name}": number(units.restore(found.numbers[name])) for name in _BACK}
     given = [
         (f"{name}_input" if name in added else name, cells)
         for name, cells in table.everything()

@@ -1,6 +1,7 @@
 """What to send next: each remedy is an option or a formula of this service, spelled for the model at hand."""
 
 from itertools import combinations, islice
+from math import inf, sqrt
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def for_curvature(fitted: Fitted) -> str:
     categories = [text for text, factor in design.factors.items() if factor.levels and text in labels]
     crossed = (f"{a}:{b}" for a in categories for b in [*plain, *categories] if a != b)
     missing = [term for term in crossed if not any(own.variables == set(term.split(":")) for own in design.terms)]
-    best = max(gains, default=(0, []))
+    best: tuple[float, list[str]] = max(gains, default=(0, []))
     if missing and best[0] < 0.01:
         best = 0, [*labels, missing[0]]
     if not best[1]:
@@ -139,4 +140,4 @@ def _literal(column: Column) -> str:
 
 def _unit(values: Floats) -> Floats:
     deviations, _, size = centred(values)
-    return deviations * (len(values) ** 0.5 / (size or np.inf))
+    return deviations * (sqrt(len(values)) / (size or inf))

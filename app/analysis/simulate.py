@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.analysis.back_transform import inverse_of_response
+from app.analysis.back_transform import own_units
 from app.analysis.forecast import forecast, read_rows
 from app.analysis.model import Fitted, Model
 from app.analysis.rows import about_rows, check_json_rows
 from app.arrays import Floats
 from app.errors import Problem, invalid_field, quote
-from app.formula.functions import arguments
 from app.formula.operators import number
 from app.formula.references import columns_of
 from app.schemas.base import Notice
@@ -82,28 +81,22 @@ def _simulate(model: Model, frame: Frame, request: ResponsesRequest, limits: Lim
     found = forecast(model, frame, summary.conf_level, limits)
     mean = found.numbers["fit"]
     if request.coefficients:
-        tried = [request.coefficients.get(row.term, np.nan_to_num(row.estimate)) for row in summary.coefficients]
+        tried = np.nan_to_num([request.coefficients.get(row.term, row.estimate) for row in summary.coefficients])
         offset = design.offset(design.evaluate(frame, limits))
         mean = np.where(np.isnan(mean), np.nan, found.matrix.map(lambda block: block @ tried) + offset)
     weights = 1.0 if summary.weights is None else frame.columns[summary.weights].values
     random, seed = generator(request.seed)
     values = mean + sigma * random.standard_normal(len(frame)) / np.sqrt(np.where(weights, weights, np.nan))
     warnings = [warning for warning in found.warnings if warning.code in _INHERITED]
-    name, drawn = _in_own_units(model, values, limits)
+    # In the column's own units, so that the same formula can be fitted to the result.
+    units = own_units(design)
+    name, drawn = units.name, np.where((units.function == "sqrt") & (values < 0), np.nan, units.restore(values))
     message = f"the draw has no finite value as {quote(name)} (a negative root, or an overflow), and is null."
     warnings += about_rows("undefined_statistic", frame.rows[~np.isfinite(drawn) & ~np.isnan(values)], message, name)
-    # The response's own columns would be stale beside the new one.
-    stale = set(columns_of([design.nodes[design.response]], model.columns)) - {v.name for v in summary.variables}
-    others = {other: column for other, column in frame.columns.items() if other not in stale and other != name}
+    stale = {name, *columns_of([design.nodes[design.response]], model.columns)}
+    stale -= {variable.name for variable in summary.variables} - {name}
+    others = {other: column for other, column in frame.columns.items() if other not in stale}
     return Draw({name: number(drawn), **others}, seed, warnings)
-
-
-def _in_own_units(model: Model, values: Floats, limits: Limits) -> tuple[str, Floats]:
-    """So that the same formula can be fitted to the result."""
-    node = model.design.nodes[model.design.response].bare()
-    if inverse := inverse_of_response(model, limits):
-        return arguments(node)["x"].value, np.where((values < 0) & (node.value == "sqrt"), np.nan, inverse(values))
-    return node.value if node.kind == "name" else model.design.response, values
 
 
 def _sds_and_correlation(request: NormalRequest) -> tuple[Floats, Floats]:

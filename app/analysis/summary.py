@@ -106,7 +106,7 @@ class Outcome:
                 "clusters are too few for the terms. Merge rare categories, or use other `std_errors`.",
             ),
         ]
-        about = {
+        about: dict[str, dict[str, Any]] = {
             "aliased_terms": {"term": next(iter(aliased), None)},
             "constant_column": {"column": self.design.response},
         }
@@ -174,7 +174,7 @@ class Outcome:
         """Seven, and one more for each that cancels between the terms."""
         qr = self.found.qr
         cancellation = np.abs(self.found.solution.estimates) @ qr.sizes[qr.kept] / (qr.spreads[-1] or qr.sizes[-1] or 1)
-        return 7 + int(np.log10(min(max(cancellation, 1), 1e10)))
+        return 7 + int(np.log10(np.clip(np.nan_to_num(cancellation), 1, 1e10)))
 
 
 def summary_at(model: Model, level: float | None) -> Summary:

@@ -16,6 +16,10 @@ def show_p(value: float) -> str:
     return "< 1e-300" if value < 1e-300 else show(value, 2 if value < 0.001 else 3)
 
 
+def state_p(value: float) -> str:
+    return f"p {'' if value < 1e-300 else '= '}{show_p(value)}"
+
+
 def coefficient_table(summary: Summary) -> list[list[str]]:
     level = f"{100 * summary.conf_level:g}%"
     return [["Term", "Estimate", "Std. error", "t", "p", f"{level} low", f"{level} high"]] + [
@@ -46,7 +50,7 @@ def summary_text(summary: Summary) -> str:
         "Residuals: " + ", ".join(f"{name} {show(value)}" for name, value in summary.residuals),
         f"Sigma: {show(summary.sigma)} on {summary.df_residual:,} degrees of freedom",
         f"R-squared: {show(summary.r_squared)}, adjusted {show(summary.adj_r_squared)}",
-        *([f"F: {show(f.statistic)} on {f.df1} and {f.df2:,} degrees of freedom, p {show_p(f.p_value)}"] if f else []),
+        *([f"F: {show(f.statistic)} on {f.df1} and {f.df2:,} degrees of freedom, {state_p(f.p_value)}"] if f else []),
         f"AIC: {show(summary.aic, 6)}, BIC: {show(summary.bic, 6)}",
         *(f"Warning ({warning.code}): {warning.message}" for warning in summary.warnings),
     ]

@@ -18,6 +18,7 @@ from app.schemas.table import FileOptions
 
 Json = dict[str, Any]
 
+_EMPTY: Json = {"array": [], "object": {}}
 _TEXT = {"schema": {"type": "string"}}
 
 
@@ -68,7 +69,7 @@ def _form(schema: Json, example: Example) -> Json:
         if field["type"] == "array":
             field["items"] = {"type": "string"}
         # Without an example, Swagger UI would send the word "string".
-        blank = {"array": [], "object": {}}.get(field["type"], "") if default is None else default
+        blank = _EMPTY.get(field["type"], "") if default is None else default
         field["example"] = example["form"].get(name, blank)
     repeated = {name: {"style": "form", "explode": True} for name, field in fields.items() if field["type"] == "array"}
     return {

@@ -37,7 +37,7 @@ class Factor:
         """(rows,) or (rows, columns) to (columns, rows)."""
         if self.levels is None:
             return values.T if values.ndim == 2 else values[None]
-        indicators = (np.arange(self.omits_reference, len(self.levels))[:, None] == values).astype(float)
+        indicators: Floats = (np.arange(self.omits_reference, len(self.levels))[:, None] == values).astype(float)
         return indicators - (values == 0) if sum_to_zero and self.omits_reference else indicators
 
 

@@ -64,7 +64,7 @@ def _columns(design: Design, factor: Factor) -> list[Sum]:
     variable = Polynomial([origin, 1])
     x = f"({x} - {origin!r})" if origin else x
     return [
-        [(weight, _power(x, power)) for power, weight in enumerate(polynomial.coef.tolist())]
+        [(float(weight), _power(x, power)) for power, weight in enumerate(np.real(polynomial.coef))]
         for polynomial in (basis.at(variable) if basis else [(variable - center) / spread])
     ]
 

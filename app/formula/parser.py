@@ -42,7 +42,7 @@ class _Parser:
     def expression(self, weakest: int = 0) -> Node:
         node = self._operand()
         while (strength := self._next_strength()) > weakest:
-            operands, operators = [node], []
+            operands, operators = [node], list[str]()
             while self._next_strength() == strength:
                 operator = self._take()
                 if operators and operator.value in COMPARISONS:

@@ -37,6 +37,8 @@ class PairRequest(TableRequest):
 class ScatterRequest(PairRequest):
     color_by: str | None = None
     """A column whose categories colour the points."""
+    conf_level: Level = 0.95
+    """The level of the interval and the band."""
 
 
 class CorrelationRequest(Resampled, PairRequest):

@@ -9,7 +9,7 @@ from app.stats.qr import Factorisation
 
 def inflation_factors(columns: Floats, groups: list[list[int]]) -> list[float]:
     """Fox and Monette's (1992) generalised VIF of each group of centred, independent columns; NaN for an empty one."""
-    triangle = np.linalg.qr(columns / lengths(columns, axis=0), mode="r")
+    triangle = np.asarray(np.linalg.qr(columns / lengths(columns, axis=0), mode="r"))
     inverse = np.linalg.inv(triangle)
     return [
         float(np.exp(_log_volume(triangle[:, group]) + _log_volume(inverse[group].T))) if group else np.nan

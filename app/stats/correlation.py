@@ -73,14 +73,16 @@ def _finished(r: float, unexplained: float, rounding: float, sizes: float, contr
 
 def kendall(x: Floats, y: Floats) -> float:
     """Tau-b."""
-    if len(x) < 3:
-        return pearson(x, y).r
+    if centred(x)[2] == 0 or centred(y)[2] == 0:
+        return nan
     tau = float(scipy.stats.kendalltau(x, y, method="asymptotic").statistic)
     return float(np.sign(tau)) if abs(tau) > 1 - 1e-15 else tau
 
 
 def ranks(x: Floats) -> Floats:
-    """Tied values share the mean of their ranks."""
+    """Tied values share the mean of their ranks. Mere rounding does not order a constant column."""
+    if len(x) and centred(x)[2] == 0:
+        return np.full(len(x), (len(x) + 1) / 2)
     _, groups, counts = np.unique(x, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[groups])
 

@@ -24,7 +24,7 @@ class Associations:
     n: Floats
 
     @classmethod
-    def of(cls, r: Floats, sizes: Floats | float, n: Floats, controls: Floats | int = 0) -> Self:
+    def of(cls, r: Floats, sizes: Floats | float, n: Floats, controls: Ints | int = 0) -> Self:
         r = np.where(np.abs(r) < 1e-15, 0, np.clip((r + r.T) / 2, -1, 1))
         np.fill_diagonal(r, np.round(np.diag(r)))
         return cls(r, np.sqrt((1 - r) * (1 + r)), r * sizes, np.full(r.shape, controls, dtype=float), n)
@@ -38,7 +38,8 @@ def shared_rows(data: Floats) -> Floats:
     present = ~np.isnan(data)
     if present.all():
         return np.full((len(data), len(data)), float(data.shape[1]))
-    return (weights := present.astype(float)) @ weights.T
+    weights: Floats = present.astype(float)
+    return weights @ weights.T
 
 
 def complete_pair(data: Floats, i: int, j: int) -> tuple[Floats, Floats]:

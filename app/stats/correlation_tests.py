@@ -47,7 +47,7 @@ def spearman_test(
 
 def _s_at_least(s: Floats, n: int) -> Floats:
     if n <= 9:
-        return _exact_s_tail(n)[s.astype(int)]
+        return np.take(_exact_s_tail(n), s.astype(np.intp))
     # The Edgeworth series of Best and Roberts (1975), as a polynomial in x².
     x = (6 * (s - 1) / (n**3 - n) - 1) * np.sqrt(n - 1)
     series = [
@@ -76,7 +76,7 @@ def kendall_test(
     pairs = n * (n - 1) / 2
     x_pairs, y_pairs = (float(ties @ (ties - 1)) / 2 for ties in (x_ties, y_ties))
     score = float(np.round(tau * np.sqrt((pairs - x_pairs) * (pairs - y_pairs))))
-    if n < 50 and not x_pairs and not y_pairs:
+    if n < 50 and not (x_pairs or y_pairs or np.isnan(tau)):
         concordant, at_most = int(score + pairs) // 2, _exact_t_distribution(n)
         return "T", concordant, float(sided(at_most[concordant], at_most[int(pairs) - concordant], alternative))
     spread = n * (n - 1) * (2 * n + 5) - sum(float(ties * (ties - 1) @ (2 * ties + 5)) for ties in (x_ties, y_ties))

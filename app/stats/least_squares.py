@@ -35,7 +35,7 @@ def solve(x: Blocks, y: Floats, root_weights: Floats | None, qr: Factorisation, 
     noise = DATA_ROUNDING * float(qr.sizes[-1] + hidden_size + np.abs(estimates) @ qr.sizes[qr.kept])
     if qr.rank == x.height or length(residuals if root_weights is None else root_weights * residuals) <= noise:
         residuals = np.zeros(x.height)
-    return Solution(_without_noise(qr, estimates, noise if not residuals.any() else 0), centred, residuals, noise)
+    return Solution(without_noise(qr, estimates, noise if not residuals.any() else 0), centred, residuals, noise)
 
 
 def uncentre(qr: Factorisation, centred: Floats) -> Floats:
@@ -44,7 +44,7 @@ def uncentre(qr: Factorisation, centred: Floats) -> Floats:
     return estimates
 
 
-def _without_noise(qr: Factorisation, estimates: Floats, noise: float) -> Floats:
+def without_noise(qr: Factorisation, estimates: Floats, noise: float) -> Floats:
     """Zero for a coefficient whose whole contribution is lost in the rounding of the response."""
     floor = np.full(qr.rank, 4 * EPSILON * qr.spreads[-1])
     floor[:1] = 4 * EPSILON * (qr.sizes[-1] if qr.center[-1] else qr.spreads[-1])

@@ -27,11 +27,11 @@ class RobustFit:
 
 def robust_weights(loss: Loss, residuals: Floats, scale: float) -> Floats:
     if scale == 0:
-        return (residuals == 0).astype(float)
+        return np.where(residuals == 0, 1.0, 0.0)
     size = np.abs(residuals) / scale
     if loss == "huber":
         return _HUBER / np.maximum(size, _HUBER)
-    return (1 - np.minimum(size / _BISQUARE, 1) ** 2) ** 2
+    return np.where(size < _BISQUARE, (1 - (size / _BISQUARE) ** 2) ** 2, 0.0)
 
 
 def fit_robust(basis: Floats, residuals: Floats, loss: Loss, noise: float, most_steps: int) -> RobustFit:

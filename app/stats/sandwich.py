@@ -23,7 +23,7 @@ def clustered(basis: Floats, residuals: Floats, clusters: Ints) -> Floats:
     rows, rank = basis.shape
     count = int(clusters.max()) + 1
     scores = np.array([np.bincount(clusters, column * residuals, count) for column in basis.T]).reshape(rank, count)
-    return scores @ scores.T * (count / (count - 1) * (rows - 1) / (rows - rank))
+    return np.asarray(scores @ scores.T * (count / (count - 1) * (rows - 1) / (rows - rank)))
 
 
 def newey_west(basis: Floats, residuals: Floats, lags: int) -> Floats:
@@ -44,7 +44,7 @@ def root(covariance: Floats) -> Floats:
     if np.isnan(covariance).any():
         return np.full_like(covariance, np.nan)
     values, vectors = np.linalg.eigh(covariance)
-    return vectors * np.sqrt(np.where(values > 1e-14 * values.max(initial=1), values, 0))
+    return np.asarray(vectors * np.sqrt(np.where(values > 1e-14 * values.max(initial=1), values, 0)))
 
 
 def wald(effects: Floats, covariance_root: Floats) -> float:

@@ -47,5 +47,5 @@ def resolve(connection: Connection, owner: str, reference: str, *, lock: bool = 
 def not_found(reference: str) -> Problem:
     return Problem(
         "model_not_found",
-        f"There is no model or alias {quote(reference)}. It may have expired or been deleted; GET /fit lists the models.",
+        f"There is no model or alias {quote(reference)}. It may have expired or been deleted; see GET /fit.",
     )

@@ -79,7 +79,7 @@ class Models:
     def sample(self, model: Model) -> Sample:
         query = select(chunks.c.first_row, chunks.c.data).where(chunks.c.model_id == model.summary.id)
         with self._database.reading() as connection:
-            sample = records.decode_sample(model, connection.execute(query.execution_options(yield_per=4)).tuples())
+            sample = records.decode_sample(model, connection.execute(query.execution_options(yield_per=4)))
         if sample is None:
             raise lookup.not_found(str(model.summary.id))
         return sample

@@ -18,6 +18,7 @@ MISSING_MARKS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
 NO_TEXT = pa.scalar(None, pa.string())
+_INVISIBLE = " \t\r\n\f\v\0\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _NUMBERS = {int, float, type(None)}
 
 
@@ -51,7 +52,7 @@ class Cells:
         """The text cells without outer blanks, null where empty."""
         if self.text is None:
             return pa.nulls(len(self), pa.string())
-        text = pc.utf8_trim_whitespace(self.text)
+        text = pc.utf8_trim(self.text, _INVISIBLE)
         return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
 
     def filled(self) -> Mask:

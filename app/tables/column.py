@@ -28,6 +28,7 @@ class Column:
     levels: tuple[str, ...] = ()
     # Why these labels may not be what the user means. It stands until they ask for categories outright.
     doubt: Problem | None = None
+    doubt_is_firm: bool = False  # Then it stands even so.
     nearly: Kind | None = None  # What the column would be, but for that doubt.
     all_different: bool = False
 
@@ -52,7 +53,7 @@ class Column:
     def as_category(self, name: str) -> "Column":
         """The same values as labels, in level order."""
         if self.kind == "category":
-            return Column("category", self.values, self.levels)
+            return self.trusted() if self.doubt_is_firm else Column("category", self.values, self.levels)
         if self.kind == "logical":
             return Column("category", self.values, LOGICAL_LEVELS)
         present = ~np.isnan(self.values)

@@ -4,6 +4,8 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
 
 from app.errors import Problem, invalid_field
 from app.tables.header import Row, column_names, find_header, is_blank, is_value, numbered_names
@@ -87,23 +89,32 @@ def _has_row_names(rows: list[Row]) -> bool:
     return len({row[0] for row in rows}) == len(rows) and any(row[-1].strip() for row in rows)
 
 
-def _merit(lines: list[str], delimiter: str) -> tuple[bool, bool, float]:
+class _Merit(NamedTuple):
     """The right delimiter gives even rows, a header to match, and cells that read as values."""
+
+    plausible: bool = False
+    headed: bool = False
+    share_of_values: float = -1
+    header_fit: float = 0
+
+
+def _merit(lines: list[str], delimiter: str) -> _Merit:
     try:
         rows = [row for row in _split(lines, delimiter)[0] if not is_blank(row)]
     except Problem:
         rows = []
     width = _usual_width(rows[len(rows) // 2 :])
     even = [row for row in rows if len(row) == width]
-    cells = [cell for row in even[-10:] for cell in row[:20]]
+    above = list(takewhile(lambda row: len(row) != width or not any(map(is_value, row[:20])), rows[:20]))
+    cells = [cell for row in rows[len(above) :][-10:] if len(row) == width for cell in row[:20]]
     values = sum(map(is_value, cells)) / max(len(cells), 1)
     if width < 2:
-        # One column: a semicolon, so that decimal commas stay whole; else the plain comma.
-        commas = any("," in cell for cell in cells)
-        alone = values >= 0.5 and not is_value(rows[0][0])
-        return (alone, alone, values) if delimiter == (";" if commas else ",") else (False, False, -1)
-    names = [row for row in rows if not any(map(is_value, row[:20]))]
-    short = (delimiter in " \t" and _has_row_names(even)) or not any(row[-1].strip() for row in even)
-    headed = any(len(row) >= width or (len(row) == width - 1 and short) for row in names[:20])
-    plausible = delimiter != " " or headed or values > 0.5
-    return plausible, plausible and headed, values if plausible else -1
+        # One column: a semicolon keeps any decimal commas whole.
+        alone, keeper = values >= 0.5 and bool(above), ";" if any("," in cell for cell in cells) else ","
+        return _Merit(alone, alone, values, 0.5) if delimiter == keeper else _Merit()
+    full = any(len(row) >= width for row in above)
+    may_be_short = (delimiter in " \t" and _has_row_names(even)) or not any(row[-1].strip() for row in even)
+    headed = full or (may_be_short and any(len(row) == width - 1 for row in above))
+    # One column of names, such as New York, also splits at its blanks.
+    plausible = delimiter != " " or values > 0.5 or (headed and (values > 0 or len(even) == len(rows)))
+    return _Merit(True, headed, values, full) if plausible else _Merit()

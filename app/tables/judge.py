@@ -2,7 +2,7 @@
 
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -122,23 +122,22 @@ class Judge:
 
     def _judged_labels(self, name: str, cells: Cells) -> Column:
         column = self._labels(cells)
-        levels, doubt = column.levels, None
-        twins = next((pair for pair in pairwise(levels) if _same_but_for_case(*pair)), None)
-        if twins:
-            doubt = Problem(
+        if self.from_file and self.na_values is None and (doubt := _na_among_codes(name, cells)):
+            return replace(column, doubt=doubt, doubt_is_firm=True)
+        all_different = 1 < len(column.levels) == np.count_nonzero(~np.isnan(column.values))
+        return replace(column, doubt=_twins(name, column.levels), all_different=bool(all_different))
+
+
+def _twins(name: str, levels: tuple[str, ...]) -> Problem | None:
+    for one, other in pairwise(levels):
+        if one.casefold() == other.casefold():
+            return Problem(
                 "ambiguous_value",
-                f"Column {quote(name)} has labels that differ only in letter case: {quote(*twins)}. "
+                f"Column {quote(name)} has labels that differ only in letter case: {quote(one, other)}. "
                 f"Write factor({name}) to keep them apart, or tolower({name}) to merge them.",
                 column=name,
             )
-        if self.from_file and self.na_values is None:
-            _refuse_na_among_codes(name, cells)
-        all_different = 1 < len(levels) == np.count_nonzero(~np.isnan(column.values))
-        return Column("category", column.values, levels, doubt, all_different=bool(all_different))
-
-
-def _same_but_for_case(one: str, other: str) -> bool:
-    return one.casefold() == other.casefold()
+    return None
 
 
 def _refuse_times(name: str, text: pa.Array) -> None:
@@ -151,15 +150,16 @@ def _refuse_times(name: str, text: pa.Array) -> None:
         )
 
 
-def _refuse_na_among_codes(name: str, cells: Cells) -> None:
+def _na_among_codes(name: str, cells: Cells) -> Problem | None:
     labels = cells.trimmed().unique().drop_null()
-    if matches(labels, "NA").any() and matches(labels, "[A-Z]{2,3}").all():
-        raise Problem(
-            "ambiguous_value",
-            f"'NA' in column {quote(name)} may be a code like the others, or a missing value. "
-            "Set `na_values` to NA if it is missing, or to another mark, such as ?, if it is a code.",
-            column=name,
-        )
+    if not (matches(labels, "NA").any() and matches(labels, "[A-Z]{2,3}").all()):
+        return None
+    return Problem(
+        "ambiguous_value",
+        f"'NA' in column {quote(name)} may be a code like the others, or a missing value. "
+        "Set `na_values` to NA if it is missing, or to another mark, such as ?, if it is a code.",
+        column=name,
+    )
 
 
 def _mixed(name: str, cells: Cells, stray: Mask, kind: Kind) -> Problem:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import math
 import shutil
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
@@ -13,6 +14,7 @@ from app.errors import Problem, invalid_field
 
 BLOCK = 2**20
 _HEAD_LINES = 120
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def blocks(file: IO[bytes], start: int = 0) -> Iterator[bytes]:
@@ -24,19 +26,23 @@ def blocks(file: IO[bytes], start: int = 0) -> Iterator[bytes]:
 def detect_encoding(file: IO[bytes]) -> str:
     # Blocks of plain ASCII say nothing, and a large file need not be held in memory for them.
     telling = b"".join(block for at, block in enumerate(blocks(file)) if at == 0 or not block.isascii())
-    match = charset_normalizer.from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(telling, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # In our order, not the library's: it ranks cp1252 over UTF-8 for a table with a lone € or − in it.
+    encoding = next(
+        (name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in matches)), None
+    )
+    if encoding is None:
         detail = "The file is not xlsx, Parquet, or text in UTF-8, UTF-16 or cp1252. Save it as one, or set `encoding`."
         raise Problem("invalid_table", detail)
-    return codecs.lookup(match.encoding).name
+    return codecs.lookup(encoding).name
 
 
 def to_utf8(file: IO[bytes], encoding: str) -> IO[bytes]:
     file.seek(0)
     copy = SpooledTemporaryFile(BLOCK)  # noqa: SIM115 (it lives as long as its table)
     try:
-        reader = io.TextIOWrapper(file, encoding, newline="")  # type: ignore[type-var]
-        shutil.copyfileobj(reader, codecs.getwriter("utf-8")(copy))  # type: ignore[misc]
+        reader = io.TextIOWrapper(file, encoding, newline="")
+        shutil.copyfileobj(reader, codecs.getwriter("utf-8")(copy))
     except LookupError:
         raise invalid_field("encoding", f"'{encoding}' is not a known text encoding.") from None
     except UnicodeError:

@@ -1,0 +1,119 @@
+"""A correlation matrix as a heat map, or as a scatter plot of each pair."""
+
+from math import isnan
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from app.analysis.matrix import MatrixData
+from app.arrays import Floats
+from app.plots.canvas import BLUE, INK, Canvas, distinct_labels, name_axis
+from app.plots.points import draw_points
+from app.plots.scatter import COEFFICIENTS
+from app.schemas.matrix import CorrelationMatrix, MatrixRequest
+
+_MOST_VALUES, _MOST_NAMES = 30, 100
+# Red to blue through white stays distinct for colour-blind readers.
+_SCALE = mpl.colormaps["RdBu"].with_extremes(bad="#cccccc")
+
+
+def draw_heatmap(canvas: Canvas, result: CorrelationMatrix, request: MatrixRequest) -> None:
+    count, names = len(result.columns), distinct_labels(result.columns, 26)
+    side = min(max(3.4, 0.5 * count), 13) + 0.07 * max(map(len, names))
+    canvas.resize(side + 1.6, side + 0.9)
+    axes = canvas.figure.subplots()
+    image = axes.imshow(np.array(result.estimate), cmap=_SCALE, vmin=-1, vmax=1, interpolation="nearest", aspect="auto")
+    canvas.figure.colorbar(image, shrink=0.6, ticks=[-1, -0.5, 0, 0.5, 1]).outline.set_visible(False)
+    step = -(-count // _MOST_NAMES)
+    axes.set_xticks(
+        range(0, count, step),
+        names[::step],
+        rotation=45 if count <= 40 else 90,
+        ha="right",
+        va="center",
+        rotation_mode="anchor",
+    )
+    axes.set_yticks(range(0, count, step), names[::step])
+    axes.tick_params(labelsize=9 if count <= 40 else 7, pad=6)
+    axes.grid(visible=False)
+    if count <= _MOST_VALUES:
+        for i, j in np.ndindex(count, count):
+            _write_value(axes, (j, i), result, request, i, j, 9 if count <= 20 else 7.5)
+    else:
+        canvas.note(
+            f"Values are written for up to {_MOST_VALUES} columns." + f" One name in {step} is shown." * (step > 1)
+        )
+    _describe(canvas, result, request, starred=count <= _MOST_VALUES)
+
+
+def draw_pairs(canvas: Canvas, data: MatrixData, result: CorrelationMatrix, request: MatrixRequest) -> None:
+    count = len(result.columns)
+    side = max(6, 1.0 + 1.35 * count)
+    canvas.resize(side, side + 0.4)
+    order, names = (
+        [data.names.index(name) for name in result.columns],
+        distinct_labels(result.columns, int(11 * side / count)),
+    )
+    canvas.figure.set_layout_engine("constrained", w_pad=0.05, h_pad=0.05, wspace=0, hspace=0)
+    grid = canvas.figure.subplots(count, count)
+    for i, j in np.ndindex(count, count):
+        axes, x, y = grid[i, j], data.values[order[j]], data.values[order[i]]
+        if i < j:
+            r = result.estimate[i][j]
+            axes.set(xticks=[], yticks=[], facecolor=_SCALE((r + 1) / 2))
+            _write_value(axes, (0.5, 0.5), result, request, i, j, 12)
+            continue
+        if i == j:
+            _draw_histogram(axes, x[~np.isnan(x)])
+        else:
+            draw_points(canvas, axes, x, y, small=True)
+            axes.set_ylim(_span(y))
+        axes.set_xlim(_span(x))
+        for axis in (axes.xaxis, axes.yaxis)[: 1 + (i > j)]:
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.tick_params(labelbottom=i == count - 1, labelleft=j == 0 < i, labelsize=8)
+    for at, name in enumerate(names):
+        name_axis(grid[-1, at].xaxis, name, data.columns[order[at]], ticks=3)
+        name_axis(grid[at, 0].yaxis, name, data.columns[order[at]] if at else None, ticks=3)
+    _describe(canvas, result, request, starred=True)
+
+
+def _span(values: Floats) -> tuple[float, float]:
+    low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+    margin = max(0.06 * (high - low), 1e-12 * abs(high)) if high > low else 0.1 * abs(high) or 1
+    return low - margin, high + margin
+
+
+def _draw_histogram(axes: Axes, values: Floats) -> None:
+    edges = np.linspace(*_span(values), int(np.clip(len(values) ** 0.5, 8, 30)) + 1)
+    axes.stairs(np.histogram(values, edges)[0], edges, fill=True, color=BLUE, alpha=0.5)
+    axes.set_yticks([])
+
+
+def _write_value(
+    axes: Axes,
+    place: tuple[float, float],
+    result: CorrelationMatrix,
+    request: MatrixRequest,
+    i: int,
+    j: int,
+    size: float,
+) -> None:
+    r = result.estimate[i][j]
+    text = (
+        "NA" if isnan(r) else f"{r:z.2f}".replace("-", "−") + "*" * (result.p_adjusted[i][j] < 1 - request.conf_level)
+    )
+    axes.text(*place, text, ha="center", va="center", fontsize=size, color="white" if abs(r) > 0.6 else INK)
+
+
+def _describe(canvas: Canvas, result: CorrelationMatrix, request: MatrixRequest, *, starred: bool) -> None:
+    canvas.title(COEFFICIENTS[request.method] + ", given all other columns" * request.partial)
+    fewest, most = np.min(result.n), np.max(result.n)
+    canvas.note(f"n = {fewest:,}." if fewest == most else f"n = {fewest:,} to {most:,} by pair.")
+    if starred:
+        adjusted = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg", "none": "no"}[
+            request.adjust
+        ]
+        canvas.note(f"* p < {1 - request.conf_level:.3g}, with {adjusted} adjustment.")

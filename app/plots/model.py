@@ -1,0 +1,31 @@
+"""Each picture of a model, by its name."""
+
+from collections.abc import Sequence
+
+from app.analysis.curves import Curves, trace_curves
+from app.analysis.model import Fitted
+from app.plots.canvas import Canvas, Format, render
+from app.plots.coefficients import draw_coefficients
+from app.plots.fit import draw_fit
+from app.plots.residuals import draw_diagnostic
+
+
+def draw_model(
+    canvas: Canvas, fitted: Fitted, kind: str, curves: Curves | None = None, overlays: Sequence[Curves] = ()
+) -> None:
+    if kind == "fit":
+        draw_fit(canvas, fitted, curves or trace_curves(fitted), overlays)
+    elif kind == "coefficients":
+        draw_coefficients(canvas, fitted.model.summary)
+    else:
+        draw_diagnostic(canvas, fitted, kind)
+
+
+def model_picture(
+    fitted: Fitted, kind: str, format: Format, curves: Curves | None, overlays: Sequence[Curves]
+) -> bytes:
+    def draw(canvas: Canvas) -> None:
+        draw_model(canvas, fitted, kind, curves, overlays)
+        canvas.title(fitted.model.summary.formula)
+
+    return render(draw, format)

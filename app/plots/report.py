@@ -1,0 +1,63 @@
+"""A model's report: one HTML file with no scripts and no outside requests."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app import __version__
+from app.analysis.diagnose import diagnose
+from app.analysis.model import Fitted
+from app.analysis.text import coefficient_table, show, state_p
+from app.errors import Problem
+from app.plots.canvas import Canvas, render
+from app.plots.model import draw_model
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("app.plots", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"show": show, "state_p": state_p}
+_CHECKS = {
+    "linearity": ("Linearity", "residuals"),
+    "normality": ("Normal errors", "qq"),
+    "constant_variance": ("Constant variance", "scale-location"),
+    "independence": ("Independent errors", "order"),
+    "influence": ("Influence of single rows", "leverage"),
+    "collinearity": ("Overlap between predictors", None),
+}
+
+
+@dataclass(frozen=True)
+class _Picture:
+    uri: str = ""
+    excuse: str = ""
+
+
+def write_report(fitted: Fitted) -> str:
+    def picture(kind: str, size: tuple[float, float] | None = None) -> _Picture:
+        def draw(canvas: Canvas) -> None:
+            canvas.resize(*size or (7.5, 4.4))
+            draw_model(canvas, fitted, kind)
+
+        try:
+            return _Picture(uri="data:image/svg+xml;base64," + b64encode(render(draw, "svg")).decode())
+        except Problem as problem:
+            return _Picture(excuse=problem.detail)
+
+    summary, diagnostics = fitted.model.summary, diagnose(fitted)
+    return _TEMPLATES.get_template("report.html").render(
+        summary=summary,
+        diagnostics=diagnostics,
+        response=fitted.model.design.response,
+        intercept=fitted.model.design.intercept,
+        coefficients=coefficient_table(summary),
+        warnings=[*summary.warnings, *(warning for warning in diagnostics.warnings if warning not in summary.warnings)],
+        checks=_CHECKS,
+        picture=picture,
+        has_residuals=fitted.has_residuals,
+        version=__version__,
+    )

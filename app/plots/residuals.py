@@ -1,0 +1,123 @@
+"""The diagnostic pictures of R's `plot.lm`, and the residuals in row order."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.special import ndtri
+
+from app.analysis.model import Fitted
+from app.arrays import Floats
+from app.errors import Problem, name_rows
+from app.plots.canvas import FAINT, MUTED, RED, Canvas, name_axis
+from app.plots.points import draw_points, draw_smooth, label_extremes
+from app.stats.moments import quantiles
+
+_STANDARDIZED = "Standardized residual"
+
+
+def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
+    if not fitted.has_residuals:
+        raise Problem("not_supported", "The fit leaves no residual variation, so there is nothing to diagnose.")
+    if kind == "diagnostics":
+        canvas.resize(10, 7.6)
+    kinds = ["residuals", "qq", "scale-location", "leverage"] if kind == "diagnostics" else [kind]
+    side = 2 if kind == "diagnostics" else 1
+    for axes, name in zip(canvas.figure.subplots(side, side, squeeze=False).flat, kinds, strict=True):
+        title, draw = _PICTURES[name]
+        axes.set_title(title)
+        axes.margins(0.05, 0.08)
+        draw(canvas, axes, fitted)
+    canvas.note("The most extreme rows are numbered." + " The orange line is a lowess smooth." * (kind != "qq"))
+    if len(alone := fitted.sample.frame.rows[fitted.leverage == 1]) and kind not in ("residuals", "order"):
+        canvas.note(f"Not standardized, at leverage 1: {name_rows(alone)}.")
+
+
+def _against_fitted(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
+    _draw_residuals(canvas, axes, fitted, fitted.fitted)
+    _name_fitted(axes, fitted)
+
+
+def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
+    rows = fitted.sample.frame.rows.astype(float)
+    if len(rows) <= 400:
+        axes.plot(rows, fitted.weighted_residuals, color=FAINT, linewidth=0.6)
+    _draw_residuals(canvas, axes, fitted, rows)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.set_xlabel("Row")
+
+
+def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> None:
+    axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
+    _draw_rows(canvas, axes, fitted, x, fitted.weighted_residuals)
+    axes.set_ylabel("Residual × √weight" if fitted.model.summary.weights else "Residual")
+
+
+def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats, sizes: Floats | None = None) -> None:
+    draw_points(canvas, axes, x, y)
+    draw_smooth(axes, x, y)
+    label_extremes(axes, x, y, fitted.sample.frame.rows, y if sizes is None else sizes)
+
+
+def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
+    values = fitted.influence.standardized
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    shift = 3 / 8 if len(order) <= 10 else 1 / 2
+    x, y = ndtri((np.arange(1, len(order) + 1) - shift) / (len(order) + 1 - 2 * shift)), values[order]
+    draw_points(canvas, axes, x, y)
+    (low, high), quartile = quantiles(y, [0.25, 0.75]), ndtri(0.75)
+    axes.axline((-quartile, low), (quartile, high), color=RED, linewidth=1.4)
+    label_extremes(axes, x, y, fitted.sample.frame.rows[order], y)
+    axes.set(xlabel="Normal quantile", ylabel=_STANDARDIZED)
+
+
+def _scale_location(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
+    _draw_rows(canvas, axes, fitted, fitted.fitted, np.sqrt(np.abs(fitted.influence.standardized)))
+    _name_fitted(axes, fitted)
+    axes.set_ylabel("√|standardized residual|")
+
+
+def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
+    # Rounded, or a balanced design's equal leverages would be spread over their last digits.
+    x, y = np.round(fitted.leverage, 12), fitted.influence.standardized
+    right = 1.08 * x[x < 1].max() or 1
+    axes.set_xlim(-0.02 * right, right)
+    axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
+    _draw_rows(canvas, axes, fitted, x, y, fitted.influence.cooks_distance)
+    axes.set(xlabel="Leverage", ylabel=_STANDARDIZED, ylim=axes.get_ylim())
+    (bottom, top), h = axes.get_ylim(), np.linspace(right / 200, min(right, 0.999), 200)
+    named: list[float] = []
+    for distance in (0.5, 1):
+        # A robust fit's standardized residual is not divided by sqrt(1 - h).
+        contour = np.sqrt(distance * fitted.model.qr.rank * (1 - h) ** (1 + fitted.model.is_robust) / h)
+        for line in (contour, -contour):
+            axes.plot(h, line, color=MUTED, linestyle=":", linewidth=1.2)
+            if bottom < line[-1] < top and all(abs(line[-1] - other) > 0.05 * (top - bottom) for other in named):
+                axes.annotate(
+                    f"{distance}",
+                    (h[-1], line[-1]),
+                    (3, 0),
+                    textcoords="offset points",
+                    va="center",
+                    fontsize=8,
+                    color=MUTED,
+                )
+                named.append(line[-1])
+    canvas.note(
+        "Dotted lines mark Cook's distances of 0.5 and 1." if named else "Cook's distance 0.5 lies beyond the frame."
+    )
+
+
+def _name_fitted(axes: Axes, fitted: Fitted) -> None:
+    response = fitted.model.design.nodes[fitted.model.design.response]
+    column = fitted.sample.frame.columns[response.value] if response.kind == "name" else None
+    name_axis(axes.xaxis, f"Fitted {response.value if column else response.text}", column)
+
+
+_PICTURES: dict[str, tuple[str, Callable[[Canvas, Axes, Fitted], None]]] = {
+    "residuals": ("Linearity: the smooth should be flat", _against_fitted),
+    "qq": ("Normality: the points should follow the line", _quantiles),
+    "scale-location": ("Constant variance: the smooth should be flat", _scale_location),
+    "leverage": ("Influence: no point should pass the dotted lines", _leverage),
+    "order": ("Independence: there should be no runs or waves", _in_order),
+}

@@ -1,0 +1,66 @@
+"""Lines through a cloud of points, and fewer points to stand for a large one."""
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.stats.correlation import pearson
+from app.stats.moments import centred
+from app.stats.tails import t_critical
+
+_SMOOTHED_ROWS = 5_000
+_SAMPLED_ROWS = 10_000
+_GRID = 150
+
+
+def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Cleveland's (1979) smoother with a span of 2/3 and three robust passes, at up to 100 points."""
+    if len(x) > _SMOOTHED_ROWS:
+        rows = _sample(len(x), _SMOOTHED_ROWS)
+        x, y = x[rows], y[rows]
+    at = np.unique(x)
+    at = at if len(at) <= 100 else np.linspace(at[0], at[-1], 100)
+    offsets = (x - at[:, None]) / (np.ptp(x) or 1)
+    nearest = min(len(x), max(2, 2 * len(x) // 3)) - 1
+    reach = np.partition(np.abs(offsets), nearest, axis=1)[:, nearest, None]
+    closeness = (1 - np.minimum(np.abs(offsets) / np.maximum(reach, 1e-12), 1) ** 3) ** 3
+    trust = np.ones(len(x))
+    for _ in range(4):
+        weights = closeness * np.maximum(trust, 1e-12)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        middle = (weights * offsets).sum(axis=1)
+        spread = (weights * (offsets - middle[:, None]) ** 2).sum(axis=1)
+        slope = (weights * (offsets - middle[:, None])) @ y / np.where(spread > 1e-6, spread, np.inf)
+        smooth = weights @ y - slope * middle
+        misses = np.abs(y - np.interp(x, at, smooth))
+        trust = (1 - np.minimum(misses / (6 * np.median(misses) or np.inf), 1) ** 2) ** 2
+    return at, smooth
+
+
+def straight_line(x: Floats, y: Floats, level: float) -> tuple[Floats, Floats, Floats]:
+    """Points along the least-squares line, and half the width of its confidence band."""
+    (_, mean_x, size_x), (_, mean_y, size_y), pair = centred(x), centred(y), pearson(x, y)
+    at = np.linspace(x.min(), x.max(), 50)
+    steps = (at - mean_x) / (size_x or np.nan)
+    sigma = size_y * pair.unexplained / (len(x) - 2) ** 0.5
+    return at, mean_y + pair.r * size_y * steps, t_critical(level, len(x) - 2) * sigma * np.hypot(len(x) ** -0.5, steps)
+
+
+def thin(x: Floats, y: Floats, groups: Floats | None = None) -> Ints:
+    """The points to draw: a random sample for the density, and one from every cell of a fine grid that holds any.
+
+    So each point left out has a drawn one, of its group, within a marker's width: no extreme row is lost.
+    """
+    if len(x) <= 2 * _SAMPLED_ROWS:
+        return np.arange(len(x))
+    cells = np.zeros(len(x), np.intp) if groups is None else groups.astype(np.intp)
+    for values in (x, y):
+        cells = cells * (_GRID + 1) + ((values - values.min()) / (np.ptp(values) or 1) * _GRID).astype(np.intp)
+    holder = np.full(cells.max() + 1, -1)
+    holder[cells] = np.arange(len(x))
+    ends = [x.argmin(), x.argmax(), y.argmin(), y.argmax()]
+    return np.unique(np.concatenate([_sample(len(x), _SAMPLED_ROWS), holder[holder >= 0], ends]))
+
+
+def _sample(rows: int, size: int) -> Ints:
+    """Always the same, so that a picture is too."""
+    return np.random.default_rng(0).choice(rows, size, replace=False)

@@ -1,0 +1,41 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from app.main import create_app
+from app.settings import Settings
+
+pytest.register_assert_rewrite("tests.helpers")
+
+from tests.helpers import Api  # noqa: E402
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+# A developer's own settings must not reach the tests, least of all their database.
+for name in [name for name in os.environ if name.startswith("FITLINE_")]:
+    del os.environ[name]
+
+
+def _start(**settings):
+    app = create_app(Settings(**{"database_url": "memory", "log_level": "error"} | settings))
+    return Api(app, base_url="http://127.0.0.1")
+
+
+@pytest.fixture(scope="session")
+def api():
+    """One service with default limits, for tests that do not mind each other's models."""
+    with _start() as client:
+        yield client
+
+
+@pytest.fixture
+def start():
+    """Starts a service of the test's own, with the given settings."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(_start(**settings))

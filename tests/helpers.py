@@ -1,0 +1,93 @@
+"""What the tests share: R's stored answers, a way to compare with them, and a client with short calls."""
+
+import json
+import math
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+
+ROOT = Path(__file__).parents[1]
+ORACLE = ROOT / "tests" / "oracle"
+TABLE = (ORACLE / "table.csv").read_bytes()
+MTCARS = (ROOT / "openapi-examples" / "mtcars.csv").read_bytes()
+# By hand: the line through these is y = 0.6 + 0.8 x, with rss 3.6 and R squared 0.64.
+LINE = {"x": [1, 2, 3, 4, 5], "y": [1, 3, 2, 5, 4]}
+
+
+def oracle(name):
+    return json.loads((ORACLE / f"{name}.json").read_bytes())
+
+
+def oracle_value(name):
+    return next(case["value"] for case in oracle("others") if case["name"] == name)
+
+
+def assert_matches(got, want, rel=1e-8, tiny=1e-12, path=""):
+    """Every field that `want` names, with numbers to a relative tolerance."""
+    if isinstance(want, dict):
+        assert isinstance(got, dict), f"{path}: {got}"
+        for key, value in want.items():
+            assert_matches(got[key], value, rel, tiny, f"{path}.{key}")
+    elif isinstance(want, list):
+        assert len(got) == len(want), f"{path}: {got} != {want}"
+        for at, pair in enumerate(zip(got, want, strict=True)):
+            assert_matches(*pair, rel, tiny, f"{path}[{at}]")
+    elif isinstance(want, int | float) and not isinstance(want, bool) and got is not None:
+        assert math.isclose(got, want, rel_tol=rel, abs_tol=tiny), f"{path}: {got} != {want}"
+    else:
+        assert got == want, f"{path}: {got} != {want}"
+
+
+def codes(result):
+    return [warning["code"] for warning in result["warnings"]]
+
+
+def estimates(summary):
+    return [row["estimate"] for row in summary["coefficients"]]
+
+
+def answer(response):
+    assert response.status_code in (200, 201), response.text
+    return response.json()
+
+
+def assert_refused(response, code, *words):
+    assert response.headers["content-type"] == "application/problem+json", response.text[:300]
+    problem = response.json()
+    assert (problem["code"], problem["status"]) == (code, response.status_code), problem
+    for word in words:
+        assert word in problem["detail"]
+    return problem
+
+
+class Calls:
+    """Mixed into an httpx client."""
+
+    def send_table(self, path, table=None, headers=None, **fields):
+        """Bytes or text go as a file, anything else as JSON."""
+        if isinstance(table, str | bytes):
+            return self.post(path, data=fields, files={"file": ("table", table)}, headers=headers)
+        body = json.dumps(fields if table is None else {"data": table, **fields})
+        return self.post(path, content=body, headers={"Content-Type": "application/json", **(headers or {})})
+
+    def try_fit(self, formula, table=LINE, **fields):
+        return self.send_table("/fit", table, formula=formula, **fields)
+
+    def fit(self, formula, table=LINE, **fields):
+        return answer(self.try_fit(formula, table, **fields))
+
+    def try_predict(self, model, table, **fields):
+        return self.send_table("/predict", table, model_id=model["id"], **fields)
+
+    def predict(self, model, table, **fields):
+        return answer(self.try_predict(model, table, **fields))
+
+    def about(self, model, what, **query):
+        return answer(self.get(f"/fit/{model['id']}/{what}", params=query))
+
+    def ids(self):
+        return [model["id"] for model in answer(self.get("/fit", params={"limit": 1000}))["models"]]
+
+
+class Api(Calls, TestClient):
+    pass
