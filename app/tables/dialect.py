@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import NamedTuple
 
 from app.errors import Problem, invalid_field
@@ -105,16 +104,16 @@ def _merit(lines: list[str], delimiter: str) -> _Merit:
         rows = []
     width = _usual_width(rows[len(rows) // 2 :])
     even = [row for row in rows if len(row) == width]
-    above = list(takewhile(lambda row: len(row) != width or not any(map(is_value, row[:20])), rows[:20]))
-    cells = [cell for row in rows[len(above) :][-10:] if len(row) == width for cell in row[:20]]
+    names = [row for row in rows[:20] if not any(map(is_value, row[:20]))]
+    cells = [cell for row in rows[len(rows) // 2 :][:10] if len(row) == width for cell in row[:20]]
     values = sum(map(is_value, cells)) / max(len(cells), 1)
     if width < 2:
         # One column: a semicolon keeps any decimal commas whole.
-        alone, keeper = values >= 0.5 and bool(above), ";" if any("," in cell for cell in cells) else ","
+        alone, keeper = values >= 0.5 and bool(names), ";" if any("," in cell for cell in cells) else ","
         return _Merit(alone, alone, values, 0.5) if delimiter == keeper else _Merit()
-    full = any(len(row) >= width for row in above)
+    full = any(len(row) >= width for row in names)
     may_be_short = (delimiter in " \t" and _has_row_names(even)) or not any(row[-1].strip() for row in even)
-    headed = full or (may_be_short and any(len(row) == width - 1 for row in above))
+    headed = full or (may_be_short and any(len(row) == width - 1 for row in names))
     # One column of names, such as New York, also splits at its blanks.
     plausible = delimiter != " " or values > 0.5 or (headed and (values > 0 or len(even) == len(rows)))
     return _Merit(True, headed, values, full) if plausible else _Merit()

@@ -2,6 +2,7 @@
 
 import re
 from itertools import zip_longest
+from statistics import median_high
 
 from app.errors import Problem, quote
 from app.tables.cells import MISSING_MARKS
@@ -13,6 +14,7 @@ Row = list[str]
 
 _VALUE = re.compile(f"{NUMBER_LIKE}|{DATE}")
 _MARKS = {"", *(mark.lower() for mark in MISSING_MARKS)}
+_UNIT = re.compile("(?i:[kmcµ]?[gmls]|lbs?|in|ft|min|h|days?|years?|units?|usd|eur|gbp)|.{1,3}/.{1,3}")
 _YEAR = re.compile("(?:18|19|20|21)[0-9]{2}(?:-[0-9]{2}-[0-9]{2}.*)?")
 
 
@@ -30,22 +32,22 @@ def is_blank(row: Row) -> bool:
 
 
 def find_header(rows: list[Row]) -> int:
-    """The index of the header: the fullest row above the data that is not a title."""
+    """The index of the header: the last row above the data that spans it and holds names."""
     filled = [index for index, row in enumerate(rows) if not is_blank(row)]
     if not filled:
         raise no_rows()
     margin = min(next(at for at, cell in enumerate(rows[index]) if cell.strip()) for index in filled)
     # The first column does not count: a title fills it, and a header over row names does not.
     fill = {index: sum(bool(cell.strip()) for cell in rows[index][margin + 1 :]) for index in filled}
-    wide = [index for index in filled if 2 * fill[index] >= max(fill.values())]
+    with_values = [index for index in filled if any(map(is_value, rows[index][:50]))]
+    usual = median_high(fill[index] for index in with_values or filled)
+    wide = [index for index in filled if 2 * fill[index] >= usual]
     numeric = _numeric_columns([rows[index] for index in wide[len(wide) // 2 :]])
     if not numeric:
         return wide[0]
-    start = next((index for index in wide if _is_data(rows[index], numeric)), len(rows))
-    above = [
-        index for index in filled if index < start and (fill[index] or index in wide or _is_short_header(rows, index))
-    ]
-    if start < len(rows) and not any(index in wide for index in above) and _names_years(rows[start], rows[start + 1 :]):
+    start = next((index for index in wide if _is_data(rows, index, numeric)), len(rows))
+    above = [index for index in filled if index < start and (fill[index] or index in wide or _heads_row_names(rows))]
+    if start < len(rows) and not set(above) & set(wide) and _names_years(rows[start], rows[start + 1 :]):
         return start
     if not above:
         raise Problem(
@@ -53,7 +55,11 @@ def find_header(rows: list[Row]) -> int:
             f"The table's first line holds values ({quote(*rows[start][:4])}), which may be column names or data. "
             "Set `header_row` to that line's number for names, or to 0 if there is no header.",
         )
-    return max(above, key=lambda index: (fill[index], not _is_title(rows, index), -index))
+
+    def merit(index: int) -> tuple[int, int]:
+        return min(fill[index], usual - 1), index if _holds_names(rows[index], rows[start:], margin) else -index - 1
+
+    return max(above, key=merit)
 
 
 def column_names(header: Row, body: list[Row], width: int) -> list[str]:
@@ -73,23 +79,28 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
     return [at for at, cells in enumerate(columns) if cells and 2 * sum(map(is_value, cells)) >= len(cells)]
 
 
-def _is_data(row: Row, numeric: list[int]) -> bool:
+def _is_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
+    row = rows[index]
     cells = [row[at] for at in numeric if at < len(row) and not is_missing(row[at])]
-    return bool(cells) and all(map(is_value, cells))
+    # A line of a preamble, such as `Exported:,2024-04-01`, can look like a row of a narrow table.
+    return bool(cells) and all(map(is_value, cells)) and not row[0].rstrip().endswith(":")
 
 
-def _is_short_header(rows: list[Row], index: int) -> bool:
+def _heads_row_names(rows: list[Row]) -> bool:
     """R writes a single name above row names and one column."""
-    following = rows[index + 1 : index + 2]
-    return index == 0 and len(rows[0]) == 1 and [row[:1] for row in following] == [["1"]] and " " not in rows[0][0]
+    return len(rows) > 1 and len(rows[0]) == 1 and " " not in rows[0][0] and rows[1][:1] == ["1"]
 
 
-def _is_title(rows: list[Row], index: int) -> bool:
-    """A title or a `key: value` line can split into as many cells as a narrow table has."""
-    row, following = rows[index], rows[index + 1 : index + 2]
-    if any(map(is_blank, following)) or row[0].rstrip().endswith(":") or row[0].startswith("#"):
-        return True
-    return len(row) > 1 and row[1].startswith(" ") and not any(cell.startswith(" ") for cell in rows[-1][1:2])
+def _holds_names(row: Row, data: list[Row], margin: int) -> bool:
+    """As against units, or a row of data with a stray word or gaps."""
+    cells = [(at, cell.strip()) for at, cell in enumerate(row) if cell.strip()]
+    last = max(at for at, _ in cells)
+    return (
+        len(cells) >= last - margin
+        and not any(is_missing(cell) or is_value(cell) for _, cell in cells)
+        and not all(_UNIT.fullmatch(cell) or not cell[0].isalpha() for _, cell in cells)
+        and not any(other[at].strip() == cell for at, cell in cells[:50] for other in data if at < len(other))
+    )
 
 
 def _names_years(row: Row, below: list[Row]) -> bool:

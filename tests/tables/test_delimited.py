@@ -149,8 +149,8 @@ def test_source_echoes_each_choice_and_each_can_be_overridden(api):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("label", ["€", "é", "Größe", "5 °C", "–x", "ÀÉÎÕÜ ±§"])
 def test_a_lone_special_character_is_read_as_written(api, label, encoding):
-    for padding in (0, 200_000):  # The second puts it past the first megabyte.
-        table = "y,g\n" + "1,a\n2,a\n" * (1 + padding) + f"3,{label}\n"
+    for padding in (0, 2000):  # The second puts it past the first megabyte.
+        table = "y,g\n" + f"1,a{' ' * 600}\n2,a\n" * (1 + padding) + f"3,{label}\n"
         assert set(api.fit("y ~ g", table.encode(encoding), store=False)["variables"][0]["levels"]) == {"a", label}
 
 
@@ -170,7 +170,14 @@ def test_a_title_as_wide_as_the_table(api, title):
     assert api.fit("y ~ x", title + "y,x\n1,2\n3,5\n4,4\n")["n"] == 3
 
 
+def test_a_wordy_title_over_a_narrow_table(api):
+    assert api.fit("y ~ x", "Rents in all the towns of the canton\ny x\n1 2\n3 5\n4 4\n")["n"] == 3
+    assert api.fit("y ~ g", "Rents, net, gross, by town, by year\nExported:,2024-04-01\ng,y\na,2\na,5\nb,4\n")["n"] == 3
+
+
 def test_a_stray_word_in_the_first_row_is_not_the_header(api):
+    assert_refused(api.try_fit("y ~ x", "y,x\nkg,cm\n1,2\n3,5\n4,4\n"), "mixed_column", "'kg' in row 1")
+    assert api.fit("y ~ x", "y,x,g\n,,z\n1,2,a\n3,5,a\n4,4,b\n")["n_dropped"] == 1
     assert_refused(api.try_fit("y ~ g", "y,g\n<0.1,a\n2,a\n3,b\n5,b\n"), "mixed_column", "row 1")
 
 

@@ -84,7 +84,7 @@ def test_labels(api):
 
 
 def test_labels_in_other_roles(api):
-    table = LINE | {"g": ["a", "A", "a", "b", "c"], "code": [1, 1, 2, "2a", "2a"]}
+    table = LINE | {"g": ["a", "A", "b", "b", "c"], "code": [1, 1, 2, 2, "2a"]}
     assert_refused(api.try_fit("y ~ x", table, std_errors="cluster", cluster="g"), "ambiguous_value")
     assert api.fit("y ~ x", table, std_errors="cluster", cluster="tolower(g)")["f_test"]["df2"] == 2
     assert api.fit("y ~ x", table, std_errors="cluster", cluster="code")["f_test"]["df2"] == 2

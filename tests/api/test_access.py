@@ -1,0 +1,89 @@
+import pytest
+
+from tests.helpers import LINE, answer, assert_refused
+
+KEYS = "ann:old, ann:new, bob:a:b"
+
+
+def bearer(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+def operations(api):
+    paths = api.get("/openapi.json").json()["paths"]
+    return [(method, path, spec) for path, methods in paths.items() for method, spec in methods.items()]
+
+
+@pytest.mark.parametrize(
+    "headers", [{}, bearer("wrong"), bearer(""), {"Authorization": "Basic old"}, {"Authorization": b"Bearer \xe9"}]
+)
+def test_every_path_but_probes_and_docs_needs_a_key(start, headers):
+    api = start(api_keys=KEYS)
+    for method, path, spec in operations(api):
+        response = api.request(method, path, headers=headers)
+        if path in ("/health", "/ready"):
+            assert response.status_code == 200
+        else:
+            assert_refused(response, "unauthorized")
+            assert (response.headers["WWW-Authenticate"], spec["security"]) == ("Bearer", [{"apiKey": []}])
+    assert api.get("/docs").status_code == api.get("/docs/assets/swagger-ui.css").status_code == 200
+
+
+def test_models_belong_to_the_name_and_are_404_to_others(start):
+    api = start(api_keys=KEYS)
+    api.headers.update(bearer("old"))
+    theirs = api.fit("y ~ x", headers={"Idempotency-Key": "k"})["id"]
+    answer(api.put("/aliases/nightly", json={"model_id": theirs}))
+    api.headers.update(bearer("a:b"))
+    assert (api.ids(), answer(api.get("/aliases"))["aliases"]) == ([], [])
+    own = api.fit("y ~ x", headers={"Idempotency-Key": "k"})["id"]
+    for reference in (theirs, "nightly"):
+        responses = [
+            api.request(method, path.format(id=reference, kind="fit", alias=reference))
+            for method, path, _ in operations(api)
+            if "{" in path and method != "put"
+        ]
+        responses += [
+            api.post("/predict", json={"model_id": reference, "data": LINE}),
+            api.post("/fit/compare", json={"model_ids": [own, reference]}),
+            api.put("/aliases/mine", json={"model_id": reference}),
+            api.get(f"/fit/{own}/plots/fit?with={reference}"),
+        ]
+        for response in responses:
+            assert_refused(response, "model_not_found")
+    api.headers.update(bearer("new"))
+    assert answer(api.get("/fit/nightly"))["id"] == theirs
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:8000", 200),
+        ("[::1]:8000", 200),
+        ("[::1]", 200),
+        ("Fitline:80", 200),
+        ("example.org", 403),
+        ("localhost.example.org", 403),
+        ("127.0.0.1.example.org", 403),
+    ],
+)
+def test_without_keys_only_known_hosts(start, host, status):
+    assert start(allowed_hosts="fitline").get("/fit", headers={"Host": host}).status_code == status
+
+
+def test_with_keys_any_host(start):
+    assert start(api_keys=KEYS).get("/fit", headers={"Host": "example.org", **bearer("new")}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://example.org"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:3000"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
+)
+def test_without_keys_no_posts_from_other_sites(api, headers):
+    assert_refused(api.try_fit("y ~ x", "y,x\n1,2\n", headers=headers), "cross_site_request")
+    assert api.fit("y ~ x", headers={"Origin": "http://127.0.0.1", "Sec-Fetch-Site": "same-origin"})["n"] == 5

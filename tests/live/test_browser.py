@@ -1,0 +1,80 @@
+"""Swagger UI in a real browser."""
+
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from app.api.examples import FOLDER
+from tests.helpers import MTCARS
+from tests.servers import skip_unless_ci
+
+KEY = {"Authorization": "Bearer secret"}
+
+
+@pytest.fixture
+def server(serve):
+    server = serve(api_keys="ann:secret")
+    server.headers.update(KEY)
+    return server
+
+
+@pytest.fixture
+def page(server):
+    if not (chromium := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
+        skip_unless_ci("Chromium is not installed")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(server.url)
+        page.locator("button.authorize").click()
+        page.locator(".modal-ux input").fill("secret")
+        page.locator(".modal-ux button.authorize").click()
+        page.locator(".modal-ux button.btn-done").click()
+        yield page
+        assert [url for url in requested if not url.startswith((server.url, "blob:", "data:"))] == []
+
+
+def execute(page, operation, ids=(), *, upload=False):
+    """Try it out, fill in nothing but model ids and the file, and Execute."""
+    block = page.locator(f".opblock[id$='-{operation}']")
+    block.locator(".opblock-summary-control").click()
+    block.locator(".try-out__btn").click()
+    if upload:
+        block.locator(".body-param-content-type select").select_option("multipart/form-data")
+        block.locator("input[type=file]").set_input_files(FOLDER / "mtcars.csv")
+    for field in block.locator("tr[data-param-name=id] input, tr[data-property-name=model_id] input").all():
+        field.fill(ids[0])
+    for editor in [] if upload else block.locator("textarea.body-param__text").all():
+        if "MODEL_ID" in (text := editor.input_value()):
+            editor.fill(text.replace("OTHER_MODEL_ID", ids[-1]).replace("MODEL_ID", ids[0]))
+    page.wait_for_timeout(500)  # Swagger UI takes in typing after a pause of its own.
+    with page.expect_response(lambda response: response.request.resource_type == "fetch") as answered:
+        block.locator("button.execute").click()
+    assert answered.value.ok, f"{operation}: {answered.value.text()}"
+    return block
+
+
+def shown_answer(block):
+    return json.loads(block.locator(".live-responses-table .highlight-code pre").inner_text())
+
+
+def test_upload_fit_picture_predict(page):
+    model = shown_answer(execute(page, "fit", upload=True))
+    # R: coef(lm(mpg ~ wt + hp, mtcars))
+    assert [row["estimate"] for row in model["coefficients"]] == pytest.approx([37.22727012, -3.87783074, -0.03177295])
+    picture = execute(page, "plotModel", [model["id"]]).locator(".live-responses-table img")
+    expect(picture).to_have_js_property("naturalHeight", 650)
+    prediction = shown_answer(execute(page, "predict", [model["id"]]))["predictions"][0]
+    assert prediction["fit"] == pytest.approx(37.22727012 - 3 * 3.87783074 - 120 * 0.03177295)
+
+
+@pytest.mark.parametrize("upload", [False, True])
+def test_every_endpoint_executes_as_it_stands(page, server, upload):
+    ids = [server.fit(formula, MTCARS)["id"] for formula in ("mpg ~ wt + hp", "mpg ~ wt")]
+    specs = [spec for methods in server.get("/openapi.json").json()["paths"].values() for spec in methods.values()]
+    for spec in sorted(specs, key=lambda spec: spec["operationId"] == "deleteModel"):
+        if not upload or "multipart/form-data" in spec.get("requestBody", {}).get("content", ()):
+            execute(page, spec["operationId"], ids, upload=upload).locator(".opblock-summary-control").click()

@@ -1,0 +1,117 @@
+"""Real processes on loopback: the `fitline` command, and PostgreSQL."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+import psycopg
+import pytest
+
+from tests.helpers import Calls
+
+BIN = Path(sys.executable).parent
+
+
+def skip_unless_ci(reason):
+    """.ci/run installs everything and sets NEED_ALL_TOOLS, so there a missing program is a failure."""
+    (pytest.fail if os.environ.get("NEED_ALL_TOOLS") else pytest.skip)(reason)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition):
+    """The deadline only stops a hang; it measures nothing."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+class Server(Calls, httpx2.Client):
+    def __init__(self, folder, arguments, settings):
+        self.port = free_port()
+        self.url, self.log = f"http://127.0.0.1:{self.port}", folder / f"{self.port}.log"
+        super().__init__(
+            base_url=self.url, timeout=60, trust_env=False, limits=httpx2.Limits(max_keepalive_connections=0)
+        )
+        environment = os.environ | {f"FITLINE_{name.upper()}": str(value) for name, value in settings.items()}
+        with self.log.open("wb") as log:
+            command = [BIN / "fitline", "--port", str(self.port), *arguments]
+            self.process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True)
+
+    def ready(self):
+        def answers():
+            assert self.process.poll() is None, self.log.read_text()
+            with suppress(httpx2.TransportError):
+                return self.get("/health").status_code == 200
+
+        eventually(answers)
+        return self
+
+    def begin_request(self, path, length):
+        """A connection whose POST the server has taken up, and whose body it now waits for."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        headers = (
+            f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {length}\r\nExpect: 100-continue"
+        )
+        connection.sendall(f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        assert b"100 Continue" in connection.recv(100)
+        return connection
+
+    def kill(self):
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Postgres:
+    def __init__(self, programs):
+        self._programs, self._port = programs, free_port()
+        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+
+    @classmethod
+    def find(cls):
+        found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
+        programs = [Path(program).resolve().parent for program in found]
+        return next((cls(folder) for folder in programs if (folder / "postgres").exists()), None)
+
+    @contextmanager
+    def running(self):
+        with tempfile.TemporaryDirectory() as self._folder:
+            if self._user:
+                shutil.chown(self._folder, self._user)
+            self._run("initdb", "--no-sync", "--username=fitline", "--auth=trust")
+            self.start()
+            try:
+                yield
+            finally:
+                self.stop()
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "-l", "log", "-o", f"-p {self._port} -h 127.0.0.1 -k ''")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def new_database(self):
+        name, server = f"test_{secrets.token_hex(4)}", f"postgresql://fitline:hidden@127.0.0.1:{self._port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, "-D", "data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)

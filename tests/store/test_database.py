@@ -1,0 +1,99 @@
+import gzip
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from app.store.engines import StoreError
+from tests.helpers import TABLE, answer, assert_matches, assert_refused, oracle
+
+LARGE = {"x": list(range(30_000)), "y": np.random.default_rng(0).normal(size=30_000).tolist()}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "data" / "fitline.db"
+
+
+@pytest.fixture
+def api(start, path):
+    return start(database_url=f"sqlite:///{path}", database_timeout_seconds=0.2)
+
+
+def contents(path):
+    return b"".join(file.read_bytes() for file in sorted(path.parent.iterdir()))
+
+
+def test_format_1_still_opens_whole(start, tmp_path):
+    """format-1.db.gz holds every seventh fit of R's cases. It was written by 0.1.0, and must never be written again."""
+    path = tmp_path / "old.db"
+    path.write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
+    api = start(database_url=f"sqlite:///{path}")
+    for at, case in list(enumerate(oracle("fits")))[::7]:
+        model, fresh = answer(api.get(f"/fit/case-{at}")), answer(api.send_table("/fit", TABLE, **case["request"]))
+        assert_matches(model, case["summary"], rel=1e-7)
+        assert_matches(api.predict(model, case["new"])["predictions"], case["predictions"], rel=1e-7)
+        assert_matches(api.about(model, "diagnostics")["rows"], api.about(fresh, "diagnostics")["rows"], rel=1e-6)
+
+
+def test_a_newer_format_is_refused_untouched(start, tmp_path):
+    path = tmp_path / "new.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript("CREATE TABLE fitline_format (version); INSERT INTO fitline_format VALUES (2)")
+    before = contents(path)
+    with pytest.raises(StoreError, match="newer Fitline"):
+        start(database_url=f"sqlite:///{path}")
+    assert contents(path) == before
+
+
+def test_another_kind_of_file_is_refused_untouched(start, tmp_path):
+    (path := tmp_path / "table.csv").write_bytes(TABLE)
+    with pytest.raises(StoreError, match="not a Fitline database"):
+        start(database_url=f"sqlite:///{path}")
+    assert contents(path) == TABLE
+
+
+def test_deleted_rows_leave_the_disk_and_their_space_is_reused(api, path):
+    assert path.stat().st_mode & 0o077 == 0
+    sizes = []
+    for _ in range(3):
+        model = api.fit("y ~ x", LARGE, name="confidential", headers={"Idempotency-Key": "k"})
+        traces = [b"confidential", np.array(LARGE["y"][5000:5002]).tobytes()]
+        assert all(trace in contents(path) for trace in traces)
+        api.delete(f"/fit/{model['id']}")
+        assert not any(trace in contents(path) for trace in traces)
+        sizes.append(path.stat().st_size)
+    assert sizes[0] == sizes[2]
+
+
+def test_a_locked_database_is_503_until_it_is_free(api, path):
+    model = api.fit("y ~ x")
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        response = api.try_fit("y ~ x")
+        assert_refused(response, "store_unavailable")
+        assert response.headers["Retry-After"]
+        assert api.predict(model, {"x": [1]})
+    assert [api.fit("y ~ x")["id"], model["id"]] == api.ids()
+
+
+def test_a_missing_database_is_503_until_it_is_back(api, path):
+    model = api.fit("y ~ x")
+    away = path.parent.rename(path.parent.with_name("away"))
+    for response in (api.try_fit("y ~ x"), api.get("/ready"), api.try_predict(model, {"x": [1]})):
+        assert_refused(response, "store_unavailable")
+    assert api.get("/health").status_code == 200
+    away.rename(path.parent)
+    assert api.ids() == [model["id"]]
+
+
+def test_a_full_memory_store_evicts_nothing(start):
+    api = start(memory_store_bytes=1_500_000)
+    kept = api.fit("y ~ x", LARGE)
+    assert_refused(api.try_fit("y ~ x", LARGE), "store_full")
+    assert api.ids() == [kept["id"]]
+    assert api.about(kept, "diagnostics")["total_rows"] == 30_000
+    api.delete(f"/fit/{kept['id']}")
+    assert api.fit("y ~ x", LARGE)["n"] == 30_000
