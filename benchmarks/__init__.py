@@ -1,0 +1,1 @@
+"""Measurements behind docs/performance.md, docs/accuracy.md and docs/diagnostics.md."""

@@ -1,0 +1,104 @@
+"""Starting Fitline and its peers on loopback, and timing requests to them."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import httpx2
+
+HERE = Path(__file__).parent
+PEERS = ["statsmodels", *["plumber"] * bool(shutil.which("Rscript"))]
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    url: str
+    process: subprocess.Popen[bytes]
+    folder: Path
+    start_seconds: float
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        return httpx2.post(self.url + path, json=body, timeout=600, trust_env=False).raise_for_status().json()
+
+    def curl(self, path: str, *arguments: str) -> tuple[float, Any]:
+        """The seconds from the first byte sent to the last received, and the answer."""
+        output = self.folder / "answer"
+        command = ["curl", "-sSf", "--noproxy", "*", "-H", "Expect:", "-o", output, "-w", "%{time_total}", *arguments]
+        return float(subprocess.check_output([*command, self.url + path])), json.loads(output.read_bytes())
+
+    def upload(self, path: str, file: Path, **fields: str) -> tuple[float, Any]:
+        form = [part for name, value in fields.items() for part in ("--form-string", f"{name}={value}")]
+        return self.curl(path, *form, "-F", f"file=@{file};type=application/octet-stream")
+
+    def send(self, path: str, body: dict[str, Any]) -> tuple[float, Any]:
+        (file := self.folder / "body.json").write_text(json.dumps(body))
+        return self.curl(path, "-H", "Content-Type: application/json", "--data-binary", f"@{file}")
+
+    def rate(self, path: str, body: dict[str, Any], seconds: int = 3) -> float:
+        """Requests a second under wrk: the better of 1 and 8 connections, so that each is seen at its best."""
+        script = self.folder / "request.lua"
+        script.write_text(f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [==[{json.dumps(body)}]==]')
+        rates = []
+        for connections in (1, 8):
+            command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), self.url + path]
+            report = subprocess.check_output(command, text=True)
+            if "Non-2xx" in report:
+                raise RuntimeError(f"{self.name} refused requests:\n{report}")
+            rates.append(float(re.findall(r"Requests/sec:\s+(\S+)", report)[0]))
+        return max(rates)
+
+    def peak_megabytes(self) -> float:
+        """The highest resident memory since the process started."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
+
+
+@contextmanager
+def running(name: str) -> Iterator[Service]:
+    """One worker with its default settings, but for a database of its own."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", str(HERE / "peers"), "--no-access-log", "--port", port]
+    command = {
+        "fitline": [str(Path(sys.executable).with_name("fitline")), "--port", port],
+        "floor": [*uvicorn, "floor:app"],
+        "statsmodels": [*uvicorn, "with_statsmodels:app"],
+        "plumber": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port],
+    }[name]
+    # Beside the checkout, as the system's temporary folder may be in memory.
+    with TemporaryDirectory(dir=HERE, prefix="tmp") as folder, Path(folder, "log").open("wb") as log:
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("FITLINE_")}
+        environment["FITLINE_DATABASE_URL"] = f"sqlite:///{folder}/fitline.db"
+        start, url = time.perf_counter(), f"http://127.0.0.1:{port}"
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        try:
+            _wait_until_up(url, process)
+            yield Service(name, url, process, Path(folder), time.perf_counter() - start)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _wait_until_up(url: str, process: subprocess.Popen[bytes]) -> None:
+    with httpx2.Client(trust_env=False) as client:
+        for _ in range(3000):
+            if process.poll() is not None:
+                break
+            with suppress(httpx2.TransportError):
+                client.get(f"{url}/health")
+                return
+            time.sleep(0.02)
+    raise RuntimeError(f"{process.args!r} did not start")

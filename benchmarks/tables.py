@@ -1,0 +1,38 @@
+"""Seeded tables for the benchmarks."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+Columns = dict[str, NDArray[np.float64]]
+
+
+def regression(rows: int, predictors: int) -> Columns:
+    """Half of the predictors have no effect."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(predictors, rows))
+    y = 1 + (np.arange(predictors) % 2 == 0) @ x + random.normal(size=rows)
+    return {"y": y.round(6), **{f"x{at}": column.round(6) for at, column in enumerate(x, 1)}}
+
+
+def with_gaps(rows: int, columns: int) -> Columns:
+    random = np.random.default_rng(0)
+    values = (random.normal(size=(columns, rows)) + 0.3 * random.normal(size=rows)).round(6)
+    values[random.random(values.shape) < 0.05] = np.nan
+    return {f"v{at}": column for at, column in enumerate(values, 1)}
+
+
+def formula(predictors: int) -> str:
+    return "y ~ " + " + ".join(f"x{at}" for at in range(1, predictors + 1))
+
+
+def listed(columns: Columns) -> dict[str, list[float]]:
+    return {name: column.tolist() for name, column in columns.items()}
+
+
+def write(columns: Columns, path: Path) -> Path:
+    csv.write_csv(pa.table({name: pa.array(column, mask=np.isnan(column)) for name, column in columns.items()}), path)
+    return path
