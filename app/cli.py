@@ -1,6 +1,7 @@
 """The `fitline` command."""
 
 import argparse
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -40,7 +41,7 @@ def main() -> None:
         if arguments.workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="fitline-metrics-"))
         uvicorn.run(
-            "app.main:create_app",
+            "app.cli:worker",
             factory=True,
             host=arguments.host,
             port=arguments.port,
@@ -51,6 +52,15 @@ def main() -> None:
             ws="none",
             timeout_worker_healthcheck=60,  # A worker deep in a large job is slow to answer, not dead.
         )
+
+
+def worker() -> object:
+    """The app of one worker process."""
+    from app.main import create_app  # Here, so that --version and a refusal to start need not wait for it.
+
+    app = create_app()
+    gc.freeze()  # The collector need not walk the libraries again each time a large answer is built.
+    return app
 
 
 def _parser() -> argparse.ArgumentParser:

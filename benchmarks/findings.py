@@ -29,10 +29,17 @@ def main() -> None:
     for rows in SIZES:
         for predictors in (1, 3):
             counts = Counter(check for seed in range(1000) for check in concerns(seed, rows, predictors, None))
-            print(f"| {rows:,} | {predictors} |", " | ".join(f"{counts[check] / 1000:.1%}" for check in get_args(Check)), "|")
+            print(
+                f"| {rows:,} | {predictors} |",
+                " | ".join(f"{counts[check] / 1000:.1%}" for check in get_args(Check)),
+                "|",
+            )
     print("\n| Rows |", " | ".join(PLANTED), "|\n" + "|---" * 5 + "|")
     for rows in SIZES:
-        shares = (np.mean([bool(checks & concerns(seed, rows, 1, fault)) for seed in range(200)]) for fault, checks in PLANTED.items())
+        shares = (
+            np.mean([bool(checks & concerns(seed, rows, 1, fault)) for seed in range(200)])
+            for fault, checks in PLANTED.items()
+        )
         print(f"| {rows:,} |", " | ".join(f"{share:.0%}" for share in shares), "|")
 
 

@@ -33,7 +33,11 @@ def main(folder: Path) -> None:
             terms = [f"x{at}" for at in range(count)] if len(x) > 1 else [f"I(x0^{at + 1})" for at in range(count)]
             columns = x if len(x) > 1 else [x[0] ** (at + 1) for at in range(count)]
             design = np.column_stack([np.ones_like(y)] * intercept + columns)
-            found = [fitline(service, y, x, f"y ~ {int(intercept)} + {' + '.join(terms)}"), statsmodels(y, design), r(y, design)]
+            found = [
+                fitline(service, y, x, f"y ~ {int(intercept)} + {' + '.join(terms)}"),
+                statsmodels(y, design),
+                r(y, design),
+            ]
             print(f"| {path.stem} |", " | ".join(digits(values, certified) for values in found), "|")
 
 

@@ -34,13 +34,30 @@ def main() -> None:
         print(f"\n| While {UPLOADERS} clients upload for {SECONDS} s | Requests | Median | 99th percentile | Slowest |")
         print("|---|---|---|---|---|")
         for path, values in waits.items():
-            print(f"| `{path}` | {len(values):,} |", " | ".join(f"{wait:.0f} ms" for wait in np.percentile(values, [50, 99, 100])), "|")
+            print(
+                f"| `{path}` | {len(values):,} |",
+                " | ".join(f"{wait:.0f} ms" for wait in np.percentile(values, [50, 99, 100])),
+                "|",
+            )
         print(f"\nUploads by status: {dict(statuses)}. Peak memory: {service.peak_megabytes():,.0f} MB.")
 
 
 def keep_uploading(service: Service, file: Path, end: float) -> Counter[str]:
     statuses = Counter[str]()
-    command = ["curl", "-s", "--noproxy", "*", "-o", "/dev/null", "-w", "%{http_code}", "-F", "formula=y ~ .", "-F", f"file=@{file}"]
+    command = [
+        "curl",
+        "-s",
+        "--noproxy",
+        "*",
+        "-o",
+        "/dev/null",
+        "-w",
+        "%{http_code}",
+        "-F",
+        "formula=y ~ .",
+        "-F",
+        f"file=@{file}",
+    ]
     while time.monotonic() < end:
         statuses[status := subprocess.run([*command, f"{service.url}/fit"], capture_output=True, text=True).stdout] += 1
         if status == "503":

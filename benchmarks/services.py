@@ -49,7 +49,8 @@ class Service:
     def rate(self, path: str, body: dict[str, Any], seconds: int = 3) -> float:
         """Requests a second under wrk: the better of 1 and 8 connections, so that each is seen at its best."""
         script = self.folder / "request.lua"
-        script.write_text(f'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = [==[{json.dumps(body)}]==]')
+        post = 'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"'
+        script.write_text(f"{post}\nwrk.body = [==[{json.dumps(body)}]==]")
         rates = []
         for connections in (1, 8):
             command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), self.url + path]

@@ -45,7 +45,12 @@ def small_jobs() -> float:
         for title, path, body, _ in jobs:
             check_agreement([service.post(path, body(service)) for service in services], title)
         for title, path, body, target in jobs:
-            report(f"`{path}`, {title}", [1000 / service.rate(path, body(service)) for service in services], "{:.3f} ms", target)
+            report(
+                f"`{path}`, {title}",
+                [1000 / service.rate(path, body(service)) for service in services],
+                "{:.3f} ms",
+                target,
+            )
         return 1000 / stack.enter_context(running("floor")).rate("/nothing", {})
 
 
@@ -56,7 +61,9 @@ def large_fit(file: Path) -> None:
         runs = []
         for _ in range(REPEATS):
             with running(name) as service:
-                took, answer = service.upload("/fit" if name == "fitline" else "/fit-file", file, formula=tables.formula(20))
+                took, answer = service.upload(
+                    "/fit" if name == "fitline" else "/fit-file", file, formula=tables.formula(20)
+                )
                 runs.append((took, service.peak_megabytes()))
         answers.append(answer)
         seconds.append(median(took for took, _ in runs))
@@ -92,7 +99,9 @@ def other_jobs(large: Path, folder: Path) -> None:
             "`/predict`, CSV of 100,000 rows, as JSON": lambda: service.upload("/predict", rows, model_id=model),
             "Spearman, 100,000 rows": lambda: service.send("/correlation", pair | {"method": "spearman"}),
             "Kendall, 100,000 rows": lambda: service.send("/correlation", pair | {"method": "kendall"}),
-            "`/fit`, 50,000 rows with a 500-level category": lambda: service.upload("/fit", categories, formula="y ~ x1 + factor(g)"),
+            "`/fit`, 50,000 rows with a 500-level category": lambda: service.upload(
+                "/fit", categories, formula="y ~ x1 + factor(g)"
+            ),
         }.items():
             print(f"| {title} | {median(job()[0] for _ in range(REPEATS)):.2f} s |")
 
@@ -126,7 +135,12 @@ def check_agreement(answers: list[Any], title: str) -> None:
 
 
 def report(title: str, costs: list[float], form: str, target: float) -> None:
-    print(f"| {title} |", " | ".join(map(form.format, costs)), f"| {min(costs[1:]) / costs[0]:.1f} | {target} |", flush=True)
+    print(
+        f"| {title} |",
+        " | ".join(map(form.format, costs)),
+        f"| {min(costs[1:]) / costs[0]:.1f} | {target} |",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

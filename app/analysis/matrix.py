@@ -75,7 +75,8 @@ def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> 
         square[upper] = square.T[upper] = values
         return square
 
-    return CorrelationMatrix(
+    # Checking millions of our own floats would take as long as computing them.
+    return CorrelationMatrix.model_construct(
         method=request.method,
         columns=[data.names[at] for at in order],
         means=means[order].tolist(),

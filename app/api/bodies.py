@@ -35,6 +35,11 @@ def declared_size(request: Request) -> int | None:
     return None if "transfer-encoding" in request.headers else int(request.headers.get("content-length", 0))
 
 
+async def receive_small(request: Request, settings: Settings) -> bytes:
+    with _coded_failures():
+        return b"".join([chunk async for chunk in _chunks(request, settings, "max_json_bytes")])
+
+
 @asynccontextmanager
 async def receive_json(request: Request, settings: Settings) -> AsyncIterator[IO[bytes]]:
     """On disk if it is large, so that waiting requests hold little memory."""

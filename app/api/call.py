@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from app.analysis.model import Fitted, Model
 from app.api.capacity import Lane, Places
 from app.api.parsing import Upload
-from app.errors import invalid_field
+from app.errors import Problem, invalid_field
 from app.schemas.correlation import PairRequest
 from app.schemas.table import TableRequest
 from app.settings import Settings
@@ -21,10 +21,23 @@ from app.tables.table import Table
 from app.tables.text import blocks
 from app.tables.upload import open_upload
 
+# What may run on the event loop.
+_SLIGHT = {
+    "max_cells": 10_000,
+    "max_table_columns": 50,
+    "max_design_columns": 50,
+    "max_formula_length": 200,
+    "max_json_rows": 100,
+    "max_resamples": 1,
+}
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.store = settings, Store(settings)
+        self.slight = settings.model_copy(
+            update={name: min(most, getattr(settings, name)) for name, most in _SLIGHT.items()}
+        )
         self.heavy = Lane("heavy", settings.max_running, settings.max_waiting)
         # Look-ups and small predictions have threads of their own, so that they never queue behind a large fit.
         self.quick = Lane("quick", running=4, waiting=1000)
@@ -36,8 +49,12 @@ class Context:
     request: Request
     settings: Settings
     store: Store
-    owner: str
-    upload: Upload | None
+    upload: Upload | None = None
+    on_loop: bool = False
+
+    @property
+    def owner(self) -> str:
+        return str(self.request.scope["owner"])
 
     def table(self, body: TableRequest) -> Table:
         if self.upload:
@@ -62,7 +79,15 @@ class Context:
         return InlineTable({"x": body.x, "y": body.y}, body, self.settings), "x", "y"
 
     def model(self, reference: str) -> Model:
+        if self.on_loop and (model := self.store.models.at_hand(self.owner, reference)):
+            return model
+        self.leave_loop()
         return self.store.models.get(self.owner, reference)
+
+    def leave_loop(self) -> None:
+        """Call before work that may block or run long. An instant endpoint then starts again on a thread."""
+        if self.on_loop:
+            raise Problem("limit_exceeded", "This work needs a thread.")
 
     def with_rows(self, model: Model) -> Fitted:
         return Fitted(model, self.store.models.sample(model), self.settings)
@@ -74,6 +99,7 @@ class Context:
         """The fingerprint is of what was asked, not of the bytes: a retried form has a new boundary."""
         if not (key := self.request.headers.get("idempotency-key")):
             return None
+        self.leave_loop()
         if len(key) > 255 or not key.isprintable():
             raise invalid_field("Idempotency-Key", "use up to 255 printable characters.")
         digest = hashlib.sha256(f"{type(body).__name__}{body.model_dump_json(exclude_defaults=True)}".encode())

@@ -1,4 +1,4 @@
-"""How every endpoint runs: take a place, receive the body, then parse, work and serialise on a bounded thread.
+"""How every endpoint runs: take a place, receive the body, then do the work on one of a few threads.
 
 FastAPI's own handler would read and parse a body of any size on the event loop before an endpoint could refuse it.
 An endpoint is a plain function of `call`, and of `body`, `query` and path parameters where it has them. FastAPI
@@ -6,32 +6,44 @@ still routes to it, and documents it from that signature.
 """
 
 from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack
-from functools import cached_property
+from contextlib import nullcontext
+from functools import cached_property, partial
 from typing import IO, Any, TypeVar, get_type_hints
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, create_model
 from starlette.datastructures import FormData
 
-from app.api.bodies import declared_size, is_form, receive_form, receive_json
+from app.api.bodies import declared_size, is_form, receive_form, receive_json, receive_small
 from app.api.call import Context, Service
 from app.api.parsing import fields_of, parse_form, parse_json, validate
 from app.api.responses import json_response
+from app.errors import Problem
 from app.schemas.base import Options
 from app.schemas.table import TableRequest
 from app.settings import MIB
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
-_QUICK_BYTES = 16_384
+_SMALL_BODY = 65_536
 _QUICK: set[Callable[..., Any]] = set()
+_INSTANT: set[Callable[..., Any]] = set()
 
 
 def quick(endpoint: Endpoint) -> Endpoint:
-    """Marks an endpoint whose work is slight whenever its JSON body is small."""
+    """With a small body, this endpoint does not queue behind heavy work."""
     _QUICK.add(endpoint)
+    return endpoint
+
+
+def instant(endpoint: Endpoint) -> Endpoint:
+    """With a small body, this endpoint is first tried on the event loop, under limits that keep it to milliseconds.
+
+    Handing such work to a thread would take longer than the work. Past those limits it starts again on a thread.
+    """
+    _INSTANT.add(endpoint)
     return endpoint
 
 
@@ -56,28 +68,43 @@ class Route(APIRoute):
         arguments = self._url_arguments(request)
         form = self.body_shape is not None and is_form(request, forms_allowed=self.takes_table)
         size = declared_size(request) if self.body_shape else 0
-        slight = self.endpoint in _QUICK and not form and size is not None and size <= _QUICK_BYTES
-        lane = service.quick if slight else service.heavy
-        async with AsyncExitStack() as held:
-            held.enter_context(lane.places.one())
-            if size is None or size > MIB:
-                held.enter_context(service.uploads.one())
-            received: FormData | IO[bytes] | None = None
-            if self.body_shape:
-                receive = receive_form if form else receive_json
-                received = await held.enter_async_context(receive(request, service.settings))
-            return await lane.run(lambda: self._work(request, service, received, arguments))
+        if form or size is None or size > _SMALL_BODY:
+            return await self._handle_large(request, service, arguments, form=form, size=size)
+        lane = service.quick if self.endpoint in _QUICK else service.heavy
+        with lane.places.one():
+            raw = await receive_small(request, service.settings) if size else b""
+            body = parse_json(raw, self.body_shape) if self.body_shape else None
+            if self.endpoint in _INSTANT and not request.scope["query_string"]:
+                try:
+                    with np.errstate(all="ignore"):
+                        return self._work(
+                            Context(request, service.slight, service.store, on_loop=True), arguments, body
+                        )
+                except Problem as problem:
+                    if problem.code != "limit_exceeded":
+                        raise
+            return await lane.run(
+                partial(self._work, Context(request, service.settings, service.store), arguments, body)
+            )
 
-    def _work(
-        self, request: Request, service: Service, received: FormData | IO[bytes] | None, arguments: dict[str, Any]
+    async def _handle_large(
+        self, request: Request, service: Service, arguments: dict[str, Any], *, form: bool, size: int | None
     ) -> Response:
-        upload = None
-        if self.body_shape and isinstance(received, FormData):
-            arguments["body"], upload = parse_form(received, self.body_shape)
-        elif self.body_shape and received is not None and not isinstance(received, FormData):
-            arguments["body"] = parse_json(received.read(), self.body_shape)
-        call = Context(request, service.settings, service.store, request.scope["owner"], upload)
-        result: BaseModel | Response | None = self.endpoint(call=call, **arguments)
+        shape, settings = self._hints["body"], service.settings
+
+        def work(received: FormData | IO[bytes]) -> Response:
+            if isinstance(received, FormData):
+                body, upload = parse_form(received, shape)
+            else:
+                body, upload = parse_json(received.read(), shape), None
+            return self._work(Context(request, settings, service.store, upload), arguments, body)
+
+        with service.heavy.places.one(), service.uploads.one() if size is None or size > MIB else nullcontext():
+            async with (receive_form if form else receive_json)(request, settings) as received:
+                return await service.heavy.run(partial(work, received))
+
+    def _work(self, call: Context, arguments: dict[str, Any], body: BaseModel | None) -> Response:
+        result: BaseModel | Response | None = self.endpoint(call=call, **arguments, **{"body": body} if body else {})
         if result is None:
             return Response(status_code=204)
         return result if isinstance(result, Response) else json_response(result)

@@ -12,7 +12,8 @@ from app.settings import Limits
 # A term is a set of variables: bit i stands for the i-th variable that the formula mentions.
 Bits = int
 
-_MOST_PRODUCTS = 1_500_000
+# Crossing can churn without the terms growing in number, so its work is bounded too.
+_PRODUCTS_A_COLUMN = 150
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class _Algebra:
         for term in terms:
             seen[term] = None
             self._work += 1
-            if len(seen) > most or self._work > _MOST_PRODUCTS:
+            if len(seen) > most or self._work > _PRODUCTS_A_COLUMN * most:
                 raise Problem(
                     "limit_exceeded",
                     f"The formula expands to more than {self._limits.max_design_columns:,} terms "

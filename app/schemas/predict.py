@@ -2,7 +2,10 @@
 
 from typing import Literal
 
-from app.schemas.base import Level, Number, Shape
+from pydantic import with_config
+from typing_extensions import TypedDict
+
+from app.schemas.base import Level, Number
 from app.schemas.table import TableRequest, TableResult
 
 
@@ -15,7 +18,9 @@ class PredictRequest(TableRequest):
     """Whether a category that the model has not seen refuses the request or makes its row null."""
 
 
-class BackTransformed(Shape):
+# These two are dicts: making 100,000 models would take five times as long as all the rest.
+@with_config(use_attribute_docstrings=True)
+class BackTransformed(TypedDict):
     fit: Number
     """The median, in the column's own units."""
     pred_low: Number
@@ -24,7 +29,8 @@ class BackTransformed(Shape):
     """The upper end of the prediction interval."""
 
 
-class Prediction(Shape):
+@with_config(use_attribute_docstrings=True)
+class Prediction(TypedDict):
     row: int
     """The position among the table's data rows, from 1."""
     fit: Number

@@ -21,7 +21,9 @@ class Blocks:
 
     def __iter__(self) -> Iterator[tuple[slice, Floats]]:
         # Small enough for the processor's cache, and for other threads to get their turn between LAPACK calls.
-        step = max(512, min(4096, 2**19 // max(self.width, 1)))
+        return self.in_steps(max(512, min(4096, 2**19 // max(self.width, 1))))
+
+    def in_steps(self, step: int) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, self.height, step):
             stop = min(start + step, self.height)
             yield slice(start, stop), self.build(range(start, stop))

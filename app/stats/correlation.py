@@ -81,7 +81,7 @@ def kendall(x: Floats, y: Floats) -> float:
 
 def ranks(x: Floats) -> Floats:
     """Tied values share the mean of their ranks. Mere rounding does not order a constant column."""
-    if len(x) and centred(x)[2] == 0:
+    if centred(x)[2] == 0:
         return np.full(len(x), (len(x) + 1) / 2)
     _, groups, counts = np.unique(x, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[groups])

@@ -35,11 +35,11 @@ class Associations:
 
 
 def shared_rows(data: Floats) -> Floats:
-    present = ~np.isnan(data)
-    if present.all():
-        return np.full((len(data), len(data)), float(data.shape[1]))
-    weights: Floats = present.astype(float)
-    return weights @ weights.T
+    counts = np.zeros((len(data), len(data)))
+    for _, block in Blocks.of(data.T):
+        present = (~np.isnan(block)).astype(np.float32)  # Exact for a block's counts, and twice as quick.
+        counts += len(block) if present.all() else present.T @ present
+    return counts
 
 
 def complete_pair(data: Floats, i: int, j: int) -> tuple[Floats, Floats]:
@@ -49,19 +49,17 @@ def complete_pair(data: Floats, i: int, j: int) -> tuple[Floats, Floats]:
 
 def pearson_matrix(data: Floats, n: Floats) -> Associations:
     """A few matrix products; a pair whose variance cancelled in them is done again on its own."""
-    present = ~np.isnan(data)
-    units, sizes = np.zeros(data.shape), np.zeros(len(data))
-    for at in np.flatnonzero(present.any(axis=1)):
-        deviations, _, sizes[at] = centred(data[at, present[at]])
-        units[at, present[at]] = deviations / (sizes[at] or np.inf)
-    products = units @ units.T
-    if present.all():
-        squares = variation = np.broadcast_to(np.diag(products)[:, None], n.shape)
-    else:
-        weights = present.astype(float)
-        sums = units @ weights.T
-        squares = np.square(units, out=units) @ weights.T
-        products, variation = products - sums * sums.T / n, squares - sums**2 / n
+    means, sizes = np.array([centred(column[~np.isnan(column)])[1:] for column in data]).T
+    products, sums, squares = np.zeros((3, *n.shape))
+    for _, block in Blocks.of(data.T):
+        gaps, units = np.isnan(block), (block - means) / np.where(sizes > 0, sizes, np.inf)
+        units[gaps] = 0
+        products += units.T @ units
+        # Entry (i, j) sums column i over the rows that column j has.
+        present = (~gaps).astype(float) if gaps.any() else np.ones((len(block), 1))
+        sums += units.T @ present
+        squares += np.square(units, out=units).T @ present
+    products, variation = products - sums * sums.T / n, squares - sums**2 / n
     scale = np.sqrt(variation * variation.T)
     result = Associations.of(products / scale, scale * np.outer(sizes, sizes), n)
     varies = np.outer(sizes > 0, sizes > 0)

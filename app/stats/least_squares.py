@@ -12,6 +12,8 @@ from app.stats.qr import Factorisation
 
 _DIGITS_WANTED = 1e-12
 _MOST_REFINEMENTS = 6
+# Refinement makes a dozen passes over each block, so a block should stay in the processor's cache.
+_CACHED_CELLS = 2**14
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def _refine(
     solution = estimates / y_unit * x_units, zeros
     for _ in range(_MOST_REFINEMENTS):
         gradient = zeros, zeros
-        for rows, block in x:
+        for rows, block in x.in_steps(max(16, _CACHED_CELLS // x.width)):
             scaled = block[:, qr.kept] / x_units
             high, low = precise.dot(scaled.T, solution)
             residual = precise.add((y[rows] / y_unit, 0 * low), (-high, -low))
@@ -90,7 +92,7 @@ def _refine(
         settled = np.abs(step) <= _DIGITS_WANTED / 10 * np.abs(solution[0]) + EPSILON**1.5
         if settled.all() and length(move) <= 1e-7 * qr.remainder / y_unit + EPSILON**1.5:
             break
-    residuals -= x.map(lambda block: qr.whiten(block) @ move) * y_unit
+    residuals -= x.map(lambda block: qr.centre(block) @ (qr.inverse @ move)) * y_unit
     estimates = solution[0] * y_unit / x_units
     centred = estimates.copy()
     if qr.center.any():

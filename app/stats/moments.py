@@ -25,6 +25,8 @@ def lengths(matrix: Floats, axis: int) -> Floats:
 
 def centred(x: Floats) -> tuple[Floats, float, float]:
     """The deviations from the mean, the mean, and the deviations' length: zero if they are mere rounding."""
+    if len(x) == 0:
+        return x, np.nan, 0.0
     mean = float(x.sum()) / len(x)
     deviations = x - mean
     correction = float(deviations.sum()) / len(x)  # At a large offset the first mean is coarse.
@@ -34,15 +36,18 @@ def centred(x: Floats) -> tuple[Floats, float, float]:
 
 
 def mean_and_sd(x: Floats) -> tuple[float, float]:
-    if len(x) == 0:
-        return np.nan, np.nan
     _, mean, size = centred(x)
     return mean, size / (len(x) - 1) ** 0.5 if len(x) > 1 else np.nan
 
 
 def quantiles(x: Floats, shares: list[float]) -> list[float]:
     """R's default, type 7 (Hyndman and Fan 1996)."""
-    return list(np.interp(np.multiply(shares, len(x) - 1), np.arange(len(x)), np.sort(x)).tolist())
+    ordered, found = np.sort(x), []
+    for share in shares:
+        whole, part = divmod(share * (len(x) - 1), 1)
+        low, high = ordered[int(whole)], ordered[min(int(whole) + 1, len(x) - 1)]
+        found.append(float(low + part * (high - low)))
+    return found
 
 
 def column_spreads(x: Blocks) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtpqrt
 
 from app.arrays import Floats, Ints, Mask
@@ -61,7 +62,11 @@ class Factorisation:
 
     def whiten(self, block: Floats) -> Floats:
         """Any rows of X in the orthonormal basis."""
-        return self.centre(block) @ self.inverse
+        return (
+            np.asarray(dtrmm(1, self.inverse.T, self.centre(block), side=1, lower=1, trans_a=1, overwrite_b=1))
+            if self.rank
+            else block[:, :0]
+        )
 
     def basis(self, x: Blocks, root_weights: Floats | None) -> Floats:
         """Q (n, k), from the rows fitted."""

@@ -1,6 +1,7 @@
 """Decoded models. They never change, so only their existence needs asking about."""
 
 from collections import OrderedDict
+from math import inf
 from threading import Lock
 
 from app.analysis.model import Model
@@ -13,9 +14,9 @@ class ModelCache:
         self._entries: OrderedDict[str, tuple[Model, int]] = OrderedDict()
         self._free, self._lock = capacity, Lock()
 
-    def get(self, model_id: str) -> Model | None:
+    def get(self, model_id: str, largest: float = inf) -> Model | None:
         with self._lock:
-            if model_id not in self._entries:
+            if model_id not in self._entries or self._entries[model_id][1] > largest:
                 return None
             self._entries.move_to_end(model_id)
             return self._entries[model_id][0]

@@ -33,6 +33,11 @@ class Database:
             return url.database or "memory (lost when the service stops)"
         return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
+    @property
+    def reads_never_wait(self) -> bool:
+        """True of an open SQLite file: with a write-ahead log, no writer holds up a reader."""
+        return self._prepared and self.is_sqlite and bool(self.engine.url.database)
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with _coded_failures():

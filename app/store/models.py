@@ -20,6 +20,7 @@ from app.store.cache import ModelCache
 from app.store.database import Database
 from app.store.schema import aliases, answers, chunks, models
 
+_SMALL_RECORD = 100_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -75,6 +76,13 @@ class Models:
         if aliased and model.summary.expires_at:
             return replace(model, summary=model.summary.model_copy(update={"expires_at": None}))
         return model
+
+    def at_hand(self, owner: str, reference: str) -> Model | None:
+        """A small, decoded model, if it can be had with no wait. The database is asked all the same."""
+        if not self._database.reads_never_wait:
+            return None
+        with self._database.reading() as connection:
+            return self._cache.get(lookup.resolve(connection, owner, reference)[0], largest=_SMALL_RECORD)
 
     def sample(self, model: Model) -> Sample:
         query = select(chunks.c.first_row, chunks.c.data).where(chunks.c.model_id == model.summary.id)

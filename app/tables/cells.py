@@ -45,6 +45,8 @@ class Cells:
         return len(self.numbers if self.text is None else self.text)  # type: ignore[arg-type]
 
     def take(self, rows: Mask) -> "Cells":
+        if rows.all():
+            return self
         numbers = None if self.numbers is None else self.numbers[rows]
         return Cells(numbers, None if self.text is None else self.text.filter(rows), self.kind)
 
@@ -56,7 +58,7 @@ class Cells:
         return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
 
     def filled(self) -> Mask:
-        return mask(self.trimmed().is_valid()) | self.has_number()
+        return self.has_number() if self.text is None else mask(self.trimmed().is_valid()) | self.has_number()
 
     def has_number(self) -> Mask:
         return np.zeros(len(self), dtype=bool) if self.numbers is None else ~np.isnan(self.numbers)
@@ -87,7 +89,7 @@ def mask(flags: pa.Array) -> Mask:
 
 def floats(numbers: pa.Array | pa.ChunkedArray) -> Floats:
     """Null becomes NaN."""
-    return np.asarray(numbers.cast(pa.float64(), safe=False))
+    return np.asarray(numbers if numbers.type == pa.float64() else numbers.cast(pa.float64(), safe=False))
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:

@@ -28,6 +28,7 @@ class Table(ABC):
         limits.check("max_table_columns", len(header), "columns in the table", "Send only the columns needed.")
         self.header, self.request, self.limits, self.source = header, request, limits, source
         self.decimal: Decimal | None = request.decimal
+        self.na_values = None if request.na_values is None else [cell_text(mark).strip() for mark in request.na_values]
         self.warnings: list[Notice] = []
 
     @abstractmethod
@@ -93,12 +94,10 @@ class Table(ABC):
             (cells for _, cells in self.everything()),
             point_by_default=not (self.source and self.source.delimiter == ";"),
         )
-        marks = self.request.na_values
-        na_values = None if marks is None else [cell_text(mark).strip() for mark in marks]
         if self.source:
             self.source.decimal = decimal
-            self.source.na_values = list(MISSING_MARKS) if na_values is None else na_values
-        return Judge(decimal, self.request.date_order, na_values, from_file=self.source is not None)
+            self.source.na_values = list(MISSING_MARKS) if self.na_values is None else self.na_values
+        return Judge(decimal, self.request.date_order, self.na_values, from_file=self.source is not None)
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:

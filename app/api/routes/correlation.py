@@ -2,7 +2,7 @@ from app.analysis.correlate import correlate, correlate_summary
 from app.analysis.difference import compare_correlations
 from app.analysis.matrix import correlate_matrix, read_matrix
 from app.api.call import Call
-from app.api.route import new_router, quick
+from app.api.route import instant, new_router, quick
 from app.schemas.correlation import (
     Correlation,
     CorrelationDifference,
@@ -17,8 +17,11 @@ router = new_router("Correlation")
 
 
 @router.post("/correlation", operation_id="correlate", summary="Correlate two columns")
+@instant
 def correlation(call: Call, body: CorrelationRequest) -> Correlation:
     """Pearson's, Spearman's or Kendall's correlation with its test and interval, as R's `cor.test` gives them."""
+    if body.method != "pearson":
+        call.leave_loop()
     return correlate(*call.pair(body), body)
 
 

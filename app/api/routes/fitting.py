@@ -9,7 +9,7 @@ from app.analysis.fit import fit, fit_groups
 from app.analysis.model import Fitted
 from app.api.call import Call
 from app.api.responses import json_response, to_json
-from app.api.route import new_router
+from app.api.route import instant, new_router
 from app.schemas.fit import FitRequest, GroupFits, GroupsRequest, Summary
 
 router = new_router("Regression")
@@ -36,8 +36,11 @@ _LOCATION = {"Location": {"description": "Where the model is.", "schema": {"type
     responses={200: {"model": Summary, "description": "Fitted with `store: false`."}, 201: {"headers": _LOCATION}},
     openapi_extra=_IDEMPOTENT,
 )
+@instant
 def fit_one(call: Call, body: FitRequest) -> Response:
     """As R's `lm`. A 201 means that the model is safely stored; use its `id` with the other endpoints."""
+    if body.store or body.method != "least_squares":
+        call.leave_loop()
 
     def work() -> tuple[BaseModel, list[Fitted]]:
         fitted = fit(call.table(body), body)

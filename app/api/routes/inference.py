@@ -12,7 +12,7 @@ from app.analysis.text import summary_text
 from app.api.call import Call, ModelId
 from app.api.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery, TableFormat
 from app.api.responses import also, csv_response
-from app.api.route import new_router, quick
+from app.api.route import instant, new_router, quick
 from app.schemas.anova import Anova, Comparison, ComparisonRequest
 from app.schemas.diagnostics import Diagnostics
 from app.schemas.fit import Summary
@@ -30,6 +30,7 @@ _SUMMARY: dict[str, Any] = {
 @router.post(
     "/predict", operation_id="predict", summary="Predict", response_model=Predictions, responses=also("text/csv")
 )
+@instant
 @quick
 def predictions(call: Call, body: PredictRequest, query: Annotated[TableFormat, Query()]) -> Predictions | Response:
     """As R's `predict.lm`, with both intervals, and a flag on each row that lies outside the data fitted."""
