@@ -1,0 +1,36 @@
+# Each target sets up what it needs from uv.lock, so Python and make are enough.
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+SYNC := $(UV) sync --frozen --inexact --quiet
+
+.PHONY: run test lint bench oracle
+
+run: | $(UV)
+	$(SYNC) --no-dev --extra postgres
+	exec .venv/bin/fitline $(ARGS)
+
+test: | $(UV)
+	$(SYNC)
+	.venv/bin/pytest $(ARGS)
+
+lint: | $(UV)
+	$(SYNC)
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# Needs Linux, wrk and curl; with R, plumber and data.table it adds the second peer.
+bench: | $(UV)
+	$(SYNC) --group bench
+	.venv/bin/python -m benchmarks.speed
+	.venv/bin/python -m benchmarks.overload
+	.venv/bin/python -m benchmarks.limits
+
+# Needs R with lmtest, car, sandwich, MASS, psych and jsonlite.
+oracle:
+	Rscript tests/oracle/generate.R
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==0.14.0
