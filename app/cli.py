@@ -31,7 +31,7 @@ def main() -> None:
         database = Database(settings)
     except StoreError as error:
         sys.exit(f"fitline: {error}")
-    database.engine.dispose()
+    database.close()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(arguments.host, arguments.host)
     address = f"[{host}]" if ":" in host else host
     print(f"Fitline {__version__}\n  Docs:     http://{address}:{arguments.port}/docs", flush=True)

@@ -45,6 +45,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        # FastAPI's own telemetry would export paths and exception messages, which may hold users' data.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: routing_problem},
     )
     app.state.service = service

@@ -62,8 +62,12 @@ class Service:
 
     def peak_megabytes(self) -> float:
         """The highest resident memory since the process started."""
+        return self.memory("VmHWM") / 1e6
+
+    def memory(self, measure: str) -> int:
+        """In bytes, by its name in /proc."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
+        return int(re.findall(rf"{measure}:\s+(\d+)", status)[0]) * 1024
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from app.errors import name_rows, quote
 from app.formula.references import columns_of
 from app.schemas.diagnostics import Check, Finding
 from app.stats.residual_tests import Outcome, shape_of
+from app.stats.tails import t_critical
 
 _SIGNIFICANT = 0.05
 # The smallest departures that matter, each on its test's own scale of size.
@@ -106,7 +107,8 @@ def _influence(fitted: Fitted) -> Finding:
     rows, influence = fitted.sample.frame.rows, fitted.influence
     cooks = np.nan_to_num(influence.cooks_distance)
     # Among 30 clean rows one often passes 0.5 by its place alone, so up to 1 its residual must be unusual too.
-    heavy = np.flatnonzero((cooks > 1) | ((cooks > 0.5) & ~(np.abs(influence.studentized) < 2.5)))
+    usual = np.abs(influence.studentized) < t_critical(0.99, fitted.model.summary.df_residual - 1)
+    heavy = np.flatnonzero((cooks > 1) | ((cooks > 0.5) & ~usual))
     heavy = heavy[np.argsort(-cooks[heavy])]
     aside = rows[(fitted.weights < 0.5) & fitted.model.is_robust]
     told = f" The robust fit gives under half weight to {name_rows(aside)}." if len(aside) else ""

@@ -26,7 +26,7 @@ _ROWS_A_PAIR = 2000
 class MatrixData:
     names: list[str]
     columns: list[Column]
-    values: Floats  # (columns, rows)
+    values: list[Floats]
     warnings: list[Notice]
 
 
@@ -42,11 +42,12 @@ def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
     columns = [selection.frame.columns[name] for name in names]
     if request.partial or request.missing == "complete":
         values, used = complete_columns(selection, names, fewest=len(names) + 1 if request.partial else 3)
-        return MatrixData(names, columns, np.array(values), table.warnings + selection.dropped(names, used))
-    data = np.array([column.numbers(name) for name, column in zip(names, columns, strict=True)])
-    data[:, selection.undecided] = np.nan
+        return MatrixData(names, columns, values, table.warnings + selection.dropped(names, used))
+    data = [column.numbers(name) for name, column in zip(names, columns, strict=True)]
+    if selection.undecided.any():
+        data = [np.where(selection.undecided, np.nan, column) for column in data]
     warnings = table.warnings + selection.dropped([], ~selection.undecided)
-    if gaps := [name for name, gap in zip(names, np.isnan(data).any(axis=1), strict=True) if gap]:
+    if gaps := [name for name, column in zip(names, data, strict=True) if np.isnan(column).any()]:
         message = (
             f"Values are missing in {quote(*gaps)}, so pairs rest on different rows (see `n`). "
             "`missing: complete` uses the same rows for all."
@@ -119,15 +120,15 @@ def _numeric(table: Table, selection: Selection) -> list[str]:
 
 
 def _correlate_and_test(
-    data: Floats, n: Floats, upper: Mask, request: MatrixColumns, limits: Limits
+    data: list[Floats], n: Floats, upper: Mask, request: MatrixColumns, limits: Limits
 ) -> tuple[matrices.Associations, Floats]:
     """All pairs' correlations, and the p-values of those in `upper`."""
     one_by_one = np.zeros_like(upper) if request.method == "pearson" else upper
     if request.method == "spearman":
         one_by_one = upper & matrices.differ_in_gaps(n)
-    work = int(one_by_one.sum()) * (data.shape[1] + _ROWS_A_PAIR)
+    work = int(one_by_one.sum()) * (len(data[0]) + _ROWS_A_PAIR)
     limits.check("max_rank_work", work, "pairs times rows to rank", "Use fewer columns, or Spearman on complete rows.")
-    scores = data if request.method == "pearson" else matrices.rank_rows(data)
+    scores = data if request.method == "pearson" else matrices.rank_columns(data)
     pairs = (matrices.partial_matrix if request.partial else matrices.pearson_matrix)(scores, n)
     if request.method == "pearson" or request.partial:
         return pairs, t_test(pairs.r[upper], pairs.unexplained[upper], (n - 2 - pairs.controls)[upper], "two_sided")[1]

@@ -19,6 +19,10 @@ class Blocks:
     def of(cls, matrix: Floats) -> Self:
         return cls(len(matrix), matrix.shape[1], lambda rows: matrix[rows.start : rows.stop])
 
+    @classmethod
+    def of_columns(cls, columns: list[Floats]) -> Self:
+        return cls(len(columns[0]), len(columns), lambda rows: np.array([c[rows.start : rows.stop] for c in columns]).T)
+
     def __iter__(self) -> Iterator[tuple[slice, Floats]]:
         # Small enough for the processor's cache, and for other threads to get their turn between LAPACK calls.
         return self.in_steps(max(512, min(4096, 2**19 // max(self.width, 1))))

@@ -1,4 +1,4 @@
-"""The correlations of every pair of columns. Data are (columns, rows), with NaN for missing."""
+"""The correlations of every pair of columns. Data are a list of columns, with NaN for missing."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -34,24 +34,24 @@ class Associations:
         self.r[both], self.unexplained[both], self.products[both] = pair.r, pair.unexplained, pair.products
 
 
-def shared_rows(data: Floats) -> Floats:
+def shared_rows(data: list[Floats]) -> Floats:
     counts = np.zeros((len(data), len(data)))
-    for _, block in Blocks.of(data.T):
+    for _, block in Blocks.of_columns(data):
         present = (~np.isnan(block)).astype(np.float32)  # Exact for a block's counts, and twice as quick.
         counts += len(block) if present.all() else present.T @ present
     return counts
 
 
-def complete_pair(data: Floats, i: int, j: int) -> tuple[Floats, Floats]:
+def complete_pair(data: list[Floats], i: int, j: int) -> tuple[Floats, Floats]:
     both = ~np.isnan(data[i] + data[j])
-    return data[i, both], data[j, both]
+    return data[i][both], data[j][both]
 
 
-def pearson_matrix(data: Floats, n: Floats) -> Associations:
+def pearson_matrix(data: list[Floats], n: Floats) -> Associations:
     """A few matrix products; a pair whose variance cancelled in them is done again on its own."""
     means, sizes = np.array([centred(column[~np.isnan(column)])[1:] for column in data]).T
     products, sums, squares = np.zeros((3, *n.shape))
-    for _, block in Blocks.of(data.T):
+    for _, block in Blocks.of_columns(data):
         gaps, units = np.isnan(block), (block - means) / np.where(sizes > 0, sizes, np.inf)
         units[gaps] = 0
         products += units.T @ units
@@ -70,10 +70,10 @@ def pearson_matrix(data: Floats, n: Floats) -> Associations:
     return result
 
 
-def rank_rows(data: Floats) -> Floats:
-    ranked = np.full(data.shape, np.nan)
-    for column, row in zip(data, ranked, strict=True):
-        row[~np.isnan(column)] = ranks(column[~np.isnan(column)])
+def rank_columns(data: list[Floats]) -> list[Floats]:
+    ranked = [column.copy() for column in data]
+    for column in ranked:
+        column[~np.isnan(column)] = ranks(column[~np.isnan(column)])
     return ranked
 
 
@@ -82,10 +82,10 @@ def differ_in_gaps(n: Floats) -> Mask:
     return np.asarray((n < np.diag(n)) | (n < np.diag(n)[:, None]))
 
 
-def partial_matrix(data: Floats, n: Floats) -> Associations:
+def partial_matrix(data: list[Floats], n: Floats) -> Associations:
     """Each pair given all the other columns, from the inverse of their factorisation. No value is missing."""
-    count, rows = data.shape
-    qr = factorise(Blocks.of(np.vstack([np.ones(rows), data]).T), np.zeros(rows), intercept=True)
+    count, rows = len(data), len(data[0])
+    qr = factorise(Blocks.of_columns([np.ones(rows), *data]), np.zeros(rows), intercept=True)
     precision_root = np.full((count, max(qr.rank - 1, 1)), np.nan)
     precision_root[qr.kept[1:] - 1] = qr.inverse[1:, 1:] if qr.rank > 1 else np.nan
     inverse_sizes = lengths(precision_root, axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy import Connection, exc, inspect, select, text
 
@@ -9,6 +10,7 @@ from app.errors import Problem
 from app.settings import Settings
 from app.store import schema
 from app.store.engines import StoreError, open_engine
+from app.store.glance import Glance
 
 _FULL = {"SQLITE_FULL", "53100"}
 _NOT_OURS = {"SQLITE_NOTADB", "SQLITE_CORRUPT"}
@@ -20,6 +22,7 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.engine = open_engine(settings)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self.glance = Glance(Path(path)) if self.is_sqlite and (path := self.engine.url.database) else None
         self._prepared = False
         # A database that is merely away may come back; until then requests get 503.
         with suppress(Problem), _coded_failures():
@@ -33,10 +36,10 @@ class Database:
             return url.database or "memory (lost when the service stops)"
         return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
-    @property
-    def reads_never_wait(self) -> bool:
-        """True of an open SQLite file: with a write-ahead log, no writer holds up a reader."""
-        return self._prepared and self.is_sqlite and bool(self.engine.url.database)
+    def close(self) -> None:
+        if self.glance:
+            self.glance.close()
+        self.engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

@@ -4,9 +4,11 @@ import re
 import time
 
 from sqlalchemy import Connection, Select, bindparam, exists, or_, select
+from sqlalchemy.dialects import sqlite
 
 from app.analysis.fit import ID_PATTERN
 from app.errors import Problem, quote
+from app.store.glance import Glance
 from app.store.schema import aliases, models
 
 ALIAS_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
@@ -22,6 +24,9 @@ _BY_ALIAS = _FOUND.where(
     == select(_target.c.model_id)
     .where(_target.c.owner == bindparam("owner"), _target.c.alias == bindparam("reference"))
     .scalar_subquery()
+)
+_BY_ID_SQL, _BY_ALIAS_SQL = (
+    str(query.compile(dialect=sqlite.dialect(paramstyle="named"))) for query in (_BY_ID, _BY_ALIAS)
 )
 
 
@@ -42,6 +47,11 @@ def resolve(connection: Connection, owner: str, reference: str, *, lock: bool = 
     if (row := connection.execute(query, {"owner": owner, "reference": reference, "now": now()}).first()) is None:
         raise not_found(reference)
     return row[0], bool(row[1])
+
+
+def resolve_at_a_glance(glance: Glance, owner: str, reference: str) -> str | None:
+    parameters = {"owner": owner, "reference": reference, "now": now()}
+    return glance.first(_BY_ID_SQL if is_id(reference) else _BY_ALIAS_SQL, parameters)
 
 
 def not_found(reference: str) -> Problem:

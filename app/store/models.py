@@ -79,10 +79,8 @@ class Models:
 
     def at_hand(self, owner: str, reference: str) -> Model | None:
         """A small, decoded model, if it can be had with no wait. The database is asked all the same."""
-        if not self._database.reads_never_wait:
-            return None
-        with self._database.reading() as connection:
-            return self._cache.get(lookup.resolve(connection, owner, reference)[0], largest=_SMALL_RECORD)
+        model_id = self._database.glance and lookup.resolve_at_a_glance(self._database.glance, owner, reference)
+        return self._cache.get(model_id, largest=_SMALL_RECORD) if model_id else None
 
     def sample(self, model: Model) -> Sample:
         query = select(chunks.c.first_row, chunks.c.data).where(chunks.c.model_id == model.summary.id)

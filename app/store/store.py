@@ -31,9 +31,6 @@ class Store:
         self.database.checkpoint()
         self.models.delete_expired()
 
-    def close(self) -> None:
-        self.database.engine.dispose()
-
     @contextmanager
     def running(self) -> Iterator[None]:
         stop = Event()
@@ -52,4 +49,4 @@ class Store:
         finally:
             stop.set()
             thread.join()
-            self.close()
+            self.database.close()

@@ -96,5 +96,5 @@ def _is_plain(cell: str) -> bool:
 
 def _unreadable(error: pa.ArrowInvalid) -> Problem:
     if "straddl" in str(error):
-        return Problem("invalid_table", "A row of the file is over 1 MiB long. Look for a quote that never closes.")
+        return Problem("invalid_table", "A row of the file is too long, at over 1 MiB. Look for a quote left open.")
     return Problem("invalid_table", "The file is no table. Send delimited text, xlsx or Parquet, or set `encoding`.")

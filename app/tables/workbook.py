@@ -1,6 +1,5 @@
 """A sheet of an xlsx workbook."""
 
-import re
 import warnings
 from collections.abc import Collection
 from itertools import zip_longest
@@ -20,7 +19,7 @@ from app.tables.table import Table, no_rows
 Grid = list[tuple[Any, ...]]
 
 _HEAD_ROWS = 120
-_CELL_TAG = re.compile(rb"<(?:\w+:)?c[ >]")
+_CELL_TAGS = (b"<c ", b"<c>", b":c r=")
 _SMALLER = "Save the sheet as CSV, which may be larger."
 
 # openpyxl's remarks on styles and extensions concern writing, and would quote the user's file in the log.
@@ -65,7 +64,7 @@ def _check_size(file: IO[bytes], limits: Limits) -> None:
                 with archive.open(member) as sheet:
                     cells = 0
                     while block := sheet.read(2**20):
-                        cells += len(_CELL_TAG.findall(block))
+                        cells += sum(map(block.count, _CELL_TAGS))
                         limits.check("max_workbook_cells", cells, "cells in a sheet", _SMALLER)
 
 
