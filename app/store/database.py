@@ -8,7 +8,7 @@ from sqlalchemy import Connection, exc, inspect, select, text
 
 from app.errors import Problem
 from app.settings import Settings
-from app.store import schema
+from app.store import disk, schema
 from app.store.engines import StoreError, open_engine
 from app.store.glance import Glance
 
@@ -22,7 +22,8 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.engine = open_engine(settings)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        self.glance = Glance(Path(path)) if self.is_sqlite and (path := self.engine.url.database) else None
+        self._path = Path(path) if self.is_sqlite and (path := self.engine.url.database) else None
+        self.glance = Glance(self._path) if self._path else None
         self._prepared = False
         # A database that is merely away may come back; until then requests get 503.
         with suppress(Problem), _coded_failures():
@@ -56,23 +57,21 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """Commits at the end, or keeps nothing."""
         with self.reading() as connection:
+            if self._path and disk.is_short(self._path):
+                disk.empty_log(connection, self._path)
             self._begin(connection)
             yield connection
             connection.commit()
 
+    def require_room(self, connection: Connection) -> None:
+        """Call before committing a model."""
+        if self._path and not disk.leaves_room(connection, self._path):
+            raise _store_full()
+
     def checkpoint(self) -> None:
-        """Empty SQLite's log into the database, so that it neither grows nor keeps deleted rows."""
-        if not self.is_sqlite:
-            return
-        with self.reading() as connection:
-            # The slow part blocks no one. Truncating does, so it must not wait for readers; a later call will do it.
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()[1] > 0:
-                patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
-                connection.exec_driver_sql("PRAGMA busy_timeout = 100")
-                try:
-                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-                finally:
-                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {patience}")
+        if self._path:
+            with self.reading() as connection:
+                disk.empty_log(connection, self._path)
 
     def _begin(self, connection: Connection) -> None:
         if self.is_sqlite:  # Take the lock at once: a reader that turns writer cannot wait for it.
@@ -123,10 +122,12 @@ def _coded_failures() -> Iterator[None]:
         raise
     except (exc.DBAPIError, exc.TimeoutError, exc.InvalidRequestError) as error:
         if _failure_code(error) in _FULL:
-            raise Problem(
-                "store_full", "The store is full, and nothing was changed. Delete models or add space."
-            ) from error
+            raise _store_full() from error
         raise Problem("store_unavailable", "The database is locked or out of reach. Try again shortly.") from error
+
+
+def _store_full() -> Problem:
+    return Problem("store_full", "The store is full, and nothing was changed. Delete models or add space.")
 
 
 def _failure_code(error: Exception) -> str | None:

@@ -50,6 +50,7 @@ class Models:
                     connection.execute(answers.insert(), row)
                 for fitted in fits:
                     _insert(connection, owner, fitted, attempt)
+                self._database.require_room(connection)
         except IntegrityError:
             if attempt and (earlier := self.earlier_answer(owner, attempt)):
                 return earlier

@@ -1,7 +1,9 @@
 import gzip
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -87,6 +89,22 @@ def test_a_missing_database_is_503_until_it_is_back(api, path):
     assert api.get("/health").status_code == 200
     away.rename(path.parent)
     assert api.ids() == [model["id"]]
+
+
+def test_a_disk_is_full_while_it_still_has_room_to_delete(api, path, monkeypatch):
+    def used():
+        return sum(file.stat().st_size for file in path.parent.iterdir())
+
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=6_000_000 - used()))
+    kept = []
+    while (response := api.try_fit("y ~ x", LARGE)).status_code == 201:
+        kept.insert(0, response.json()["id"])
+        api.app.state.service.store.tidy()
+    assert_refused(response, "store_full")
+    assert api.ids() == kept
+    assert path.stat().st_size + 30_000 * 4 * 8 < 6_000_000
+    assert api.delete(f"/fit/{kept[0]}").status_code == 204
+    assert api.fit("y ~ x", LARGE)["n"] == 30_000
 
 
 def test_a_full_memory_store_evicts_nothing(start):
