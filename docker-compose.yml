@@ -4,13 +4,23 @@
 x-environment: &environment
   # Safe only because the ports are published on loopback. Before widening them, set FITLINE_API_KEYS.
   FITLINE_ALLOW_ANONYMOUS: "true"
-  FITLINE_ALLOWED_HOSTS: fitline,replica
+  FITLINE_ALLOWED_HOSTS: fitline,replica1,replica2
   FITLINE_API_KEYS: ${FITLINE_API_KEYS:-}
 
 x-fitline: &fitline
   build: .
   restart: unless-stopped
   stop_grace_period: 1m
+
+x-replica: &replica
+  <<: *fitline
+  profiles: [postgres]
+  environment:
+    <<: *environment
+    FITLINE_DATABASE_URL: postgresql://fitline:${POSTGRES_PASSWORD:-fitline}@postgres/fitline
+  depends_on:
+    postgres:
+      condition: service_healthy
 
 services:
   fitline:
@@ -19,18 +29,13 @@ services:
     environment: *environment
     volumes: ["models:/data"]
 
-  replica:
-    <<: *fitline
-    profiles: [postgres]
-    deploy:
-      replicas: 2
-    ports: ["127.0.0.1:8001-8002:8000"]
-    environment:
-      <<: *environment
-      FITLINE_DATABASE_URL: postgresql://fitline:${POSTGRES_PASSWORD:-fitline}@postgres/fitline
-    depends_on:
-      postgres:
-        condition: service_healthy
+  replica1:
+    <<: *replica
+    ports: ["127.0.0.1:8001:8000"]
+
+  replica2:
+    <<: *replica
+    ports: ["127.0.0.1:8002:8000"]
 
   postgres:
     image: postgres:17
