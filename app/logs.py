@@ -26,6 +26,7 @@ def describe(error: BaseException) -> dict[str, object]:
 def configure(level: str) -> None:
     """Sends the libraries' warnings the same way."""
     logging.basicConfig(level=logging.WARNING, handlers=[_Handler()], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes the body.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It may quote a label.
     logger.setLevel(level.upper())

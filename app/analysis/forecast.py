@@ -23,6 +23,7 @@ from app.tables.table import Table
 class Forecast:
     """One entry for each row; NaN where there is no answer."""
 
+    level: float
     numbers: dict[str, Floats]  # fit, std_error, conf_low, conf_high, pred_low, pred_high
     extrapolation: Mask
     matrix: Blocks
@@ -62,11 +63,12 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
     numbers = {"fit": fit, "std_error": std_error, "conf_low": fit - reach, "conf_high": fit + reach}
     numbers |= {"pred_low": fit - wide_reach, "pred_high": fit + wide_reach}
     message = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
-    warnings += about_rows("undefined_statistic", frame.rows[usable & ~np.isfinite(fit + reach)], message)
+    undefined = ~np.isfinite(np.abs(fit) + reach) | np.isinf(np.abs(fit) + wide_reach)
+    warnings += about_rows("undefined_statistic", frame.rows[usable & undefined], message)
     if summary.std_errors != "classical":
         message = "Prediction intervals assume one error variance for all rows, whatever the standard errors allow for."
         warnings.append(Notice(code="constant_variance_assumed", message=message))
-    return Forecast(numbers, _extrapolation(model, frame, leverage, usable, warnings), matrix, warnings)
+    return Forecast(level, numbers, _extrapolation(model, frame, leverage, usable, warnings), matrix, warnings)
 
 
 def _usable_rows(

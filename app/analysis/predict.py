@@ -9,7 +9,8 @@ import numpy as np
 from app.analysis.back_transform import own_units
 from app.analysis.forecast import Forecast, forecast, read_rows
 from app.analysis.model import Model
-from app.analysis.rows import check_json_rows
+from app.analysis.rows import about_rows, check_json_rows
+from app.arrays import Floats
 from app.formula.operators import logical, number
 from app.schemas.base import Notice
 from app.schemas.predict import BackTransformed, Prediction, Predictions, PredictRequest
@@ -17,17 +18,15 @@ from app.tables.column import Frame
 from app.tables.export import Named
 from app.tables.table import Table
 
-_BACK = ("fit", "pred_low", "pred_high")
-
 
 def predict(model: Model, table: Table, request: PredictRequest) -> Predictions:
     frame = read_rows(model, table)
     check_json_rows(len(frame), table.limits)
-    level, found = _forecast(model, frame, table, request)
+    found, restored = _forecast(model, frame, table, request)
     back: Iterable[BackTransformed | None] = repeat(None)
-    if (units := own_units(model.design)).function:
-        restored = zip(*(units.restore(found.numbers[name]).tolist() for name in _BACK), strict=True)
-        back = (BackTransformed(fit=fit, pred_low=low, pred_high=high) for fit, low, high in restored)
+    if restored:
+        triples = zip(*(values.tolist() for values in restored.values()), strict=True)
+        back = (BackTransformed(fit=fit, pred_low=low, pred_high=high) for fit, low, high in triples)
     numbers = zip(*(values.tolist() for values in found.numbers.values()), strict=True)
     predictions: list[Prediction] = [
         {
@@ -48,7 +47,7 @@ def predict(model: Model, table: Table, request: PredictRequest) -> Predictions:
     return Predictions(
         model_id=model.summary.id,
         response=model.design.response,
-        conf_level=level,
+        conf_level=found.level,
         predictions=predictions,
         source=table.source,
         warnings=table.warnings + found.warnings,
@@ -57,11 +56,10 @@ def predict(model: Model, table: Table, request: PredictRequest) -> Predictions:
 
 def predict_columns(model: Model, table: Table, request: PredictRequest) -> tuple[Named, list[Notice]]:
     """The input's columns with the predictions beside them."""
-    _, found = _forecast(model, read_rows(model, table), table, request)
+    found, restored = _forecast(model, read_rows(model, table), table, request)
     added = {name: number(values) for name, values in found.numbers.items()}
     added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
-    if (units := own_units(model.design)).function:
-        added |= {f"back_transformed_{name}": number(units.restore(found.numbers[name])) for name in _BACK}
+    added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
     given = [
         (f"{name}_input" if name in added else name, cells)
         for name, cells in table.everything()
@@ -70,6 +68,14 @@ def predict_columns(model: Model, table: Table, request: PredictRequest) -> tupl
     return [*given, *added.items()], table.warnings + found.warnings
 
 
-def _forecast(model: Model, frame: Frame, table: Table, request: PredictRequest) -> tuple[float, Forecast]:
+def _forecast(model: Model, frame: Frame, table: Table, request: PredictRequest) -> tuple[Forecast, dict[str, Floats]]:
+    """With a log or root response, also the fit and the prediction interval in the column's own units."""
     level = request.conf_level or model.summary.conf_level
-    return level, forecast(model, frame, level, table.limits, refuse_unknown=request.on_unknown_level == "error")
+    found = forecast(model, frame, level, table.limits, refuse_unknown=request.on_unknown_level == "error")
+    if not (units := own_units(model.design)).function:
+        return found, {}
+    restored = {name: units.restore(found.numbers[name]) for name in ("fit", "pred_low", "pred_high")}
+    overflows = np.isinf(restored["fit"]) | np.isinf(restored["pred_high"])
+    message = "transformed back, the prediction is too large for a floating-point number."
+    found.warnings.extend(about_rows("undefined_statistic", frame.rows[overflows], message))
+    return found, restored

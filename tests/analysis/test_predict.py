@@ -108,3 +108,9 @@ def test_csv_keeps_the_input_and_defuses_formulas(api):
     ]
     assert [float(row["fit"]) for row in rows] == pytest.approx([-0.2, 3])
     assert response.headers["Fitline-Warnings"] == "extrapolation"
+
+
+def test_a_prediction_that_overflows_when_transformed_back_says_so(api):
+    result = api.predict(api.fit("log(y) ~ x"), {"x": [3, 10_000]})
+    assert result["predictions"][1]["back_transformed"]["fit"] is None
+    assert [warning["rows"] for warning in result["warnings"] if warning["code"] == "undefined_statistic"] == [[2]]
