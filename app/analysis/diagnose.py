@@ -1,5 +1,6 @@
 """A model's diagnostics: its rows, the tests of its assumptions, and what they mean."""
 
+from collections.abc import Iterator
 from math import nan
 
 import numpy as np
@@ -19,6 +20,7 @@ from app.tables.column import Column
 from app.tables.export import Named
 
 _MOST_INFLUENTIAL = 20
+_ROWS_AT_ONCE = 50_000
 _EXPLAIN_NULLS = ("rows_dropped", "aliased_terms", "constant_column", "no_residual_df", "perfect_fit", "not_converged")
 
 
@@ -44,16 +46,21 @@ def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: in
     )
 
 
-def diagnostic_columns(fitted: Fitted, order: RowOrder, offset: int, limit: int | None) -> tuple[Named, list[Notice]]:
-    """The rows' diagnostics, then their variables."""
+def diagnostic_columns(
+    fitted: Fitted, order: RowOrder, offset: int, limit: int | None
+) -> tuple[Iterator[Named], list[Notice]]:
+    """The rows' diagnostics, then their variables, a stretch of rows at a time."""
+
+    def part(rows: Ints) -> Named:
+        numbers, values = _columns(fitted, rows)
+        return [
+            ("row", number(rows.astype(float))),
+            *((name, number(column)) for name, column in numbers.items()),
+            *((f"{name}_input" if name in ("row", *numbers) else name, column) for name, column in values.items()),
+        ]
+
     rows = _ordered(fitted, order)[offset:][:limit]
-    numbers, values = _columns(fitted, rows)
-    columns = [
-        ("row", number(rows.astype(float))),
-        *((name, number(column)) for name, column in numbers.items()),
-        *((f"{name}_input" if name in ("row", *numbers) else name, column) for name, column in values.items()),
-    ]
-    return columns, _warnings(fitted, Evidence())
+    return map(part, np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)), _warnings(fitted, Evidence())
 
 
 def _ordered(fitted: Fitted, order: RowOrder) -> Ints:
@@ -72,14 +79,15 @@ def _columns(fitted: Fitted, rows: Ints) -> tuple[dict[str, Floats], dict[str, C
     numbers = {
         "observed": fitted.observed,
         "fitted": fitted.fitted,
-        "residual": np.where(fitted.leverage < 1, fitted.sample.residuals, 0),
+        "residual": fitted.sample.residuals,
         "leverage": fitted.leverage,
         **vars(fitted.influence),
         "weight": fitted.weights,
     }
-    return {name: frame.at_rows(number(values), rows).values for name, values in numbers.items()}, {
-        name: frame.at_rows(column, rows) for name, column in frame.columns.items()
-    }
+    at = frame.locate(rows)
+    numbers = {name: number(values).at(at).values for name, values in numbers.items()}
+    numbers["residual"][numbers["leverage"] == 1] = 0
+    return numbers, {name: column.at(at) for name, column in frame.columns.items()}
 
 
 def _entries(fitted: Fitted, rows: Ints) -> list[RowDiagnostics]:

@@ -54,7 +54,7 @@ def predict(model: Model, table: Table, request: PredictRequest) -> Predictions:
     )
 
 
-def predict_columns(model: Model, table: Table, request: PredictRequest) -> tuple[Named, list[Notice]]:
+def predict_columns(model: Model, table: Table, request: PredictRequest) -> tuple[list[Named], list[Notice]]:
     """The input's columns with the predictions beside them."""
     found, restored = _forecast(model, read_rows(model, table), table, request)
     added = {name: number(values) for name, values in found.numbers.items()}
@@ -65,7 +65,7 @@ def predict_columns(model: Model, table: Table, request: PredictRequest) -> tupl
         for name, cells in table.everything()
         if name or cells.filled().any()
     ]
-    return [*given, *added.items()], table.warnings + found.warnings
+    return [[*given, *added.items()]], table.warnings + found.warnings
 
 
 def _forecast(model: Model, frame: Frame, table: Table, request: PredictRequest) -> tuple[Forecast, dict[str, Floats]]:

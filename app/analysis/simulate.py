@@ -54,10 +54,11 @@ def simulate_normal(request: NormalRequest, limits: Limits) -> Draw:
 
 
 def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
-    frame, rows = fitted.sample.frame, np.arange(1, fitted.model.total_rows + 1)
+    frame = fitted.sample.frame
+    positions = frame.locate(np.arange(1, fitted.model.total_rows + 1))
     draw = _simulate(fitted.model, frame, request, fitted.limits)
     dropped = [warning for warning in fitted.model.summary.warnings if warning.code == "rows_dropped"]
-    columns = {name: frame.at_rows(column, rows) for name, column in draw.columns.items()}
+    columns = {name: column.at(positions) for name, column in draw.columns.items()}
     return Draw(columns, draw.seed, dropped + draw.warnings)
 
 

@@ -1,6 +1,6 @@
 """Answers in each media type."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -40,10 +40,10 @@ def inert_response(content: bytes | str, media_type: str) -> Response:
     return Response(content, headers=_INERT, media_type=media_type)
 
 
-def csv_response(columns: Named, warnings: Sequence[Notice], seed: int | None = None) -> Response:
+def csv_response(parts: Iterable[Named], warnings: Sequence[Notice], seed: int | None = None) -> Response:
     """Written to a file first, so that a slow reader holds no memory and no place."""
     file = SpooledTemporaryFile(MIB)  # noqa: SIM115 (`_drain` closes it)
-    write_csv(columns, file)
+    write_csv(parts, file)
     headers = {"Content-Length": str(file.tell())}
     if warnings:
         headers["Fitline-Warnings"] = ", ".join(dict.fromkeys(warning.code for warning in warnings))

@@ -14,7 +14,8 @@ from app.formula.references import CONSTANTS, columns_of
 from app.formula.syntax import Node
 from app.settings import Limits
 from app.stats.moments import mean_and_sd
-from app.tables.column import Column, Frame, sorted_levels
+from app.tables.column import Column, Frame
+from app.tables.labels import lower_case
 
 # What calls such as mean(x) took from the rows fitted, by the call's text.
 Learnt = dict[str, list[float]]
@@ -139,8 +140,7 @@ class Scope:
         column = self.frame.columns.get(inner.value) if inner.kind == "name" else None
         labels = (column or self._value(inner)).as_category(inner.text)
         if node.value == "tolower":
-            lowered = [level.lower() for level in labels.levels]
-            return Column("category", labels.values, tuple(lowered)).with_levels(sorted_levels(lowered))
+            return lower_case(labels)
         if "ref" not in given and "levels" not in given:
             return labels
         first = self._first_levels(node, given, labels)

@@ -50,6 +50,10 @@ class Column:
     def take(self, rows: Mask | Ints | slice) -> "Column":
         return replace(self, values=self.values[rows])
 
+    def at(self, positions: Ints) -> "Column":
+        """Missing where the position is -1."""
+        return replace(self, values=np.where(positions < 0, np.nan, self.values[positions]))
+
     def as_category(self, name: str) -> "Column":
         """The same values as labels, in level order."""
         if self.kind == "category":
@@ -111,20 +115,16 @@ class Frame:
             return self
         return Frame(self.rows[rows], {name: column.take(rows) for name, column in self.columns.items()})
 
-    def at_rows(self, column: Column, rows: Ints) -> Column:
-        """A column of this frame at any of the table's row numbers; missing for rows that the frame lacks."""
+    def locate(self, rows: Ints) -> Ints:
+        """Where any of the table's row numbers stand in this frame; -1 for those that it lacks."""
         at = np.minimum(np.searchsorted(self.rows, rows), len(self) - 1)
-        return replace(column, values=np.where(self.rows[at] == rows, column.values[at], np.nan))
+        return np.where(self.rows[at] == rows, at, -1)
 
     def complete(self, names: Sequence[str]) -> Mask:
         missing = np.zeros(len(self), dtype=bool)
         for name in names:
             missing |= np.isnan(self.columns[name].values)
         return ~missing
-
-
-def sorted_levels(labels: Sequence[str]) -> list[str]:
-    return sorted(set(labels), key=lambda label: (label.casefold(), label))
 
 
 def number_label(value: float) -> str:

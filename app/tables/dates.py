@@ -31,6 +31,12 @@ TIME_OF_DAY = "(?i:" + re.sub(r"\?P<\w+>", "?:", _CLOCK) + ")"
 
 def read_dates(name: str, text: pa.Array, order: DateOrder | None) -> tuple[Floats, DateOrder | None]:
     """The days (NaN where a cell is no date), and the order of day and month if the column needed one."""
+    encoded = text.dictionary_encode()  # Dates repeat.
+    days, order = _read_distinct(name, encoded.dictionary, order)
+    return floats(pa.array(days).take(encoded.indices)), order
+
+
+def _read_distinct(name: str, text: pa.Array, order: DateOrder | None) -> tuple[Floats, DateOrder | None]:
     parts = pc.extract_regex(pc.ascii_lower(text), f"^{_MOMENT}$")
     first, middle, last = (pc.struct_field(parts, field) for field in ("first", "middle", "last"))
     a, b, c = _number(first), _number(middle), _number(last)

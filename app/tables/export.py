@@ -1,6 +1,6 @@
 """Writing columns as CSV that is safe to open in a spreadsheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO
 
 import numpy as np
@@ -14,13 +14,13 @@ from app.tables.numbers import NUMBER
 
 Named = Sequence[tuple[str, Column | Cells]]
 
-_ROWS_AT_ONCE = 50_000
 
-
-def write_csv(columns: Named, file: IO[bytes]) -> None:
-    names = _defused(pa.array([name for name, _ in columns], pa.string())).to_pylist()
-    table = pa.table([_array(column) for _, column in columns], names=names)
-    arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(batch_size=_ROWS_AT_ONCE))
+def write_csv(parts: Iterable[Named], file: IO[bytes]) -> None:
+    """Each part holds the same columns, for the next rows."""
+    for at, columns in enumerate(parts):
+        names = _defused(pa.array([name for name, _ in columns], pa.string())).to_pylist()
+        table = pa.table([_array(column) for _, column in columns], names=names)
+        arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=at == 0))
 
 
 def _array(column: Column | Cells) -> pa.Array:

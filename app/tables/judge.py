@@ -1,9 +1,6 @@
 """Deciding what a column holds: numbers, dates, logicals or categories."""
 
-import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +10,10 @@ from app.arrays import Floats, Mask
 from app.errors import Problem, name_rows, quote
 from app.schemas.table import DateOrder, Decimal, Kind
 from app.tables.cells import MISSING_MARKS, Cells, floats, mask, matches, without
-from app.tables.column import Column, ColumnType, number_label, sorted_levels
+from app.tables.column import Column, ColumnType, number_label
 from app.tables.dates import DATE, TIME_OF_DAY, read_dates
-from app.tables.numbers import NUMBER_LIKE, read_numbers
+from app.tables.labels import categories
+from app.tables.numbers import NUMBER_LIKE, plain_numbers, read_numbers
 
 _LOGICAL = "(?i:true|false)"
 _WANTED = {"number": "a number", "date": "a date", "logical": "TRUE or FALSE"}
@@ -44,8 +42,7 @@ class Judge:
         except Problem as doubt:
             if doubt.code == "non_finite_value":
                 raise
-            labels = self._labels(cells)
-            return Column("category", labels.values, labels.levels, doubt, nearly=kind)
+            return replace(self._labels(cells)[0], doubt=doubt, nearly=kind)
         return self._judged_labels(name, cells)
 
     def column_like(self, name: str, cells: Cells, known: ColumnType) -> Column:
@@ -53,7 +50,7 @@ class Judge:
         if known.kind == "category":
             if cells.kind != "number":
                 return self._native(name, cells).as_category(name)
-            return self._labels(cells, keep_na="NA" in known.levels)
+            return self._labels(cells, keep_na="NA" in known.levels)[0]
         if cells.text is None:
             column = self._native(name, cells)
         else:
@@ -74,8 +71,7 @@ class Judge:
 
     def _kind(self, text: pa.Array, native: Mask) -> Kind:
         written = len(text) - text.null_count
-        with suppress(pa.ArrowInvalid):
-            floats(text)
+        if plain_numbers(text) is not None:
             return "number"
         numbers, dates = matches(text, NUMBER_LIKE).sum() + native.sum(), matches(text, DATE).sum()
         if 2 * (numbers + dates) >= written + native.sum():
@@ -114,30 +110,25 @@ class Judge:
             )
         return Column(kind, values)
 
-    def _labels(self, cells: Cells, *, keep_na: bool = False) -> Column:
+    def _labels(self, cells: Cells, *, keep_na: bool = False) -> tuple[Column, tuple[str, str] | None]:
         default = ["NA"] if self.from_file and not keep_na else []
-        encoded = without(cells.as_text(), default if self.na_values is None else self.na_values).dictionary_encode()
-        labels = [unicodedata.normalize("NFC", label) for label in encoded.dictionary.to_pylist()]
-        return Column("category", floats(encoded.indices), tuple(labels)).with_levels(sorted_levels(labels))
+        return categories(without(cells.as_text(), default if self.na_values is None else self.na_values))
 
     def _judged_labels(self, name: str, cells: Cells) -> Column:
-        column = self._labels(cells)
+        column, twins = self._labels(cells)
         if self.from_file and self.na_values is None and (doubt := _na_among_codes(name, cells)):
             return replace(column, doubt=doubt, doubt_is_firm=True)
         all_different = 1 < len(column.levels) == np.count_nonzero(~np.isnan(column.values))
-        return replace(column, doubt=_twins(name, column.levels), all_different=bool(all_different))
+        return replace(column, doubt=_twins(name, twins) if twins else None, all_different=bool(all_different))
 
 
-def _twins(name: str, levels: tuple[str, ...]) -> Problem | None:
-    for one, other in pairwise(levels):
-        if one.casefold() == other.casefold():
-            return Problem(
-                "ambiguous_value",
-                f"Column {quote(name)} has labels that differ only in letter case: {quote(one, other)}. "
-                f"Write factor({name}) to keep them apart, or tolower({name}) to merge them.",
-                column=name,
-            )
-    return None
+def _twins(name: str, labels: tuple[str, str]) -> Problem:
+    return Problem(
+        "ambiguous_value",
+        f"Column {quote(name)} has labels that differ only in letter case: {quote(*labels)}. "
+        f"Write factor({name}) to keep them apart, or tolower({name}) to merge them.",
+        column=name,
+    )
 
 
 def _refuse_times(name: str, text: pa.Array) -> None:
@@ -151,8 +142,8 @@ def _refuse_times(name: str, text: pa.Array) -> None:
 
 
 def _na_among_codes(name: str, cells: Cells) -> Problem | None:
-    labels = cells.trimmed().unique().drop_null()
-    if not (matches(labels, "NA").any() and matches(labels, "[A-Z]{2,3}").all()):
+    labels = cells.trimmed().drop_null()
+    if not (mask(pc.equal(labels, "NA")).any() and matches(labels.unique(), "[A-Z]{2,3}").all()):
         return None
     return Problem(
         "ambiguous_value",

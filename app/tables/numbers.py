@@ -1,7 +1,6 @@
 """Numbers as people write them. The patterns suit both Python's `re` and Arrow's RE2."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -29,15 +28,23 @@ NUMBER: dict[Decimal, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 # Accountants' negatives are not read, but a column of them must not pass for categories.
 NUMBER_LIKE = f"[(]?(?:{NUMBER['.']}|{NUMBER[',']})[-)]?"
 _EITHER_WAY = "[1-9][0-9]{0,2}[.,][0-9]{3}"
-# A column's first cells nearly always settle the mark, which spares a pass over the rest.
+# A column's first cells nearly always settle a question, which spares a pass over the rest.
 _FIRST_CELLS = 200
+
+
+def plain_numbers(text: pa.Array) -> Floats | None:
+    """None unless every cell is a number as a program writes it."""
+    try:
+        floats(text[:_FIRST_CELLS])  # Arrow does not stop at a failure, and each is slow.
+        return floats(text)
+    except pa.ArrowInvalid:
+        return None
 
 
 def read_numbers(text: pa.Array, decimal: Decimal) -> Floats:
     """NaN where a cell is no number, or lacks the currency sign or % that the others have."""
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            return floats(text)
+    if decimal == "." and (plain := plain_numbers(text)) is not None:
+        return plain
     text = pc.if_else(matches(text, NUMBER[decimal]), text, NO_TEXT)
     if text.null_count == len(text):
         return np.full(len(text), np.nan)

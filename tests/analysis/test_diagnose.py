@@ -86,6 +86,13 @@ def test_a_planted_fault_is_found_and_its_remedies_can_be_sent(api, fault):
         assert next(finding for finding in after if finding["check"] == fault)["status"] != "concern"
 
 
+def test_csv_is_the_same_however_it_is_cut(api, monkeypatch):
+    url = f"/fit/{api.fit('y ~ x + z + g', TABLE)['id']}/diagnostics?format=csv&sort=leverage"
+    whole = api.get(url).text
+    monkeypatch.setattr("app.analysis.diagnose._ROWS_AT_ONCE", 7)
+    assert (api.get(url).text, whole.count("\n")) == (whole, TABLE.count(b"\n"))
+
+
 def test_a_slight_departure_in_many_rows_is_no_concern(api):
     x, noise = np.random.default_rng(0).normal(size=(2, 100_000))
     result = api.about(

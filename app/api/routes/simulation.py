@@ -35,5 +35,5 @@ def responses(
 
 def _answer(call: Call, draw: Draw, query: TableFormat) -> Simulation | Response:
     if query.format == "csv":
-        return csv_response(list(draw.columns.items()), draw.warnings, draw.seed)
+        return csv_response([list(draw.columns.items())], draw.warnings, draw.seed)
     return draw.result(call.settings)
