@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from app import __version__, logs
 from app.api.access import DOCS_ASSETS
-from app.api.call import Service
 from app.api.middleware import Envelope, routing_problem
 from app.api.openapi import build_document
 from app.api.routes import catalog, correlation, fitting, inference, operation, pictures, simulation
+from app.api.service import Service
 from app.settings import Settings
 
 _DESCRIPTION = """Send a table and a formula, and get R's answer, never a silently wrong one.

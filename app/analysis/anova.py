@@ -3,8 +3,8 @@
 from itertools import groupby
 from math import hypot, nan
 
-from app.analysis.correlate import overflow
 from app.analysis.model import Fitted, Model
+from app.analysis.notices import overflow
 from app.errors import Problem
 from app.schemas.anova import Anova, AnovaRow
 from app.schemas.base import Notice

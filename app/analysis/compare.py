@@ -34,11 +34,7 @@ def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) ->
             row.statistic = (size / largest.sigma) ** 2 / row.df
             row.p_value = f_p_value(row.statistic, row.df, largest.df_residual)
         else:
-            why = (
-                "adds nothing to the model before it"
-                if not row.df
-                else "has no residual variation to be tested against"
-            )
+            why = "has no residual variation to be tested against" if row.df else "adds nothing to the model before it"
             warnings.append(Notice(code="undefined_statistic", message=f"{quote(row.formula)} {why}."))
     return Comparison(models=rows, warnings=warnings)
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from app.analysis.bootstrap import bootstrap
+from app.analysis.notices import constant_column, overflow
 from app.analysis.rows import Selection, select
 from app.arrays import Floats, Ints, Mask
 from app.errors import Problem, invalid_field, quote
@@ -42,7 +43,7 @@ def correlate_rows(table: Table, selection: Selection, names: list[str], request
     if isnan(pair.r):
         warnings.append(_constant(names[0], names[1], x, y))
     else:
-        warnings += degenerate(perfect=np.isinf(statistic), no_interval=isnan(low))
+        warnings += _degenerate(perfect=np.isinf(statistic), no_interval=isnan(low))
 
     def estimate(rows: Ints) -> float:
         return associate(method, x[rows], y[rows], None if controls is None else controls[rows]).r
@@ -87,7 +88,7 @@ def correlate_summary(given: SummaryStatistics) -> SummaryCorrelation:
         p_value=p_value,
         intercept=intercept,
         slope=slope,
-        warnings=degenerate(perfect=abs(r) == 1, no_interval=n == 3) + overflow(intercept, slope),
+        warnings=_degenerate(perfect=abs(r) == 1, no_interval=n == 3) + overflow(intercept, slope),
     )
 
 
@@ -101,7 +102,7 @@ def complete_columns(selection: Selection, names: list[str], fewest: int) -> tup
     return columns if count == len(used) else [column[used] for column in columns], used
 
 
-def degenerate(*, perfect: bool, no_interval: bool) -> list[Notice]:
+def _degenerate(*, perfect: bool, no_interval: bool) -> list[Notice]:
     notices = []
     if perfect:
         message = "The correlation is perfect, so t is infinite. Check that one column is not made from the other."
@@ -109,11 +110,6 @@ def degenerate(*, perfect: bool, no_interval: bool) -> list[Notice]:
     if no_interval:
         notices.append(Notice(code="too_few_rows", message="There are too few rows for an interval. Add more."))
     return notices
-
-
-def overflow(*values: float) -> list[Notice]:
-    message = "A result is too large for a floating-point number, and is null. Rescale the columns."
-    return [Notice(code="undefined_statistic", message=message)] if np.isinf(values).any() else []
 
 
 def _test(
@@ -138,8 +134,3 @@ def _constant(x_name: str, y_name: str, x: Floats, y: Floats) -> Notice:
             return constant_column(name)
     message = f"The controls determine {quote(x_name)} or {quote(y_name)}, so nothing is left to correlate. Drop one."
     return Notice(code="constant_column", message=message)
-
-
-def constant_column(name: str) -> Notice:
-    message = f"{quote(name)} does not vary over the rows used, so it has no correlation. Choose other rows or columns."
-    return Notice(code="constant_column", message=message, column=name)

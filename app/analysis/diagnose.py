@@ -8,7 +8,8 @@ import numpy as np
 from app.analysis.evidence import Evidence, gather_evidence, inflation
 from app.analysis.findings import findings
 from app.analysis.model import Fitted
-from app.analysis.rows import about_rows, check_json_rows
+from app.analysis.notices import about_rows
+from app.analysis.rows import check_json_rows
 from app.arrays import Floats, Ints
 from app.formula.operators import number
 from app.schemas.base import Notice

@@ -3,7 +3,8 @@
 from math import isfinite, isnan, nan
 
 from app.analysis.bootstrap import bootstrap
-from app.analysis.correlate import complete_columns, constant_column
+from app.analysis.correlate import complete_columns
+from app.analysis.notices import constant_column
 from app.analysis.rows import select
 from app.arrays import Ints
 from app.errors import invalid_field

@@ -73,8 +73,5 @@ def _sandwich(
         if lags >= rows:
             raise invalid_field("lags", f"it must be less than the number of rows used, {rows}.")
         return sandwich.newey_west(basis, residuals, lags), rows - qr.rank, lags
-    return (
-        sandwich.heteroscedastic(basis, residuals, leverages(basis, qr.condition), int(kind[2])),
-        rows - qr.rank,
-        None,
-    )
+    leverage = leverages(basis, qr.condition)
+    return sandwich.heteroscedastic(basis, residuals, leverage, int(kind[2])), rows - qr.rank, None

@@ -6,7 +6,8 @@ from math import nan
 import numpy as np
 
 from app.analysis.model import Model
-from app.analysis.rows import about_rows, check_weights
+from app.analysis.notices import about_rows
+from app.analysis.rows import check_weights
 from app.arrays import Floats, Mask
 from app.errors import Problem, name_rows, quote
 from app.formula.references import columns_of

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.analysis.correlate import complete_columns, constant_column, overflow
+from app.analysis.correlate import complete_columns
+from app.analysis.notices import constant_column, overflow
 from app.analysis.rows import Selection, select
 from app.arrays import Floats, Mask
 from app.errors import Problem, WarningCode, invalid_field, quote

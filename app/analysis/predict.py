@@ -9,7 +9,8 @@ import numpy as np
 from app.analysis.back_transform import own_units
 from app.analysis.forecast import Forecast, forecast, read_rows
 from app.analysis.model import Model
-from app.analysis.rows import about_rows, check_json_rows
+from app.analysis.notices import about_rows
+from app.analysis.rows import check_json_rows
 from app.arrays import Floats
 from app.formula.operators import logical, number
 from app.schemas.base import Notice

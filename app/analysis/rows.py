@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats, Ints, Mask
-from app.errors import Problem, WarningCode, first_rows, name_rows, quote
+from app.errors import Problem, first_rows, name_rows, quote
 from app.formula.evaluate import Scope
 from app.formula.functions import LABELLING
 from app.formula.parser import parse_expression
@@ -92,11 +92,3 @@ def check_weights(name: str, weights: Floats, rows: Ints) -> None:
 
 def check_json_rows(count: int, limits: Limits) -> None:
     limits.check("max_json_rows", count, "rows for a JSON answer", "Ask for fewer, or for `format=csv`.")
-
-
-def about_rows(code: WarningCode, rows: Ints, message: str, column: str | None = None) -> list[Notice]:
-    """A warning if there are any such rows. `message` follows their numbers."""
-    if not len(rows):
-        return []
-    named = name_rows(rows).capitalize()
-    return [Notice(code=code, message=f"{named}: {message}", column=column, rows=first_rows(rows))]

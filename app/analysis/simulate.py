@@ -7,7 +7,8 @@ import numpy as np
 from app.analysis.back_transform import own_units
 from app.analysis.forecast import forecast, read_rows
 from app.analysis.model import Fitted, Model
-from app.analysis.rows import about_rows, check_json_rows
+from app.analysis.notices import about_rows
+from app.analysis.rows import check_json_rows
 from app.arrays import Floats
 from app.errors import Problem, invalid_field, quote
 from app.formula.operators import number
@@ -102,9 +103,8 @@ def _simulate(model: Model, frame: Frame, request: ResponsesRequest, limits: Lim
 
 def _sds_and_correlation(request: NormalRequest) -> tuple[Floats, Floats]:
     count = len(request.means)
-    if (request.covariance is None) == (request.correlation is None) or (request.sds is None) == (
-        request.covariance is None
-    ):
+    sent = [field for field in ("covariance", "correlation", "sds") if getattr(request, field) is not None]
+    if sent not in (["covariance"], ["correlation", "sds"]):
         raise invalid_field("covariance", "send either this, or `correlation` with `sds`.")
     rows = request.covariance or request.correlation or []
     if len(rows) != count or any(len(row) != count for row in rows):

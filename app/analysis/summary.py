@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from app.analysis.correlate import overflow
 from app.analysis.estimate import Estimate
 from app.analysis.model import Model
+from app.analysis.notices import overflow
 from app.arrays import Floats
 from app.errors import WarningCode, quote
 from app.formula.design import Design

@@ -8,7 +8,6 @@ from fastapi import Depends, Path, Request
 from pydantic import BaseModel
 
 from app.analysis.model import Fitted, Model
-from app.api.capacity import Lane, Places
 from app.api.parsing import Upload
 from app.errors import Problem, invalid_field
 from app.schemas.correlation import PairRequest
@@ -20,28 +19,6 @@ from app.tables.inline import InlineTable
 from app.tables.table import Table
 from app.tables.text import blocks
 from app.tables.upload import open_upload
-
-# What may run on the event loop.
-_SLIGHT = {
-    "max_cells": 10_000,
-    "max_table_columns": 50,
-    "max_design_columns": 50,
-    "max_formula_length": 200,
-    "max_json_rows": 100,
-    "max_resamples": 1,
-}
-
-
-class Service:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.store = settings, Store(settings)
-        self.slight = settings.model_copy(
-            update={name: min(most, getattr(settings, name)) for name, most in _SLIGHT.items()}
-        )
-        self.heavy = Lane("heavy", settings.max_running, settings.max_waiting)
-        # Look-ups and small predictions have threads of their own, so that they never queue behind a large fit.
-        self.quick = Lane("quick", running=4, waiting=1000)
-        self.uploads = Places(settings.max_uploads)
 
 
 @dataclass(frozen=True)

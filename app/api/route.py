@@ -17,9 +17,10 @@ from pydantic import BaseModel, create_model
 from starlette.datastructures import FormData
 
 from app.api.bodies import declared_size, is_form, receive_form, receive_json, receive_small
-from app.api.call import Context, Service
+from app.api.call import Context
 from app.api.parsing import fields_of, parse_form, parse_json, validate
 from app.api.responses import json_response
+from app.api.service import Service
 from app.errors import Problem
 from app.schemas.base import Options
 from app.schemas.table import TableRequest
@@ -74,18 +75,15 @@ class Route(APIRoute):
         with lane.places.one():
             raw = await receive_small(request, service.settings) if size else b""
             body = parse_json(raw, self.body_shape) if self.body_shape else None
+            work = partial(self._work, arguments=arguments, body=body)
             if self.endpoint in _INSTANT and not request.scope["query_string"]:
                 try:
                     with np.errstate(all="ignore"):
-                        return self._work(
-                            Context(request, service.slight, service.store, on_loop=True), arguments, body
-                        )
+                        return work(Context(request, service.slight, service.store, on_loop=True))
                 except Problem as problem:
                     if problem.code != "limit_exceeded":
                         raise
-            return await lane.run(
-                partial(self._work, Context(request, service.settings, service.store), arguments, body)
-            )
+            return await lane.run(partial(work, Context(request, service.settings, service.store)))
 
     async def _handle_large(
         self, request: Request, service: Service, arguments: dict[str, Any], *, form: bool, size: int | None

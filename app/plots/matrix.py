@@ -15,6 +15,7 @@ from app.plots.scatter import COEFFICIENTS
 from app.schemas.matrix import CorrelationMatrix, MatrixRequest
 
 _MOST_VALUES, _MOST_NAMES = 30, 100
+_ADJUSTMENTS = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg", "none": "no"}
 # Red to blue through white stays distinct for colour-blind readers.
 _SCALE = mpl.colormaps["RdBu"].with_extremes(bad="#cccccc")
 
@@ -102,9 +103,8 @@ def _write_value(
     size: float,
 ) -> None:
     r = result.estimate[i][j]
-    text = (
-        "NA" if isnan(r) else f"{r:z.2f}".replace("-", "−") + "*" * (result.p_adjusted[i][j] < 1 - request.conf_level)
-    )
+    star = "*" * (result.p_adjusted[i][j] < 1 - request.conf_level)
+    text = "NA" if isnan(r) else f"{r:z.2f}".replace("-", "−") + star
     axes.text(*place, text, ha="center", va="center", fontsize=size, color="white" if abs(r) > 0.6 else INK)
 
 
@@ -113,7 +113,4 @@ def _describe(canvas: Canvas, result: CorrelationMatrix, request: MatrixRequest,
     fewest, most = np.min(result.n), np.max(result.n)
     canvas.note(f"n = {fewest:,}." if fewest == most else f"n = {fewest:,} to {most:,} by pair.")
     if starred:
-        adjusted = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg", "none": "no"}[
-            request.adjust
-        ]
-        canvas.note(f"* p < {1 - request.conf_level:.3g}, with {adjusted} adjustment.")
+        canvas.note(f"* p < {1 - request.conf_level:.3g}, with {_ADJUSTMENTS[request.adjust]} adjustment.")

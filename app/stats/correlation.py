@@ -17,7 +17,7 @@ Method = Literal["pearson", "spearman", "kendall"]
 
 @dataclass(frozen=True)
 class Association:
-    """Floats for one pair, or arrays for many. NaN where a column is constant."""
+    """NaN where a column is constant."""
 
     r: float
     unexplained: float = nan  # sqrt(1 - r²), which keeps its digits where r is near 1.

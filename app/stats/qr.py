@@ -62,11 +62,9 @@ class Factorisation:
 
     def whiten(self, block: Floats) -> Floats:
         """Any rows of X in the orthonormal basis."""
-        return (
-            np.asarray(dtrmm(1, self.inverse.T, self.centre(block), side=1, lower=1, trans_a=1, overwrite_b=1))
-            if self.rank
-            else block[:, :0]
-        )
+        if not self.rank:
+            return block[:, :0]
+        return np.asarray(dtrmm(1, self.inverse.T, self.centre(block), side=1, lower=1, trans_a=1, overwrite_b=1))
 
     def basis(self, x: Blocks, root_weights: Floats | None) -> Floats:
         """Q (n, k), from the rows fitted."""
@@ -91,9 +89,8 @@ def factorise(x: Blocks, y: Floats, root_weights: Floats | None = None, *, inter
         both[:, :-1], both[:, -1] = block, y[rows]
         if intercept and rows.start == 0:
             # Any point among the data serves, as the intercept absorbs the rest. So one pass is enough.
-            shares = (
-                np.ones(len(block)) if root_weights is None else (root_weights[rows] / root_weights[rows].max()) ** 2
-            )
+            roots = np.ones(len(block)) if root_weights is None else root_weights[rows]
+            shares = (roots / roots.max()) ** 2
             center[1:] = (shares / shares.sum()) @ both[:, 1:]
         both -= center
         if root_weights is not None:
