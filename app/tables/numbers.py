@@ -25,7 +25,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 
 NUMBER: dict[Decimal, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-# Accountants' negatives are not read, but a column of them must not pass for categories.
+# With accountants' negatives: (12) and 12-.
 NUMBER_LIKE = f"[(]?(?:{NUMBER['.']}|{NUMBER[',']})[-)]?"
 _EITHER_WAY = "[1-9][0-9]{0,2}[.,][0-9]{3}"
 # A column's first cells nearly always settle a question, which spares a pass over the rest.
@@ -45,6 +45,7 @@ def read_numbers(text: pa.Array, decimal: Decimal) -> Floats:
     """NaN where a cell is no number, or lacks the currency sign or % that the others have."""
     if decimal == "." and (plain := plain_numbers(text)) is not None:
         return plain
+    text = _with_minus_signs(text)
     text = pc.if_else(matches(text, NUMBER[decimal]), text, NO_TEXT)
     if text.null_count == len(text):
         return np.full(len(text), np.nan)
@@ -60,7 +61,7 @@ def shown_mark(cells: Cells) -> Decimal | None:
     """The decimal mark shown by those cells of a numeric column that read only one way."""
     if cells.text is None:
         return None
-    text = without(cells.trimmed(), MISSING_MARKS, any_case=True).drop_null()
+    text = _written(cells)
     for part in (text[:_FIRST_CELLS], text):
         point, comma = matches(part, NUMBER["."]), matches(part, NUMBER[","])
         numeric = 2 * (point | comma).sum() + cells.has_number().sum() >= len(part)
@@ -93,9 +94,21 @@ def decide_decimal(used: dict[str, Cells], others: Iterable[Cells], *, point_by_
 def _unclear_cell(cells: Cells) -> str | None:
     if cells.text is None:
         return None
-    text = without(cells.trimmed(), MISSING_MARKS, any_case=True).drop_null()
+    text = _written(cells)
     numbers = text.filter(matches(text, NUMBER["."]))
     if 2 * len(numbers) + cells.has_number().sum() < len(text):
         return None
     unclear = numbers.filter(mask(pc.match_substring_regex(numbers, _EITHER_WAY)))
     return str(unclear[0].as_py()) if len(unclear) else None
+
+
+def _written(cells: Cells) -> pa.Array:
+    return _with_minus_signs(without(cells.trimmed(), MISSING_MARKS, any_case=True).drop_null())
+
+
+def _with_minus_signs(text: pa.Array) -> pa.Array:
+    """(12) and 12- become -12, but only among plain positives: beside minus signs, or alone, they may mean else."""
+    marked = mask(pc.or_(pc.ends_with(text, ")"), pc.ends_with(text, "-")))
+    if marked.sum() in (0, len(text) - text.null_count) or matches(text, f"{_UNIT}?[{_BLANKS}]?[-−–].+").any():
+        return text
+    return pc.replace_substring_regex(text, rf"^({_UNIT} ?)?\((.+)\)$|^(.+)-$", r"-\1\2\3")

@@ -105,7 +105,7 @@ def test_a_row_is_a_row_if_any_column_fills_it(api, copies):
         ("1,$5,Genève", "mixed_column"),
         ('1,"2,5",Genève', "mixed_column"),
         ('1,"12,34.5",Genève', "mixed_column"),
-        ("1,(5),Genève", "mixed_column"),
+        ("1,5 (est.),Genève", "mixed_column"),
         ("1,-Inf,Genève", "non_finite_value"),
         ("1,1e999,Genève", "non_finite_value"),
         ("1,2", "invalid_table"),
