@@ -1,5 +1,6 @@
 """The correlations of every pair of columns. Data are a list of columns, with NaN for missing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -50,15 +51,7 @@ def complete_pair(data: list[Floats], i: int, j: int) -> tuple[Floats, Floats]:
 def pearson_matrix(data: list[Floats], n: Floats) -> Associations:
     """A few matrix products; a pair whose variance cancelled in them is done again on its own."""
     means, sizes = np.array([centred(column[~np.isnan(column)])[1:] for column in data]).T
-    products, sums, squares = np.zeros((3, *n.shape))
-    for _, block in Blocks.of_columns(data):
-        gaps, units = np.isnan(block), (block - means) / np.where(sizes > 0, sizes, np.inf)
-        units[gaps] = 0
-        products += units.T @ units
-        # Entry (i, j) sums column i over the rows that column j has.
-        present = (~gaps).astype(float) if gaps.any() else np.ones((len(block), 1))
-        sums += units.T @ present
-        squares += np.square(units, out=units).T @ present
+    products, sums, squares = _sums_over_shared_rows(data, means, np.where(sizes > 0, sizes, np.inf))
     products, variation = products - sums * sums.T / n, squares - sums**2 / n
     scale = np.sqrt(variation * variation.T)
     result = Associations.of(products / scale, scale * np.outer(sizes, sizes), n)
@@ -68,6 +61,20 @@ def pearson_matrix(data: list[Floats], n: Floats) -> Associations:
     for i, j in np.argwhere(np.triu((doubtful | doubtful.T) & varies & (n > 1), 1)):
         result.set(i, j, pearson(*complete_pair(data, i, j)))
     return result
+
+
+def _sums_over_shared_rows(data: list[Floats], means: Floats, sizes: Floats) -> Floats:
+    """Entry (i, j) sums, over the rows that scaled columns i and j share: i times j; i; and i squared."""
+    totals = np.zeros((3, len(data), len(data)))
+    with ThreadPoolExecutor(len(totals)) as threads:
+        for _, block in Blocks.of_columns(data):
+            gaps, units = np.isnan(block), (block - means) / sizes
+            units[gaps] = 0
+            present = (~gaps).astype(float) if gaps.any() else np.ones((len(block), 1))
+            parts = threads.map(np.matmul, [units.T, units.T, np.square(units).T], [units, present, present])
+            for total, part in zip(totals, parts, strict=True):
+                total += part
+    return totals
 
 
 def rank_columns(data: list[Floats]) -> list[Floats]:
