@@ -1,0 +1,33 @@
+"""The calls in the README and the tutorial give the answers printed beside them, and those are R's."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.helpers import ROOT
+from tests.servers import skip_unless_ci
+
+NUMBER = re.compile(r"-?\d+\.\d+(?:e-?\d+)?")
+# From R: lm, cor.test, anova, predict, and lmtest::coefci with sandwich::vcovHC.
+FROM_R = {
+    "README.md": [0.826785451883],
+    "docs/tutorial.md": [-0.601546529889, -0.706391790442, 3.92798793221, 50.6756618969, 0.00336501564415],
+}
+
+
+@pytest.mark.parametrize("name", FROM_R)
+def test_the_calls_give_the_answers_shown(serve, name):
+    if not all(map(shutil.which, ["bash", "curl", "jq"])):
+        skip_unless_ci("curl or jq is not installed")
+    text = (ROOT / name).read_text(encoding="utf-8").replace("http://127.0.0.1:8000", serve().url)
+    lines = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL)).splitlines(keepends=True)
+    script = "".join(line[2:] for line in lines if line.startswith("$ "))
+    shown = "".join(line for line in lines if not line.startswith("$ "))
+    got = subprocess.check_output(["bash", "-ec", script], cwd=ROOT, env=os.environ | {"no_proxy": "*"}, text=True)
+    numbers = [float(number) for number in NUMBER.findall(got)]
+    assert NUMBER.sub("", got) == NUMBER.sub("", shown)
+    assert numbers == pytest.approx([float(number) for number in NUMBER.findall(shown)], rel=1e-9)
+    assert all(pytest.approx(value, rel=1e-9) in numbers for value in FROM_R[name])

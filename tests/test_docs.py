@@ -1,0 +1,43 @@
+"""The docs say what the source does."""
+
+import re
+from typing import get_args
+
+import pytest
+
+from app.errors import ErrorCode, WarningCode
+from app.formula.functions import SIGNATURES
+from app.schemas.problem import status_of
+from app.settings import Settings
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+
+
+def test_every_code_is_listed_with_its_status():
+    errors, warnings = page("errors").split("## Warnings")
+    listed = re.findall(r"^\| `(\w+)` \| (\d+) \|", errors, re.MULTILINE)
+    assert listed == [(code, str(status_of(code))) for code in get_args(ErrorCode)]
+    assert re.findall(r"^\| `(\w+)` \|", warnings, re.MULTILINE) == list(get_args(WarningCode))
+
+
+def test_every_setting_is_listed_with_its_default():
+    listed = dict(re.findall(r"^\| `FITLINE_(\w+)` \| ([^|]+) \|", page("deployment"), re.MULTILINE))
+    assert set(listed) == {name.upper() for name in Settings.model_fields}
+    for name, field in Settings.model_fields.items():
+        if type(field.default) is int:
+            assert listed[name.upper()] in (f"{field.default:,}", f"{field.default // 2**20:,} MiB")
+
+
+def test_every_function_is_listed():
+    assert [name for name in SIGNATURES if not re.search(rf"`{name}[(`]", page("formulas"))] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    links = re.findall(r"\]\((?!http)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [link for link in links if not (path.parent / link).exists()] == []
