@@ -57,6 +57,9 @@ class Cells:
         text = pc.utf8_trim(self.text, _INVISIBLE)
         return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
 
+    def text_at(self, row: int) -> str:
+        return "" if self.text is None else (self.text[row].as_py() or "").strip()
+
     def filled(self) -> Mask:
         return self.has_number() if self.text is None else mask(self.trimmed().is_valid()) | self.has_number()
 

@@ -14,7 +14,7 @@ from app.tables.column import SECONDS_A_DAY
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_GAP = "(?:[-/]|[.,] ?| )"
+_GAP = "(?:[-/.]|[.,]? )"
 _CLOCK = (
     "(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:[.][0-9]+)?))? ?(?P<half>am|pm)?"
     " ?(?:z|utc|gmt)?(?:(?P<side>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
@@ -98,7 +98,7 @@ def _with_century(name: str, text: pa.Array, digits: Floats, year: Floats) -> Fl
 
 def _days(year: Floats, month: Floats, day: Floats) -> Floats:
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    start, end = (edge.astype("datetime64[D]").astype(float) for edge in (months, months + 1))
+    start, end = (edge.astype("datetime64[D]").astype(float) for edge in (months, months + np.timedelta64(1, "M")))
     real = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     return np.where(real, start + day - 1, np.nan)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -14,15 +15,15 @@ from app.schemas.table import FileOptions, Source, TableRequest
 from app.settings import Limits
 from app.tables.cells import MISSING_MARKS, Cells
 from app.tables.dialect import detect_dialect
-from app.tables.footer import TOTAL, data_rows
+from app.tables.footer import data_rows
 from app.tables.header import is_missing
 from app.tables.misfits import Misfits, refuse_open_quote, refuse_surplus
 from app.tables.numbers import shown_mark
 from app.tables.table import Table
 from app.tables.text import detect_encoding, first_lines, squeeze_blanks, to_utf8
 from app.tables.text_rows import TextRows
+from app.tables.totals import LABEL, Totals
 
-_TOTAL = re.compile(rf"\b{TOTAL}\b".encode())
 _PLAIN_NUMBER = re.compile(r"\s*-?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?\s*")
 
 
@@ -34,6 +35,9 @@ class DelimitedTable(Table):
         text = [line.decode(errors="replace").removeprefix("\ufeff") for line in lines]
         delimiter = "\t" if options.delimiter in ("tab", r"\t") else options.delimiter
         self._dialect = dialect = detect_dialect(text, delimiter, options.header_row)
+        if any("\0" in name for name in dialect.names):
+            detail = "The file's header holds zero bytes. Send a text file, or set `encoding`, such as to utf-16-le."
+            raise Problem("invalid_table", detail)
         source = Source(
             format="delimited", encoding=encoding, delimiter=dialect.delimiter, header_row=dialect.header_row
         )
@@ -45,7 +49,8 @@ class DelimitedTable(Table):
         limits.check("max_cells", self._rows.line_ends * len(self.header), "cells in the table", "Send fewer.")
 
     def fetch(self, positions: Collection[int], as_text: Collection[int]) -> Mapping[int, Cells]:
-        if len(as_text) < len(positions) and self._rows.quotes % 2 == 0 and not _TOTAL.search(self._rows.tail):
+        ends = " ".join([*chain(*self._dialect.sample[:1]), self._rows.tail.decode(errors="replace")])
+        if len(as_text) < len(positions) and self._rows.quotes % 2 == 0 and not LABEL.search(ends):
             with suppress(pa.ArrowInvalid):
                 if clean := self._read_clean(positions, as_text):
                     return clean
@@ -67,6 +72,8 @@ class DelimitedTable(Table):
             if (at > first or cells.text is None) and not filled.all():
                 filled |= cells.filled()
         if not filled.all() or any(columns[at].filled().any() for at in self._dialect.surplus):
+            return None
+        if Totals(list(columns.values()), decimal).end_in_bare_sums(np.arange(len(filled)), fewest_columns=1):
             return None
         self.decimal = decimal
         return columns

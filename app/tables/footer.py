@@ -1,17 +1,16 @@
-"""Leaving out what is not data: empty rows, notes below the table, and a row of totals."""
+"""Leaving out what is not data: empty rows, notes below the table, and rows of totals."""
 
 import re
 
 import numpy as np
 
-from app.arrays import Floats, Mask
+from app.arrays import Mask
 from app.schemas.base import Notice
 from app.schemas.table import Decimal
 from app.tables.cells import Cells
 from app.tables.header import is_missing, is_value
-from app.tables.numbers import read_numbers, shown_mark
+from app.tables.totals import Totals
 
-TOTAL = r"(?i:(?:grand )?totals?|totale|totaal|sum|summe|gesamt)"
 _PROSE = re.compile(r"^[*#†]|: |\S+ \S+ \S+")
 _MOST_NOTES = 50
 
@@ -27,45 +26,20 @@ def data_rows(columns: list[Cells], decimal: Decimal | None) -> tuple[Mask, list
         if not (counts[row] == 1 and filled[first][row] and _is_note(columns[first], row, alone=counts.max() == 1)):
             break
         keep[row] = False
-    last = np.flatnonzero(keep)[-1]
-    if keep.sum() < 3 or not _is_total(columns, keep, last, decimal):
+    if not len(summaries := Totals(columns, decimal).among(np.flatnonzero(keep))):
         return keep, []
-    keep[last] = False
-    return keep, [Notice(code="total_row", message="The last row holds the column totals, and was left out.")]
-
-
-def _text(column: Cells, row: int) -> str:
-    return "" if column.text is None else (column.text[row].as_py() or "").strip()
+    keep[summaries] = False
+    which = "The first row holds" if keep[summaries[0] :].any() else "The table ends in"
+    return keep, [Notice(code="total_row", message=f"{which} the columns' totals or means. These were left out.")]
 
 
 def _is_note(column: Cells, row: int, *, alone: bool) -> bool:
     """A lone text is a note, not a row of missing values, if it does not look like the cells above it."""
-    text = _text(column, row)
+    text = column.text_at(row)
     if is_missing(text) or is_value(text):
         return False
-    above = [_text(column, earlier) for earlier in range(min(row, 200))]
+    above = [column.text_at(earlier) for earlier in range(min(row, 200))]
     words = [cell for cell in above if not is_missing(cell) and not is_value(cell)]
     numeric = 2 * len(words) < sum(map(is_value, above)) + len(words) + column.has_number().sum()
     prose = bool(_PROSE.search(text)) and text not in above
     return (numeric and prose) if alone else (numeric or prose)
-
-
-def _is_total(columns: list[Cells], keep: Mask, last: int, decimal: Decimal | None) -> bool:
-    if not any(re.fullmatch(rf"{TOTAL}\b.{{0,30}}", _text(column, last)) for column in columns):
-        return False
-    for column in columns:
-        for mark in [given] if (given := decimal or shown_mark(column)) else (".", ","):
-            values = read_numbers(column.trimmed(), mark)
-            if column.numbers is not None:
-                values = np.where(column.has_number(), column.numbers, values)
-            if _ends_in_sum(values[keep]):
-                return True
-    return False
-
-
-def _ends_in_sum(values: Floats) -> bool:
-    parts, total = values[:-1][~np.isnan(values[:-1])], values[-1]
-    # The parts may have been rounded after they were added up.
-    whole = np.array_equal(parts, np.round(parts))
-    slack = min(0.5 * np.sqrt(len(parts)), (0.002 if whole else 0.01) * np.abs(parts).sum())
-    return bool(np.count_nonzero(parts) > 1 and abs(parts.sum() - total) <= max(slack, 1e-12 * abs(total)))

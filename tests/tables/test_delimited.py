@@ -240,3 +240,13 @@ def test_any_dialect_gives_back_the_numbers(api, rows, marks, end, title):
     lines = [f"y{delimiter}x", *(f"{y}{delimiter}{x / 4:.2f}".replace(".", decimal) for y, x in rows)]
     model = api.fit("y ~ x", (title + "\n".join(lines)).replace("\n", end))
     assert [row["values"] for row in api.about(model, "diagnostics")["rows"]] == [{"y": y, "x": x / 4} for y, x in rows]
+
+
+def test_a_month_beside_a_number_is_two_cells_and_not_a_date(api):
+    assert api.fit("y ~ month", "month,y\n" + "2024-01,1\n2024-02,3\n2024-02,4\n")["n"] == 3
+
+
+def test_utf_16_without_its_mark_is_named(api):
+    file = text().encode("utf-16-le")
+    assert_refused(api.try_fit("y ~ x", file), "invalid_table", "utf-16-le")
+    assert api.fit("y ~ x", file, encoding="utf-16-le")["n"] == 5
