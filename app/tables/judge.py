@@ -89,9 +89,7 @@ class Judge:
         elif kind == "logical":
             values = floats(pc.index_in(pc.ascii_lower(text), pa.array(["false", "true"])))
         else:
-            values = read_numbers(text, self.decimal)
-            if cells.numbers is not None:
-                values = np.where(cells.has_number(), cells.numbers, values)
+            values = read_numbers(text, self.decimal, cells.numbers)
         if (stray := (mask(text.is_valid()) | cells.has_number()) & np.isnan(values)).any():
             raise _mixed(name, cells, stray, kind)
         return self._finished(name, kind, values)

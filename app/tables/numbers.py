@@ -41,11 +41,16 @@ def plain_numbers(text: pa.Array) -> Floats | None:
         return None
 
 
-def read_numbers(text: pa.Array, decimal: Decimal) -> Floats:
-    """NaN where a cell is no number, or lacks the currency sign or % that the others have."""
+def read_numbers(text: pa.Array, decimal: Decimal, native: Floats | None = None) -> Floats:
+    """NaN where a cell is no number. `native` holds the column's cells that did not arrive as text."""
+    values = _from_text(_with_minus_signs(text, native), decimal)
+    return values if native is None else np.fmin(native, values)
+
+
+def _from_text(text: pa.Array, decimal: Decimal) -> Floats:
+    """A cell that lacks the currency sign or % of the others is no number."""
     if decimal == "." and (plain := plain_numbers(text)) is not None:
         return plain
-    text = _with_minus_signs(text)
     text = pc.if_else(matches(text, NUMBER[decimal]), text, NO_TEXT)
     if text.null_count == len(text):
         return np.full(len(text), np.nan)
@@ -103,12 +108,15 @@ def _unclear_cell(cells: Cells) -> str | None:
 
 
 def _written(cells: Cells) -> pa.Array:
-    return _with_minus_signs(without(cells.trimmed(), MISSING_MARKS, any_case=True).drop_null())
+    return _with_minus_signs(without(cells.trimmed(), MISSING_MARKS, any_case=True).drop_null(), cells.numbers)
 
 
-def _with_minus_signs(text: pa.Array) -> pa.Array:
-    """(12) and 12- become -12, but only among plain positives: beside minus signs, or alone, they may mean else."""
+def _with_minus_signs(text: pa.Array, native: Floats | None) -> pa.Array:
+    """(12) and 12- become -12 among plain positives. Beside minus signs, or alone, their sense is unclear."""
     marked = mask(pc.or_(pc.ends_with(text, ")"), pc.ends_with(text, "-")))
-    if marked.sum() in (0, len(text) - text.null_count) or matches(text, f"{_UNIT}?[{_BLANKS}]?[-−–].+").any():
+    others = np.empty(0) if native is None else native[~np.isnan(native)]
+    if marked.sum() in (0, len(text) - text.null_count + len(others)):
+        return text
+    if (others < 0).any() or matches(text, f"{_UNIT}?[{_BLANKS}]?[-−–].+").any():
         return text
     return pc.replace_substring_regex(text, rf"^({_UNIT} ?)?\((.+)\)$|^(.+)-$", r"-\1\2\3")

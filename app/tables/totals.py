@@ -77,8 +77,7 @@ class Totals:
         if column.text is None and column.numbers is not None:
             return [column.numbers]
         marks: list[Decimal] = [given] if (given := self.decimal or shown_mark(column)) else [".", ","]
-        readings = [read_numbers(column.trimmed(), mark) for mark in marks]
-        return readings if column.numbers is None else [np.fmin(column.numbers, values) for values in readings]
+        return [read_numbers(column.trimmed(), mark, column.numbers) for mark in marks]
 
 
 def _is_bare_sum(parts: Floats, total: float) -> bool:

@@ -124,6 +124,7 @@ def test_json_that_is_no_table(api, table, code):
     "cells",
     [
         ["1,200.50", "(3.25)", "7"],
+        [1200.5, "(3.25)", 7],
         ["$1,200.50", "($3.25)", "$7.00"],
         ["$ 1,200.50", "$ (3.25)", "$ 7"],
         ["1.200,50", "3,25-", "7"],
@@ -133,6 +134,8 @@ def test_accountants_negatives(api, cells):
     assert_matches(estimates(api.fit("y ~ 1", {"y": cells})), [(1200.5 - 3.25 + 7) / 3])
 
 
-@pytest.mark.parametrize("cells", [["-1", "(3)", "7"], ["(1)", "(3)", "(7)"], ["18-", "30-", "65-"], ["1", "(3", "7"]])
+@pytest.mark.parametrize(
+    "cells", [["-1", "(3)", "7"], [-1, "(3)", 7], ["(1)", "(3)", "(7)"], ["18-", "30-", "65-"], ["1", "(3", "7"]]
+)
 def test_brackets_and_dashes_that_may_not_be_negatives(api, cells):
     assert_refused(api.try_fit("y ~ x", {"y": [1, 2, 4], "x": cells}), "mixed_column")
