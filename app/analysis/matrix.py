@@ -69,22 +69,21 @@ def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> 
     order = matrices.cluster_order(r) if request.order == "cluster" else np.arange(len(r))
     means, sds = np.array([mean_and_sd(column[~np.isnan(column)]) for column in data.values]).T
 
-    def ordered(square: Floats) -> list[list[float]]:
-        return list(square[np.ix_(order, order)].tolist())
+    def ordered(square: Floats) -> Floats:
+        return square[np.ix_(order, order)]
 
     def mirrored(values: Floats) -> Floats:
         square = np.full(n.shape, np.nan)
         square[upper] = square.T[upper] = values
         return square
 
-    # Checking millions of our own floats would take as long as computing them.
-    return CorrelationMatrix.model_construct(
+    return CorrelationMatrix(
         method=request.method,
         columns=[data.names[at] for at in order],
         means=means[order].tolist(),
         sds=sds[order].tolist(),
         estimate=ordered(r),
-        n=n.astype(int)[np.ix_(order, order)].tolist(),
+        n=ordered(n).astype(np.intp),
         p_value=ordered(mirrored(p_values)),
         p_adjusted=ordered(mirrored(matrices.adjust(p_values, request.adjust))),
         conf_low=ordered(mirrored(low)),

@@ -25,7 +25,7 @@ def draw_heatmap(canvas: Canvas, result: CorrelationMatrix, request: MatrixReque
     side = min(max(3.4, 0.5 * count), 13) + 0.07 * max(map(len, names))
     canvas.resize(side + 1.6, side + 0.9)
     axes = canvas.figure.subplots()
-    image = axes.imshow(np.array(result.estimate), cmap=_SCALE, vmin=-1, vmax=1, interpolation="nearest", aspect="auto")
+    image = axes.imshow(result.estimate, cmap=_SCALE, vmin=-1, vmax=1, interpolation="nearest", aspect="auto")
     canvas.figure.colorbar(image, shrink=0.6, ticks=[-1, -0.5, 0, 0.5, 1]).outline.set_visible(False)
     step = -(-count // _MOST_NAMES)
     axes.set_xticks(
@@ -62,7 +62,7 @@ def draw_pairs(canvas: Canvas, data: MatrixData, result: CorrelationMatrix, requ
     for i, j in np.ndindex(count, count):
         axes, x, y = grid[i, j], data.values[order[j]], data.values[order[i]]
         if i < j:
-            r = result.estimate[i][j]
+            r = result.estimate[i, j]
             axes.set(xticks=[], yticks=[], facecolor=_SCALE((r + 1) / 2))
             _write_value(axes, (0.5, 0.5), result, request, i, j, 12)
             continue
@@ -102,8 +102,8 @@ def _write_value(
     j: int,
     size: float,
 ) -> None:
-    r = result.estimate[i][j]
-    star = "*" * (result.p_adjusted[i][j] < 1 - request.conf_level)
+    r = result.estimate[i, j]
+    star = "*" if result.p_adjusted[i, j] < 1 - request.conf_level else ""
     text = "NA" if isnan(r) else f"{r:z.2f}".replace("-", "−") + star
     axes.text(*place, text, ha="center", va="center", fontsize=size, color="white" if abs(r) > 0.6 else INK)
 

@@ -1,13 +1,34 @@
 """The request and result of a correlation matrix."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
 
 from app.schemas.base import Level, Number
 from app.schemas.correlation import Method
 from app.schemas.table import TableRequest, TableResult
 
 Adjustment = Literal["holm", "bonferroni", "bh", "none"]
-Square = list[list[Number]]
+
+
+def _by_rows(cell: Any) -> GetPydanticSchema:
+    """An array that is written a row at a time, so that its million numbers are never Python objects at once."""
+    return GetPydanticSchema(
+        lambda _, handler: core_schema.any_schema(
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                lambda array: (row.tolist() for row in array),
+                return_schema=handler.generate_schema(Iterable[list[cell]]),
+            )
+        )
+    )
+
+
+Square = Annotated[NDArray[np.float64], _by_rows(Number)]
+Counts = Annotated[NDArray[np.intp], _by_rows(int)]
 
 
 class MatrixColumns(TableRequest):
@@ -43,7 +64,7 @@ class CorrelationMatrix(TableResult):
     """Each column's standard deviation over its rows used."""
     estimate: Square
     """The correlations."""
-    n: list[list[int]]
+    n: Counts
     """The rows behind each."""
     p_value: Square
     """Two-sided p-values; null on the diagonal."""
