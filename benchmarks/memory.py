@@ -1,6 +1,5 @@
 """The time and memory of the largest jobs that the default limits allow: python -m benchmarks.memory"""
 
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,9 +18,7 @@ def main() -> None:
             seconds, model = service.upload("/fit", tables.write(columns, Path(folder, "table.csv")), formula="y ~ .")
             costs = [(seconds, service.peak_megabytes())]
             for path in THEN:
-                command = ["curl", "-sSf", "--noproxy", "*", "-o", "/dev/null", "-w", "%{time_total}"]
-                seconds = float(subprocess.check_output([*command, f"{service.url}/fit/{model['id']}/{path}"]))
-                costs.append((seconds, service.peak_megabytes()))
+                costs.append((service.seconds(f"/fit/{model['id']}/{path}"), service.peak_megabytes()))
         cells = " | ".join(f"{seconds:.1f} s, {peak / 1000:.1f} GB" for seconds, peak in costs)
         print(f"| {rows:,} by {predictors} | {cells} |")
 

@@ -32,11 +32,15 @@ class Service:
     def post(self, path: str, body: dict[str, Any]) -> Any:
         return httpx2.post(self.url + path, json=body, timeout=600, trust_env=False).raise_for_status().json()
 
+    def seconds(self, path: str, *arguments: str, output: Path = Path(os.devnull)) -> float:
+        """From the first byte sent to the last received."""
+        command = ["curl", "-sSf", "--noproxy", "*", "-H", "Expect:", "-o", str(output), "-w", "%{time_total}"]
+        return float(subprocess.check_output([*command, *arguments, self.url + path]))
+
     def curl(self, path: str, *arguments: str) -> tuple[float, Any]:
-        """The seconds from the first byte sent to the last received, and the answer."""
+        """The seconds, and the answer."""
         output = self.folder / "answer"
-        command = ["curl", "-sSf", "--noproxy", "*", "-H", "Expect:", "-o", output, "-w", "%{time_total}", *arguments]
-        return float(subprocess.check_output([*command, self.url + path])), json.loads(output.read_bytes())
+        return self.seconds(path, *arguments, output=output), json.loads(output.read_bytes())
 
     def upload(self, path: str, file: Path, **fields: str) -> tuple[float, Any]:
         form = [part for name, value in fields.items() for part in ("--form-string", f"{name}={value}")]

@@ -8,7 +8,7 @@ from app.analysis.notices import overflow
 from app.errors import Problem
 from app.schemas.anova import Anova, AnovaRow
 from app.schemas.base import Notice
-from app.stats.moments import EPSILON, length
+from app.stats.moments import length
 from app.stats.qr import Factorisation, factorise
 from app.stats.sums_of_squares import marginal, overlaps, sequential
 from app.stats.tails import f_p_value
@@ -24,7 +24,7 @@ def anova(fitted: Fitted, kind: int) -> Anova:
     sigma = summary.sigma if fitted.has_residuals else nan
 
     def row(term: str, size: float, own_df: int, *, tested: bool = True) -> AnovaRow:
-        size = size if size > 16 * EPSILON * qr.spreads[-1] and (size > model.noise or residual) else 0.0
+        size = size if size > qr.effects_rounding and (size > model.noise or residual) else 0.0
         f = (size / sigma) ** 2 / own_df if tested and own_df else nan
         square = size * size
         mean_square = square / own_df if own_df else nan

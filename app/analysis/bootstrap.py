@@ -8,11 +8,10 @@ import numpy as np
 from app.arrays import Ints
 from app.errors import invalid_field
 from app.schemas.base import Notice
-from app.schemas.correlation import Bootstrap, Resampled
+from app.schemas.correlation import Alternative, Bootstrap, Resampled
 from app.settings import Limits
 from app.stats.moments import mean_and_sd, quantiles
 from app.stats.sampling import generator, resample
-from app.stats.tails import Alternative
 
 
 def bootstrap(

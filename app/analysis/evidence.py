@@ -24,8 +24,7 @@ class Evidence:
 
 
 def gather_evidence(fitted: Fitted) -> Evidence:
-    # With one degree of freedom the design alone fixes the residuals' pattern.
-    if not fitted.has_residuals or fitted.model.summary.df_residual < 2:
+    if not fitted.has_testable_residuals:
         return Evidence()
     model, basis = fitted.model, fitted.basis
     residuals = fitted.weighted_residuals / model.summary.sigma

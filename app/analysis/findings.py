@@ -110,7 +110,7 @@ def _influence(fitted: Fitted) -> Finding:
     usual = np.abs(influence.studentized) < t_critical(0.99, fitted.model.summary.df_residual - 1)
     heavy = np.flatnonzero((cooks > 1) | ((cooks > 0.5) & ~usual))
     heavy = heavy[np.argsort(-cooks[heavy])]
-    aside = rows[(fitted.weights < 0.5) & fitted.model.is_robust]
+    aside = rows[fitted.set_aside]
     told = f" The robust fit gives under half weight to {name_rows(aside)}." if len(aside) else ""
     if len(alone := rows[fitted.leverage == 1]):
         message = f"The fit must pass through {name_rows(alone)} (leverage 1), so a coefficient rests on one row.{told}"
@@ -169,6 +169,6 @@ def _ok(check: Check, fault: str, name: str, test: Outcome, caveat: str = "") ->
 
 
 def _not_available(check: Check, fitted: Fitted, why: str) -> Finding:
-    if not fitted.has_residuals or fitted.model.summary.df_residual < 2:
+    if not fitted.has_testable_residuals:
         why = "The fit leaves too little residual variation to judge."
     return Finding(check=check, status="not_available", message=why)

@@ -28,6 +28,7 @@ class Forecast:
     numbers: dict[str, Floats]  # fit, std_error, conf_low, conf_high, pred_low, pred_high
     extrapolation: Mask
     matrix: Blocks
+    offset: Floats | float
     warnings: list[Notice]
 
 
@@ -69,7 +70,7 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
     if summary.std_errors != "classical":
         message = "Prediction intervals assume one error variance for all rows, whatever the standard errors allow for."
         warnings.append(Notice(code="constant_variance_assumed", message=message))
-    return Forecast(level, numbers, _extrapolation(model, frame, leverage, usable, warnings), matrix, warnings)
+    return Forecast(level, numbers, _extrapolation(model, frame, leverage, usable, warnings), matrix, offset, warnings)
 
 
 def _usable_rows(

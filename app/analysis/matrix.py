@@ -77,6 +77,7 @@ def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> 
         square[upper] = square.T[upper] = values
         return square
 
+    lows = mirrored(low)
     return CorrelationMatrix(
         method=request.method,
         columns=[data.names[at] for at in order],
@@ -86,12 +87,12 @@ def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> 
         n=ordered(n).astype(np.intp),
         p_value=ordered(mirrored(p_values)),
         p_adjusted=ordered(mirrored(matrices.adjust(p_values, request.adjust))),
-        conf_low=ordered(mirrored(low)),
+        conf_low=ordered(lows),
         conf_high=ordered(mirrored(high)),
         covariance=ordered(covariance),
         source=table.source,
         warnings=data.warnings
-        + _undefined(data.names, sds, r, n, mirrored(low))
+        + _undefined(data.names, sds, r, n, lows)
         + overflow(np.abs(np.nan_to_num(covariance, posinf=np.inf, neginf=np.inf)).max()),
     )
 
@@ -129,7 +130,7 @@ def _correlate_and_test(
     work = int(one_by_one.sum()) * (len(data[0]) + _ROWS_A_PAIR)
     limits.check("max_rank_work", work, "pairs times rows to rank", "Use fewer columns, or Spearman on complete rows.")
     scores = data if request.method == "pearson" else matrices.rank_columns(data)
-    pairs = (matrices.partial_matrix if request.partial else matrices.pearson_matrix)(scores, n)
+    pairs = matrices.partial_matrix(scores) if request.partial else matrices.pearson_matrix(scores, n)
     if request.method == "pearson" or request.partial:
         return pairs, t_test(pairs.r[upper], pairs.unexplained[upper], (n - 2 - pairs.controls)[upper], "two_sided")[1]
     has_ties = np.array([len(tie_sizes(column[~np.isnan(column)])) > 0 for column in data])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Mask
 from app.formula.design import Design
 from app.formula.evaluate import Scope
 from app.schemas.fit import Summary
@@ -117,6 +117,11 @@ class Fitted:
             return self.prior_weights
         return robust_weights(summary.method, self.weighted_residuals, np.nan_to_num(summary.sigma))
 
+    @property
+    def set_aside(self) -> Mask:
+        """The rows to which a robust fit gives under half weight."""
+        return (self.weights < 0.5) & self.model.is_robust
+
     @cached_property
     def basis(self) -> Floats:
         return self.model.qr.basis(self.matrix(), self.root_weights if self.model.summary.weights else None)
@@ -137,3 +142,8 @@ class Fitted:
         """False for a perfect fit, a constant response, or no residual degrees of freedom."""
         summary = self.model.summary
         return summary.sigma > 0 and not any(warning.code == "constant_column" for warning in summary.warnings)
+
+    @property
+    def has_testable_residuals(self) -> bool:
+        """With one degree of freedom the design alone fixes the residuals' pattern."""
+        return self.has_residuals and self.model.summary.df_residual >= 2

@@ -84,8 +84,7 @@ def _simulate(model: Model, frame: Frame, request: ResponsesRequest, limits: Lim
     mean = found.numbers["fit"]
     if request.coefficients:
         tried = np.nan_to_num([request.coefficients.get(row.term, row.estimate) for row in summary.coefficients])
-        offset = design.offset(design.evaluate(frame, limits))
-        mean = np.where(np.isnan(mean), np.nan, found.matrix.map(lambda block: block @ tried) + offset)
+        mean = np.where(np.isnan(mean), np.nan, found.matrix.map(lambda block: block @ tried) + found.offset)
     weights = 1.0 if summary.weights is None else frame.columns[summary.weights].values
     random, seed = generator(request.seed)
     values = mean + sigma * random.standard_normal(len(frame)) / np.sqrt(np.where(weights, weights, np.nan))

@@ -133,7 +133,7 @@ class Outcome:
     @cached_property
     def _explained(self) -> float:
         explained = length(self.found.qr.effects[self.design.intercept :])
-        return explained if explained > 16 * EPSILON * self.found.qr.spreads[-1] else 0.0
+        return explained if explained > self.found.qr.effects_rounding else 0.0
 
     @cached_property
     def _response_spread(self) -> float:

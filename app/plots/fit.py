@@ -47,7 +47,7 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
         canvas.note(f"Fitted values with {level} confidence intervals.")
     else:
         _draw_lines(canvas, axes, curves, level)
-        if fitted.model.is_robust and 0 < (aside := fitted.weights < 0.5).sum() <= 500:
+        if 0 < (aside := fitted.set_aside).sum() <= 500:
             axes.plot(
                 curves.x.values[aside],
                 curves.y.values[aside],

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from math import hypot, nan, sqrt
-from typing import Literal
 
 import numpy as np
 import scipy
 
 from app.arrays import Floats
+from app.schemas.correlation import Method
 from app.stats.blocks import Blocks
 from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, centred, length
 from app.stats.qr import factorise
-
-Method = Literal["pearson", "spearman", "kendall"]
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import scipy
 
 from app.arrays import Floats, Ints, Mask
+from app.schemas.matrix import Adjustment
 from app.stats.blocks import Blocks
 from app.stats.correlation import Association, pearson, ranks
 from app.stats.moments import centred, lengths
@@ -16,19 +17,18 @@ from app.stats.qr import factorise
 
 @dataclass(frozen=True)
 class Associations:
-    """The fields of `Association`, and the rows behind each pair. Each (columns, columns)."""
+    """The fields of `Association`, each (columns, columns)."""
 
     r: Floats
     unexplained: Floats
     products: Floats
     controls: Floats
-    n: Floats
 
     @classmethod
-    def of(cls, r: Floats, sizes: Floats | float, n: Floats, controls: Ints | int = 0) -> Self:
+    def of(cls, r: Floats, sizes: Floats | float, controls: Ints | int = 0) -> Self:
         r = np.where(np.abs(r) < 1e-15, 0, np.clip((r + r.T) / 2, -1, 1))
         np.fill_diagonal(r, np.round(np.diag(r)))
-        return cls(r, np.sqrt((1 - r) * (1 + r)), r * sizes, np.full(r.shape, controls, dtype=float), n)
+        return cls(r, np.sqrt((1 - r) * (1 + r)), r * sizes, np.full(r.shape, controls, dtype=float))
 
     def set(self, i: int, j: int, pair: Association) -> None:
         both = [i, j], [j, i]
@@ -54,7 +54,7 @@ def pearson_matrix(data: list[Floats], n: Floats) -> Associations:
     products, sums, squares = _sums_over_shared_rows(data, means, np.where(sizes > 0, sizes, np.inf))
     products, variation = products - sums * sums.T / n, squares - sums**2 / n
     scale = np.sqrt(variation * variation.T)
-    result = Associations.of(products / scale, scale * np.outer(sizes, sizes), n)
+    result = Associations.of(products / scale, scale * np.outer(sizes, sizes))
     varies = np.outer(sizes > 0, sizes > 0)
     result.products[~varies] = 0
     doubtful = ~(variation > 1e-4 * squares) | (squares < 1e-20) | ~(np.abs(result.r) < 1 - 1e-7)
@@ -89,7 +89,7 @@ def differ_in_gaps(n: Floats) -> Mask:
     return np.asarray((n < np.diag(n)) | (n < np.diag(n)[:, None]))
 
 
-def partial_matrix(data: list[Floats], n: Floats) -> Associations:
+def partial_matrix(data: list[Floats]) -> Associations:
     """Each pair given all the other columns, from the inverse of their factorisation. No value is missing."""
     count, rows = len(data), len(data[0])
     qr = factorise(Blocks.of_columns([np.ones(rows), *data]), np.zeros(rows), intercept=True)
@@ -111,7 +111,7 @@ def partial_matrix(data: list[Floats], n: Floats) -> Associations:
     r = np.where(locked, -np.sign(alignment), np.where(tangled | tangled[:, None], np.nan, r))
     np.fill_diagonal(r, np.where(lengths(qr.coordinates[1:, 1:-1], axis=0) > 0, 1, np.nan))
     np.fill_diagonal(sizes, 1 / inverse_sizes**2)
-    return Associations.of(r, np.where(tangled | tangled[:, None], np.nan, sizes), n, qr.rank - 3 + locked)
+    return Associations.of(r, np.where(tangled | tangled[:, None], np.nan, sizes), qr.rank - 3 + locked)
 
 
 def cluster_order(r: Floats) -> Ints:
@@ -120,7 +120,7 @@ def cluster_order(r: Floats) -> Ints:
     return np.asarray(scipy.cluster.hierarchy.leaves_list(scipy.cluster.hierarchy.linkage(distances, "complete")))
 
 
-def adjust(p_values: Floats, method: Literal["holm", "bonferroni", "bh", "none"]) -> Floats:
+def adjust(p_values: Floats, method: Adjustment) -> Floats:
     """Holm (1979), Bonferroni, or Benjamini and Hochberg (1995). NaN is no test, and does not count."""
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     ordered, count = p_values[order], len(order)

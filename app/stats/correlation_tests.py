@@ -9,8 +9,8 @@ from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from app.arrays import Floats
-from app.stats.correlation import Method
-from app.stats.tails import Alternative, Values, normal_critical, normal_p_value, sided, t_p_value
+from app.schemas.correlation import Alternative, Method
+from app.stats.tails import Values, normal_critical, normal_p_value, sided, t_p_value
 
 
 def t_test(r: Values, unexplained: Values, df: Values, alternative: Alternative) -> tuple[Values, Values]:

@@ -9,7 +9,7 @@ from scipy.linalg.lapack import dtpqrt
 
 from app.arrays import Floats, Ints, Mask
 from app.stats.blocks import Blocks
-from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, length, lengths
+from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, EPSILON, length, lengths
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ class Factorisation:
         spreads = lengths(self.coordinates, axis=0)
         spreads[-1] = np.hypot(spreads[-1], self.remainder)
         return spreads
+
+    @property
+    def effects_rounding(self) -> float:
+        """An explained length up to this is the factorisation's own rounding."""
+        return float(16 * EPSILON * self.spreads[-1])
 
     @cached_property
     def to_estimates(self) -> Floats:

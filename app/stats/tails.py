@@ -1,11 +1,12 @@
 """Tail probabilities and critical values. Each tail is computed directly, never as one less the other."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-Alternative = Literal["two_sided", "less", "greater"]
+from app.schemas.correlation import Alternative
+
 # A float or an array of them.
 Values = Any
 
