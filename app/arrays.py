@@ -1,6 +1,7 @@
 """The array types that all layers share, and their exact text form in a stored record."""
 
 from base64 import b64decode, b64encode
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,19 +9,22 @@ from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
 
-def _kept_as(dtype: str) -> tuple[PlainValidator, PlainSerializer]:
-    def read(stored: dict[str, Any]) -> NDArray[Any]:
-        return np.frombuffer(b64decode(stored["data"]), dtype).reshape(stored["shape"])
-
-    def write(array: NDArray[Any]) -> dict[str, Any]:
-        return {"shape": array.shape, "data": b64encode(array.astype(dtype).tobytes()).decode()}
-
-    return PlainValidator(read), PlainSerializer(write)
+def encode_array(array: NDArray[Any], dtype: str) -> dict[str, Any]:
+    return {"shape": array.shape, "data": b64encode(array.astype(dtype).tobytes()).decode()}
 
 
-_READ_FLOATS, _WRITE_FLOATS = _kept_as("<f8")
-_READ_INTS, _WRITE_INTS = _kept_as("<i8")
+def decode_array(stored: dict[str, Any], dtype: str) -> NDArray[Any]:
+    return np.frombuffer(b64decode(stored["data"]), dtype).reshape(stored["shape"])
 
-Floats = Annotated[NDArray[np.float64], _READ_FLOATS, _WRITE_FLOATS]
-Ints = Annotated[NDArray[np.intp], _READ_INTS, _WRITE_INTS]
+
+Floats = Annotated[
+    NDArray[np.float64],
+    PlainValidator(partial(decode_array, dtype="<f8")),
+    PlainSerializer(lambda array: encode_array(array, "<f8")),
+]
+Ints = Annotated[
+    NDArray[np.intp],
+    PlainValidator(partial(decode_array, dtype="<i8")),
+    PlainSerializer(lambda array: encode_array(array, "<i8")),
+]
 Mask = NDArray[np.bool_]

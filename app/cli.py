@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from app import __version__, logs
 from app.api.access import is_loopback
+from app.api.metrics import FOLDER_VARIABLE
 from app.settings import Settings
 from app.store.database import Database
-from app.store.engines import StoreError
+from app.store.failures import StoreError
 
 
 def main() -> None:
@@ -27,6 +28,7 @@ def main() -> None:
         )
     if objection := _objection(settings, arguments.host, arguments.workers):
         sys.exit(f"fitline: {objection}")
+    logs.configure(settings.log_level)
     try:
         database = Database(settings)
     except StoreError as error:
@@ -34,12 +36,13 @@ def main() -> None:
     database.close()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(arguments.host, arguments.host)
     address = f"[{host}]" if ":" in host else host
-    print(f"Fitline {__version__}\n  Docs:     http://{address}:{arguments.port}/docs", flush=True)
+    print(
+        f"Fitline {__version__}\n  Docs:     http://{address}:{arguments.port}{settings.path_prefix}/docs", flush=True
+    )
     print(f"  Database: {database.location}", flush=True)
-    logs.configure(settings.log_level)
     with ExitStack() as stack:
         if arguments.workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="fitline-metrics-"))
+            os.environ[FOLDER_VARIABLE] = stack.enter_context(TemporaryDirectory(prefix="fitline-metrics-"))
         uvicorn.run(
             "app.cli:worker",
             factory=True,
@@ -49,7 +52,10 @@ def main() -> None:
             log_config=None,
             access_log=False,
             server_header=False,
+            http="app.api.connection:Connection",
             ws="none",
+            timeout_keep_alive=settings.keep_alive_seconds,
+            timeout_graceful_shutdown=30,
             timeout_worker_healthcheck=60,  # A worker deep in a large job is slow to answer, not dead.
         )
 

@@ -43,7 +43,10 @@ ErrorCode = Literal[
 WarningCode = Literal[
     "rows_dropped",
     "total_row",
+    "header_rows",
     "numbers_as_text",
+    "suspect_value",
+    "column_skipped",
     "constant_column",
     "too_few_rows",
     "perfect_fit",
@@ -79,9 +82,11 @@ class Problem(Exception):
         rows: Iterable[SupportsInt] = (),
         position: int | None = None,
         fields: Sequence[tuple[str, str]] = (),
+        cause: str | None = None,
     ) -> None:
+        """`cause` is for the log alone, and must hold none of the users' data."""
         super().__init__(detail)
-        self.code, self.detail = code, detail
+        self.code, self.detail, self.cause = code, detail, cause
         self.column, self.term, self.position, self.fields = column, term, position, fields
         self.rows = first_rows(rows)
 

@@ -5,15 +5,17 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 from app import __version__, logs
 from app.api.access import DOCS_ASSETS
-from app.api.middleware import Envelope, routing_problem
+from app.api.middleware import Envelope, routing_problem, validation_problem
 from app.api.openapi import build_document
-from app.api.routes import catalog, correlation, fitting, inference, operation, pictures, simulation
+from app.api.routes import catalog, correlation, fitting, pictures, prediction, probes, questions
 from app.api.service import Service
 from app.settings import Settings
 
@@ -21,7 +23,17 @@ _DESCRIPTION = """Send a table and a formula, and get R's answer, never a silent
 
 Start with **POST /fit**: *Try it out*, then *Execute*. To upload a file, choose `multipart/form-data` above the
 request body. Paste the `id` of the answer wherever you see `MODEL_ID` or a field `id`."""
-_ROUTERS = [module.router for module in (fitting, inference, correlation, pictures, simulation, catalog, operation)]
+_ROUTERS = [
+    fitting.router,
+    prediction.router,
+    questions.router,
+    correlation.router,
+    pictures.router,
+    prediction.simulation_router,
+    catalog.router,
+    probes.router,
+]
+_READABLE_HEADERS = ["Location", "Retry-After", "X-Request-Id", "Fitline-Warnings", "Fitline-Seed"]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -32,24 +44,32 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     service = Service(settings)
 
     @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
         with service.store.running():
-            yield
+            yield {"service": service}
 
     app = FastAPIOffline(
         title="Fitline",
         version=__version__,
         description=_DESCRIPTION,
-        routes=[route for router in (*_ROUTERS, operation.direct_router) for route in router.routes],
+        routes=[route for router in _ROUTERS for route in router.routes],
         lifespan=lifespan,
         redoc_url=None,
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         # FastAPI's own telemetry would export paths and exception messages, which may hold users' data.
         telemetry={"tracing": False, "metrics": False, "logs": False},
-        exception_handlers={HTTPException: routing_problem},
+        exception_handlers={HTTPException: routing_problem, RequestValidationError: validation_problem},
     )
     app.state.service = service
-    app.add_middleware(Envelope, settings=settings)
+    app.add_middleware(Envelope, service=service)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=_READABLE_HEADERS,
+        )
     app.openapi = cache(lambda: build_document(app, keys=bool(settings.api_keys)))  # type: ignore[method-assign]
     return app

@@ -35,6 +35,9 @@ class Limits(BaseSettings):
     max_groups: PositiveInt = 1_000
     max_lags: PositiveInt = 1_000
     max_robust_iterations: PositiveInt = 1_000
+    max_name_length: PositiveInt = 1_000
+    max_answer_bytes: PositiveInt = 256 * MIB
+    max_request_seconds: PositiveFloat = 300
 
     def check(self, setting: str, amount: int, what: str, advice: str) -> None:
         """Refuse an `amount` of `what` that is past the limit named `setting`."""
@@ -43,6 +46,9 @@ class Limits(BaseSettings):
                 "limit_exceeded",
                 f"Too many {what}: {amount:,}, where the limit is {limit:,} (FITLINE_{setting.upper()}). {advice}",
             )
+
+    def check_json_rows(self, count: int) -> None:
+        self.check("max_json_rows", count, "rows for a JSON answer", "Ask for fewer, or for `format=csv`.")
 
 
 class Settings(Limits):
@@ -58,6 +64,9 @@ class Settings(Limits):
     max_waiting: int = Field(default=62, ge=0)
     max_uploads: PositiveInt = 8
     upload_timeout_seconds: PositiveFloat = 20
+    keep_alive_seconds: PositiveInt = 75
+    path_prefix: str = Field(default="", pattern=r"^(/[A-Za-z0-9._~-]+)*$")
+    cors_origins: Annotated[list[str], NoDecode] = []
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("api_keys", mode="before")
@@ -72,7 +81,12 @@ class Settings(Limits):
             raise ValueError("two names share a secret; give each its own")
         return pairs
 
-    @field_validator("allowed_hosts", mode="before")
+    @field_validator("path_prefix", mode="before")
     @classmethod
-    def _split_hosts(cls, value: object) -> object:
+    def _one_leading_slash(cls, value: object) -> object:
+        return f"/{value.strip('/')}".rstrip("/") if isinstance(value, str) else value
+
+    @field_validator("allowed_hosts", "cors_origins", mode="before")
+    @classmethod
+    def _split_list(cls, value: object) -> object:
         return value.lower().replace(",", " ").split() if isinstance(value, str) else value

@@ -6,12 +6,12 @@ from typing import get_args
 import numpy as np
 from scipy.signal import lfilter
 
-from app.analysis.diagnose import diagnose
-from app.analysis.fit import fit
+from app.diagnostics.diagnose import diagnose
+from app.models.fit import fit
 from app.schemas.diagnostics import Check
 from app.schemas.fit import FitRequest
 from app.settings import Limits
-from app.tables.inline import InlineTable
+from app.tables.source import TableSource
 
 SIZES = (30, 300, 30_000)
 LIMITS = Limits()
@@ -55,8 +55,8 @@ def concerns(seed: int, rows: int, predictors: int, fault: str | None) -> set[st
     elif fault == "autocorrelation":
         noise = lfilter([1], [1, -0.7], noise)
     data = {"y": (1 + x.sum(axis=0) + noise).tolist(), **{f"x{at}": column.tolist() for at, column in enumerate(x)}}
-    request = FitRequest(formula="y ~ .", store=False)
-    findings = diagnose(fit(InlineTable(data, request, LIMITS), request)).findings
+    request = FitRequest(formula="y ~ .", data=data, store=False)
+    findings = diagnose(fit(TableSource(request, LIMITS), request)).findings
     return {finding.check for finding in findings if finding.status == "concern"}
 
 

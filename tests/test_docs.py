@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from app.errors import ErrorCode, WarningCode
-from app.formula.functions import SIGNATURES
+from app.formula.functions import FUNCTIONS
 from app.schemas.problem import status_of
 from app.settings import Settings
 from tests.helpers import ROOT
@@ -34,7 +34,7 @@ def test_every_setting_is_listed_with_its_default():
 
 
 def test_every_function_is_listed():
-    assert [name for name in SIGNATURES if not re.search(rf"`{name}[(`]", page("formulas"))] == []
+    assert [name for name in FUNCTIONS if not re.search(rf"`{name}[(`]", page("formulas"))] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

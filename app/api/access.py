@@ -10,7 +10,8 @@ from starlette.types import Scope
 from app.errors import Problem
 from app.settings import Settings
 
-PUBLIC_PATHS = {"/", "/health", "/ready", "/docs", "/openapi.json"}
+_PROBES = {"/health", "/ready"}
+PUBLIC_PATHS = {*_PROBES, "/", "/docs", "/openapi.json"}
 DOCS_ASSETS = "/docs/assets"
 ANONYMOUS = ""
 
@@ -25,17 +26,19 @@ def is_loopback(host: str) -> bool:
 class Access:
     def __init__(self, settings: Settings) -> None:
         self._keys = [(name, _digest(secret.encode())) for name, secret in settings.api_keys]
-        self._hosts = settings.allowed_hosts
+        self._hosts, self._origins = settings.allowed_hosts, settings.cors_origins
 
     def owner(self, scope: Scope, headers: Headers) -> str:
         """The name that the caller's models belong to. Raises if they may not call."""
+        path = scope["path"].removeprefix(scope["root_path"])
+        if path in _PROBES:  # Kubernetes calls them by the pod's address, and they tell nothing.
+            return ANONYMOUS
         if self._hosts or not self._keys:
             self._check_host(headers.get("host", ""))
         if not self._keys:
-            if scope["method"] not in ("GET", "HEAD"):
+            if scope["method"] not in ("GET", "HEAD") and not {"*", headers.get("origin")} & set(self._origins):
                 _refuse_other_sites(headers)
             return ANONYMOUS
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
         if path in PUBLIC_PATHS or path.startswith(f"{DOCS_ASSETS}/"):
             return ANONYMOUS
         scheme, _, secret = headers.get("authorization", "").partition(" ")

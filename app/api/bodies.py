@@ -1,8 +1,9 @@
 """Receiving a request's body, within its size and time limits."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from time import monotonic
 from typing import IO
@@ -11,8 +12,9 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from app.api.service import Service
 from app.errors import Problem
-from app.settings import MIB, Settings
+from app.settings import MIB
 
 # Room for a form's other fields beside its file.
 _FORM_ALLOWANCE = MIB
@@ -20,81 +22,107 @@ _FORM_ALLOWANCE = MIB
 _SLOWEST = 50_000
 
 
-def is_form(request: Request, *, forms_allowed: bool) -> bool:
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type == "multipart/form-data" and forms_allowed:
-        return True
-    if media_type == "application/json" or media_type.endswith("+json") or declared_size(request) == 0:
-        return False
-    forms = ", or multipart/form-data with the table in the field `file`" * forms_allowed
-    raise Problem("unsupported_media_type", f"Send the body as Content-Type application/json{forms}.")
+class Body:
+    """What it takes, a temporary file and a place among the large uploads, is freed when `resources` is closed."""
 
+    def __init__(self, request: Request, service: Service, resources: ExitStack) -> None:
+        self._request, self._settings, self._resources = request, service.settings, resources
+        self._uploads, headers = service.capacity.uploads, request.headers
+        self._media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
+        self._declared_size = int(headers.get("content-length", 0))
+        self._is_empty = not self._declared_size and "transfer-encoding" not in headers
+        self._encoding = headers.get("content-encoding", "identity").strip().lower()
+        self.size = 0  # So far, and once unpacked.
 
-def declared_size(request: Request) -> int | None:
-    """None for a chunked body."""
-    return None if "transfer-encoding" in request.headers else int(request.headers.get("content-length", 0))
+    def is_form(self, *, allowed: bool) -> bool:
+        """Raises unless the body is JSON, or a form where one is `allowed`."""
+        if self._encoding not in ("identity", "gzip", "x-gzip"):
+            raise Problem("unsupported_media_type", "Send the body with Content-Encoding gzip, or with none.")
+        if self._media_type == "multipart/form-data" and allowed:
+            return True
+        if self._media_type == "application/json" or self._media_type.endswith("+json") or self._is_empty:
+            return False
+        forms = ", or multipart/form-data with the table in the field `file`" if allowed else ""
+        raise Problem("unsupported_media_type", f"Send the body as Content-Type application/json{forms}.")
 
+    async def json(self) -> bytes | IO[bytes]:
+        """The bytes if they came at once. Otherwise a file, so that waiting requests hold little memory."""
+        chunks = self._chunks("max_json_bytes")
+        first = await anext(chunks, b"")
+        file = None
+        async for chunk in chunks:
+            if file is None:
+                file = self._resources.enter_context(SpooledTemporaryFile(MIB))  # noqa: SIM115
+                file.write(first)
+            file.write(chunk)
+        return file or first
 
-async def receive_small(request: Request, settings: Settings) -> bytes:
-    with _coded_failures():
-        return b"".join([chunk async for chunk in _chunks(request, settings, "max_json_bytes")])
-
-
-@asynccontextmanager
-async def receive_json(request: Request, settings: Settings) -> AsyncIterator[IO[bytes]]:
-    """On disk if it is large, so that waiting requests hold little memory."""
-    with SpooledTemporaryFile(MIB) as file:
-        with _coded_failures():
-            async for chunk in _chunks(request, settings, "max_json_bytes"):
-                file.write(chunk)
-        file.seek(0)
-        yield file
-
-
-@asynccontextmanager
-async def receive_form(request: Request, settings: Settings) -> AsyncIterator[FormData]:
-    chunks = _chunks(request, settings, "max_file_bytes", _FORM_ALLOWANCE)
-    with _coded_failures():
-        form = await MultiPartParser(
-            request.headers, chunks, max_files=1, max_fields=2 * settings.max_design_columns
-        ).parse()
-    try:
-        if any(isinstance(part, UploadFile) and (part.size or 0) > settings.max_file_bytes for part in form.values()):
-            raise _too_large(settings, "max_file_bytes")
+    async def form(self) -> FormData:
+        chunks, settings = self._chunks("max_file_bytes", _FORM_ALLOWANCE), self._settings
+        parser = MultiPartParser(self._request.headers, chunks, max_files=1, max_fields=2 * settings.max_design_columns)
+        try:
+            form = await parser.parse()
+        except MultiPartException as error:
+            raise Problem("malformed_body", f"The multipart body cannot be read. {error.message}") from None
+        files = [part for _, part in form.multi_items() if isinstance(part, UploadFile)]
+        for file in files:
+            self._resources.callback(file.file.close)
+        if any((file.size or 0) > settings.max_file_bytes for file in files):
+            raise self._too_large("max_file_bytes")
         if sum(len(part) for _, part in form.multi_items() if isinstance(part, str)) > _FORM_ALLOWANCE:
             raise Problem("too_large", "The form's fields hold over 1 MiB. Send the table as the file `file`.")
-        yield form
-    finally:
-        await form.close()
+        return form
+
+    async def _chunks(self, limit: str, allowance: int = 0) -> AsyncGenerator[bytes]:
+        most = getattr(self._settings, limit) + allowance
+        if self._declared_size > most:
+            raise self._too_large(limit)
+        if self._declared_size > MIB:
+            self._uploads.require_room()
+        received = self._received(limit, most)
+        async for chunk in received if self._encoding == "identity" else _gunzipped(received):
+            # A place is taken for bytes that have come, not for those that are only promised.
+            if self.size <= MIB < self.size + len(chunk):
+                self._resources.enter_context(self._uploads.one())
+            self.size += len(chunk)
+            if self.size > most:
+                raise self._too_large(limit)
+            yield chunk
+
+    async def _received(self, limit: str, most: int) -> AsyncIterator[bytes]:
+        patience, size, start, more = self._settings.upload_timeout_seconds, 0, monotonic(), not self._is_empty
+        while more:
+            try:
+                async with asyncio.timeout(min(patience, start + patience + size / _SLOWEST - monotonic())):
+                    message = await self._request.receive()
+            except TimeoutError:
+                raise Problem("upload_timeout", "The body stalled or came too slowly. Send it again.") from None
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            chunk, more = message.get("body", b""), message.get("more_body", False)
+            if (size := size + len(chunk)) > most:
+                raise self._too_large(limit)
+            yield chunk
+
+    def _too_large(self, limit: str) -> Problem:
+        advice = "Upload the table as a file." if limit == "max_json_bytes" else "Send fewer columns, or use Parquet."
+        size = f"{getattr(self._settings, limit):,} bytes (FITLINE_{limit.upper()})"
+        return Problem("too_large", f"The body is over the limit of {size}. {advice}")
 
 
-async def _chunks(request: Request, settings: Settings, limit: str, allowance: int = 0) -> AsyncGenerator[bytes]:
-    most, patience = getattr(settings, limit) + allowance, settings.upload_timeout_seconds
-    if (declared_size(request) or 0) > most:
-        raise _too_large(settings, limit)
-    size, start, more = 0, monotonic(), True
-    while more:
-        async with asyncio.timeout(min(patience, start + patience + size / _SLOWEST - monotonic())):
-            message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        chunk, more = message.get("body", b""), message.get("more_body", False)
-        if (size := size + len(chunk)) > most:
-            raise _too_large(settings, limit)
-        yield chunk
-
-
-@contextmanager
-def _coded_failures() -> Iterator[None]:
+async def _gunzipped(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """In pieces of a bounded size, with a turn for other requests after each."""
+    unpacker = zlib.decompressobj(wbits=31)
     try:
-        yield
-    except (TimeoutError, ClientDisconnect):
-        raise Problem("upload_timeout", "The body stalled or came too slowly. Send it again.") from None
-    except MultiPartException as error:
-        raise Problem("malformed_body", f"The multipart body cannot be read. {error.message}") from None
-
-
-def _too_large(settings: Settings, limit: str) -> Problem:
-    advice = "Upload the table as a file." if limit == "max_json_bytes" else "Send fewer columns, or use Parquet."
-    size = f"{getattr(settings, limit):,} bytes (FITLINE_{limit.upper()})"
-    return Problem("too_large", f"The body is over the limit of {size}. {advice}")
+        async for chunk in chunks:
+            while chunk:
+                if unpacker.eof:  # Another member follows.
+                    unpacker = zlib.decompressobj(wbits=31)
+                yield unpacker.decompress(chunk, MIB)
+                chunk = unpacker.unconsumed_tail or unpacker.unused_data
+                await asyncio.sleep(0)
+        yield unpacker.flush()
+    except zlib.error:
+        raise Problem("malformed_body", "The body is not valid gzip.") from None
+    if not unpacker.eof:
+        raise Problem("malformed_body", "The gzip body is cut short.")

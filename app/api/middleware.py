@@ -8,26 +8,31 @@ import secrets
 from contextlib import suppress
 from time import perf_counter
 
+from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api import metrics
 from app.api.access import Access
+from app.api.parsing import invalid_request
 from app.api.responses import problem_response
+from app.api.service import Service
 from app.errors import Problem
 from app.logs import describe, log_event
-from app.settings import Settings
+from app.schemas.problem import status_of
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _LINGER_SECONDS = 5
+_CLIENT_LEFT = 499  # As nginx logs it. It is never sent.
 
 
 class Envelope:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._access = app, Access(settings)
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._access, self._metrics = app, Access(service.settings), service.metrics
+        self._prefix = service.settings.path_prefix
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,16 +41,19 @@ class Envelope:
         start, headers = perf_counter(), Headers(scope=scope)
         exchange = _Exchange(scope, headers, receive, send)
         failure: dict[str, object] = {}
+        self._add_prefix(scope)
         try:
             scope["owner"] = self._access.owner(scope, headers)
             await self._app(scope, exchange.receive, exchange.send)
+        except ClientDisconnect:
+            exchange.status = exchange.status or _CLIENT_LEFT
         except Exception as error:
             problem = _as_problem(error)
-            failure = {"code": problem.code, **(describe(error) if problem.code == "internal_error" else {})}
+            failure = _for_the_log(problem, error)
             if not exchange.status:
                 await problem_response(problem, exchange.request_id)(scope, receive, exchange.send)
         seconds, route = perf_counter() - start, getattr(scope.get("route"), "path", "unmatched")
-        metrics.record(scope["method"], route, exchange.status, seconds)
+        self._metrics.record(scope["method"], route, exchange.status, seconds)
         log_event(
             logging.ERROR if exchange.status >= 500 else logging.INFO,
             "request",
@@ -58,6 +66,12 @@ class Envelope:
             **failure,
         )
         await exchange.finish()
+
+    def _add_prefix(self, scope: Scope) -> None:
+        """The proxy in front may or may not have taken it off."""
+        scope["root_path"] = self._prefix or scope.get("root_path", "")
+        if self._prefix and not f"{scope['path']}/".startswith(f"{self._prefix}/"):
+            scope["path"] = self._prefix + scope["path"]
 
 
 class _Exchange:
@@ -85,7 +99,7 @@ class _Exchange:
 
     async def finish(self) -> None:
         """Many clients read no answer until they have sent everything. Closing on them would hide the refusal."""
-        if self._unread and self.status:
+        if self._unread and self.status not in (0, _CLIENT_LEFT):
             with suppress(TimeoutError):
                 async with asyncio.timeout(0 if self.status == 408 else _LINGER_SECONDS):
                     while (await self._receive()).get("more_body"):
@@ -95,10 +109,31 @@ class _Exchange:
 
 async def routing_problem(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    problem = Problem("not_found", "There is no such path. /docs lists them.")
-    if error.status_code == 405:
-        problem = Problem("method_not_allowed", "This path does not take that method. See /docs.")
-    return problem_response(problem, request.scope["request_id"], error.headers)
+    if error.status_code != 405:
+        return problem_response(
+            Problem("not_found", "There is no such path. /docs lists them."), request.scope["request_id"]
+        )
+    # Starlette names the methods of only the first route that has this path.
+    routes = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
+    allowed = ", ".join(sorted({method for route in routes for method in getattr(route, "methods", ["GET"])}))
+    problem = Problem("method_not_allowed", f"This path takes only {allowed}. See /docs.")
+    return problem_response(problem, request.scope["request_id"], {"Allow": allowed})
+
+
+async def validation_problem(_request: Request, error: Exception) -> Response:
+    """FastAPI's own complaints, about a path or a query, go the way of every other problem."""
+    assert isinstance(error, RequestValidationError)
+    raise invalid_request([fault | {"loc": fault["loc"][1:]} for fault in error.errors()])
+
+
+def _for_the_log(problem: Problem, error: Exception) -> dict[str, object]:
+    """A fault of the service's own, unlike one of the request's, quotes no user and so can be told in full."""
+    if problem.code == "internal_error":
+        return {"code": problem.code, **describe(error)}
+    return {
+        "code": problem.code,
+        **({"cause": problem.cause or problem.detail} if status_of(problem.code) > 500 else {}),
+    }
 
 
 def _as_problem(error: Exception) -> Problem:

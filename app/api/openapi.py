@@ -14,7 +14,7 @@ from app.api.responses import PROBLEM
 from app.api.route import Route
 from app.errors import ErrorCode
 from app.schemas.problem import status_of
-from app.schemas.table import FileOptions
+from app.schemas.table import FileOptions, TableRequest
 
 Json = dict[str, Any]
 
@@ -59,9 +59,12 @@ def _operations(document: Json) -> Iterator[tuple[str, str, Json]]:
 
 def _form(schema: Json, example: Example) -> Json:
     """The JSON body's fields, with a file and its options in the place of `data`."""
-    about = f"Delimited text, xlsx or Parquet. The values filled in suit openapi-examples/{example['file']}."
+    about = (
+        "Delimited text, a workbook, Parquet, Arrow, JSON, Stata or SPSS, perhaps in gzip or zip. "
+        f"The values filled in suit openapi-examples/{example['file']}."
+    )
     fields: Json = {"file": {"type": "string", "format": "binary", "description": about}}
-    reading = {name: schema["properties"][name] for name in ("decimal", "na_values", "date_order")}
+    reading = {name: schema["properties"][name] for name in TableRequest.model_fields if name != "data"}
     own = {name: field for name, field in schema["properties"].items() if name not in ("data", *reading)}
     for name, field in (own | FileOptions.model_json_schema()["properties"] | reading).items():
         fields[name] = field = plain_schema(field)

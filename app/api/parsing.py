@@ -1,25 +1,23 @@
 """From a received body or query to a validated request."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cache
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import jiter
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import FormData, ImmutableMultiDict, UploadFile
+from starlette.datastructures import FormData, ImmutableMultiDict, QueryParams, UploadFile
+from starlette.requests import Request
 
 from app.errors import FEW, Problem, invalid_field
 from app.schemas.table import FileOptions
+from app.tables.formats.upload import Upload
 
 M = TypeVar("M", bound=BaseModel)
 
-
-@dataclass(frozen=True)
-class Upload:
-    file: IO[bytes]
-    options: FileOptions
+_NO_QUERY = QueryParams()
 
 
 def parse_json(raw: bytes, shape: type[M]) -> M:
@@ -42,6 +40,19 @@ def parse_form(form: FormData, shape: type[M]) -> tuple[M, Upload | None]:
     return validate(fields, shape), Upload(file.file, options) if sent and isinstance(file, UploadFile) else None
 
 
+def clean_query(request: Request, shape: type[BaseModel]) -> QueryParams:
+    """The query without its empty parameters, and with the format that `Accept` asks for. Raises at an unknown one."""
+    wants_csv = _has_csv(shape) and _prefers_csv(request.headers.get("accept", ""))
+    if not request.scope["query_string"] and not wants_csv:
+        return _NO_QUERY
+    fields = ({"format": "csv"} if wants_csv else {}) | fields_of(request.query_params, shape)
+    if unknown := [name for name in fields if name not in _containers(shape)]:
+        raise invalid_request([{"loc": (name,), "type": "extra_forbidden"} for name in unknown], _containers(shape))
+    return QueryParams(
+        [(name, item) for name, value in fields.items() for item in (value if type(value) is list else [value])]
+    )
+
+
 def fields_of(pairs: ImmutableMultiDict[str, Any], shape: type[BaseModel]) -> dict[str, Any]:
     """A form's or a query's fields: a list is a repeated field, an object is JSON text, and empty is not sent."""
     kinds, fields = _containers(shape), dict[str, Any]()
@@ -61,10 +72,14 @@ def validate(fields: dict[str, Any], shape: type[M], *, strict: bool = False) ->
     try:
         return shape.model_validate(fields, strict=strict)
     except ValidationError as error:
-        # The input is never echoed: it may be large, private, or no valid JSON.
-        found = error.errors(include_url=False, include_input=False, include_context=False)[:FEW]
-        faults = [_fault(fault["loc"], fault["type"], fault["msg"], shape.model_fields) for fault in found]
-        raise Problem("invalid_request", " ".join(map(": ".join, faults)), fields=faults) from None
+        faults = error.errors(include_url=False, include_input=False, include_context=False)
+        raise invalid_request(faults, shape.model_fields) from None
+
+
+def invalid_request(errors: Sequence[Any], known: Iterable[str] = ()) -> Problem:
+    """From pydantic's errors. The input is never echoed: it may be large, private, or no valid JSON."""
+    faults = [_fault(error["loc"], error["type"], error.get("msg", ""), known) for error in errors[:FEW]]
+    return Problem("invalid_request", " ".join(map(": ".join, faults)), fields=faults)
 
 
 def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
@@ -77,6 +92,21 @@ def plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
 def _containers(shape: type[BaseModel]) -> dict[str, str]:
     properties = shape.model_json_schema().get("properties", {})
     return {name: plain_schema(schema).get("type", "") for name, schema in properties.items() if name != "data"}
+
+
+@cache
+def _has_csv(shape: type[BaseModel]) -> bool:
+    return "format" in shape.model_fields and "csv" in get_args(shape.model_fields["format"].annotation)
+
+
+def _prefers_csv(accept: str) -> bool:
+    """Whether the header names CSV, and gives it more weight than JSON."""
+    if "text/csv" not in (accept := accept.lower()):
+        return False
+    entries = re.findall(r"([\w*/+.-]+)(?:[^,]*?;\s*q=([01](?:\.[0-9]*)?))?[^,]*", accept)
+    weights = {kind: float(weight or 1) for kind, weight in entries}
+    anything = max(weights.get("application/*", 0), weights.get("*/*", 0))
+    return weights.get("text/csv", 0) > weights.get("application/json", max(0, anything - 1e-6))
 
 
 def _decode(raw: bytes) -> Any:

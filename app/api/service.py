@@ -1,26 +1,28 @@
-"""What one worker's requests share: the settings, the store and the threads."""
+"""What one worker's requests share: the settings, the store and the capacity."""
 
-from app.api.capacity import Lane, Places
+import asyncio
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from app.api.capacity import Capacity
+from app.api.metrics import Metrics
 from app.settings import Settings
+from app.store.failures import unavailable
 from app.store.store import Store
-
-# What may run on the event loop.
-_SLIGHT = {
-    "max_cells": 10_000,
-    "max_table_columns": 50,
-    "max_design_columns": 50,
-    "max_formula_length": 200,
-    "max_json_rows": 100,
-    "max_resamples": 1,
-}
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.store = settings, Store(settings)
-        tightened = {name: min(most, getattr(settings, name)) for name, most in _SLIGHT.items()}
-        self.slight = settings.model_copy(update=tightened)
-        self.heavy = Lane("heavy", settings.max_running, settings.max_waiting)
-        # Look-ups and small predictions have threads of their own, so that they never queue behind a large fit.
-        self.quick = Lane("quick", running=4, waiting=1000)
-        self.uploads = Places(settings.max_uploads)
+        self.capacity, self.metrics = Capacity(settings), Metrics()
+        self._prober = ThreadPoolExecutor(1, "ready")
+        self._probe: Future[None] | None = None
+
+    async def check_ready(self) -> None:
+        """Raises, within the database timeout, unless the store can be written. Callers share one probe at a time."""
+        if self._probe is None or self._probe.done():
+            self._probe = self._prober.submit(self.store.database.check_writable)
+        probe = asyncio.wrap_future(self._probe)
+        probe.add_done_callback(asyncio.Future.exception)  # A failure that comes too late has been told already.
+        if not (await asyncio.wait([probe], timeout=0.95 * self.settings.database_timeout_seconds))[0]:
+            raise unavailable("the database gave no answer within FITLINE_DATABASE_TIMEOUT_SECONDS")
+        probe.result()

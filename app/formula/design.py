@@ -7,14 +7,14 @@ from math import prod
 
 import numpy as np
 
-from app.arrays import Floats
-from app.errors import Problem, quote
-from app.formula.evaluate import Learnt, Scope
+from app.arrays import Floats, Ints
+from app.engine.supervision import checkpoint
+from app.formula.evaluate import Scope
+from app.formula.functions import Learnt
 from app.formula.parser import parse_expression
 from app.formula.syntax import Node
 from app.formula.terms import Terms
 from app.settings import Limits
-from app.stats.blocks import Blocks
 from app.tables.column import LOGICAL_LEVELS, Column, Frame
 
 INTERCEPT = "(Intercept)"
@@ -88,11 +88,21 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
-        return [INTERCEPT] * self.intercept + [
+        """Each column's name, which is its coefficient's."""
+        return ([INTERCEPT] if self.intercept else []) + [
             ":".join(factor.text + factor.suffixes[at] for factor, at in zip(term.factors, cell, strict=True))
             for term in self.terms
             for cell in term.cells()
         ]
+
+    @cached_property
+    def plain_columns(self) -> dict[int, str]:
+        """The columns that are a table's numbers as they were sent, with that column's name."""
+        lone = (
+            (term.factors[0], span) for term, span in zip(self.terms, self.spans, strict=True) if len(term.factors) == 1
+        )
+        numeric = ((self.nodes[factor.text], span) for factor, span in lone if factor.levels is None)
+        return {span.start: node.value for node, span in numeric if node.kind == "name"}
 
     def evaluate(self, frame: Frame, limits: Limits) -> dict[str, Column]:
         """The predictors and offsets on any rows."""
@@ -111,20 +121,19 @@ class Design:
     def offset(self, variables: dict[str, Column]) -> Floats | float:
         return sum((variables[text].values for text in self.offsets), 0.0)
 
-    def matrix(self, encoded: dict[str, Floats], height: int, *, sum_to_zero: bool = False) -> Blocks:
-        width = len(self.names)
-
-        def build(rows: range) -> Floats:
-            block = np.empty((width, len(rows)))
-            block[: int(self.intercept)] = 1
-            for term, span in zip(self.terms, self.spans, strict=True):
-                columns, *others = (f.code(encoded[f.text][rows.start : rows.stop], sum_to_zero) for f in term.factors)
-                for other in others:
-                    columns = (other[:, None] * columns).reshape(-1, len(rows))
-                block[span.start : span.stop] = columns
-            return block.T
-
-        return Blocks(height, width, build)
+    def matrix(
+        self, encoded: dict[str, Floats], rows: slice | Ints, height: int, *, sum_to_zero: bool = False
+    ) -> Floats:
+        """The design's columns on some of the encoded rows: (height, columns)."""
+        block = np.empty((len(self.names), height))
+        if self.intercept:
+            block[0] = 1
+        for term, span in zip(self.terms, self.spans, strict=True):
+            columns, *others = (factor.code(encoded[factor.text][rows], sum_to_zero) for factor in term.factors)
+            for other in others:
+                columns = (other[:, None] * columns).reshape(-1, height)
+            block[span.start : span.stop] = columns
+        return block.T
 
 
 def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]:
@@ -134,8 +143,9 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
     cells = 0
     for node in [terms.response, *terms.offsets, *terms.variables]:
         limits.check("max_cells", cells, "cells in the design", _SMALLER)
+        checkpoint(cells)
         variables[node.text] = scope.variable(node)
-        cells += variables[node.text].values.size * (node is not terms.response)
+        cells += 0 if node is terms.response else variables[node.text].values.size
     coded = {node.text: _full_coding(node, variables[node.text]) for node in terms.variables}
     design = Design(
         terms.response.text,
@@ -147,17 +157,22 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
     width = terms.intercept + sum(term.width for term in design.terms)
     limits.check("max_design_columns", width, "columns in the design", _SMALLER)
     limits.check("max_cells", width * rows, "cells in the design", _SMALLER)
+    limits.check("max_answer_bytes", _size_of_names(design), "characters in the coefficients' names", _SMALLER)
+    checkpoint(cells=width * max(rows, width))
     return design, variables
 
 
+def _size_of_names(design: Design) -> int:
+    """At most, and without spelling them."""
+    longest = {
+        factor: len(factor.text) + max(map(len, factor.suffixes), default=0) for factor in design.factors.values()
+    }
+    return sum(
+        term.width * sum(longest[design.factors[factor.text]] for factor in term.factors) for term in design.terms
+    )
+
+
 def _full_coding(node: Node, column: Column) -> Factor:
-    if column.all_different:
-        raise Problem(
-            "identifier_column",
-            f"Every value of {quote(node.text)} is different, so it names rows and explains nothing. "
-            f"Leave it out (- {node.text}), or write factor({node.text}) if it is meant.",
-            column=node.bare().value,
-        )
     if column.kind in ("category", "logical"):
         levels = LOGICAL_LEVELS if column.kind == "logical" else column.without_unused_levels().levels
         return Factor(node.text, levels, levels)

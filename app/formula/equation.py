@@ -6,39 +6,48 @@ from itertools import product
 from math import prod
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from app.arrays import Floats
+from app.engine.supervision import checkpoint
 from app.formula.design import Design, Factor
-from app.formula.functions import LABELLING, arguments
-from app.formula.polynomial import Basis
-from app.formula.syntax import Node, spell_string
+from app.formula.functions import FUNCTIONS, arguments, makes_labels
+from app.formula.functions.function import Powers
+from app.formula.syntax import Node
+from app.settings import Limits
+from app.spelling import spell_string
 
 # One column of one factor as a sum of (coefficient, text); the text of a constant is empty.
 Sum = list[tuple[float, str]]
 
 # Past this many products, a term's factors stay in brackets.
 _MOST_PRODUCTS = 256
-# Powers of a variable far from zero cancel each other. Past this ratio they are taken about its mean.
-_MOST_CANCELLATION = 1e6
 
 
-def write_equation(design: Design, estimates: Floats, digits: int) -> str:
-    values = np.nan_to_num(estimates).tolist()
+def write_response(design: Design) -> str:
+    """The left side of the equation."""
+    return _with_values(design, design.nodes[design.response].bare())
+
+
+def write_predictor(design: Design, estimates: Floats, digits: int, limits: Limits) -> str:
+    """The right side of the equation. A coefficient without an estimate is left out."""
+    values, size = np.nan_to_num(estimates).tolist(), 0
     total: dict[str, float] = defaultdict(float, {"": values[0]} if design.intercept else {})
+    sums = {factor: _columns(design, factor) for term in design.terms for factor in term.factors}
     for term, span in zip(design.terms, design.spans, strict=True):
-        sums = [_columns(design, factor) for factor in term.factors]
+        by_factor = [sums[factor] for factor in term.factors]
         for column, cell in zip(span, term.cells(), strict=True):
-            parts = [columns[at] for columns, at in zip(sums, cell, strict=True)]
-            if prod(map(len, parts)) > _MOST_PRODUCTS:
+            checkpoint()
+            parts = [columns[at] for columns, at in zip(by_factor, cell, strict=True)]
+            if len(parts) > 1 and prod(map(len, parts)) > _MOST_PRODUCTS:
                 parts = [[(1.0, f"({_spell(part, 17)})")] for part in parts]
             for pieces in product(*parts):
-                text = " * ".join(text for _, text in pieces if text)
+                text = " * ".join([text for _, text in pieces if text])
+                size += 0 if text in total else len(text)
                 total[text] += values[column] * prod(weight for weight, _ in pieces)
-    rewritten = any(design.nodes[text].is_call("poly", "scale") for text in design.factors)
-    right = _spell([(weight, text) for text, weight in total.items()], max(digits, 14) if rewritten else digits)
-    offsets = "".join(f" + {_operand(design, design.nodes[text].children[0])}" for text in design.offsets)
-    return f"{_with_values(design, design.nodes[design.response].bare())} = {right}{offsets}"
+            limits.check("max_answer_bytes", size, "characters in the equation", "Use shorter names, or fewer terms.")
+    multiplied_out = any(_powers(design, design.nodes[text]) for text in design.factors)
+    right = _spell([(weight, text) for text, weight in total.items()], max(digits, 14) if multiplied_out else digits)
+    return right + "".join(f" + {_operand(design, design.nodes[text].children[0])}" for text in design.offsets)
 
 
 def _spell(parts: Sum, digits: int) -> str:
@@ -50,47 +59,43 @@ def _spell(parts: Sum, digits: int) -> str:
 def _columns(design: Design, factor: Factor) -> list[Sum]:
     node = design.nodes[factor.text]
     if factor.levels is not None:
-        while node.is_call(*LABELLING) and node.value != "tolower":
+        while makes_labels(node) and node.value != "tolower":
             node = arguments(node)["x"]
-        return [[(1.0, f"({_operand(design, node)} == {_literal(level)})")] for level in factor.suffixes]
-    if not node.is_call("poly", "scale"):
+        operand = _operand(design, node)
+        return [[(1.0, f"({operand} == {_literal(level)})")] for level in factor.suffixes]
+    if (powers := _powers(design, node)) is None:
         return [[(1.0, _operand(design, node))]]
-    x, learnt, degree = _operand(design, arguments(node)["x"]), design.learnt.get(node.text), len(factor.suffixes)
-    if learnt is None:
-        return [[(1.0, _power(x, power + 1))] for power in range(degree)]
-    basis = Basis.unpack(learnt) if node.value == "poly" else None
-    center, spread = (basis.center, basis.norms[1]) if basis else learnt
-    origin = center if abs(center) > abs(spread) * _MOST_CANCELLATION ** (1 / degree) else 0.0
-    variable = Polynomial([origin, 1])
-    x = f"({x} - {origin!r})" if origin else x
-    return [
-        [(float(weight), _power(x, power)) for power, weight in enumerate(np.real(polynomial.coef))]
-        for polynomial in (basis.at(variable) if basis else [(variable - center) / spread])
-    ]
+    x = _operand(design, arguments(node)["x"])
+    x = f"({x} - {powers.origin!r})" if powers.origin else x
+    texts = [_power(x, power) for power in range(max(map(len, powers.coefficients)))]
+    return [[pair for pair in zip(column, texts, strict=False) if pair[0]] for column in powers.coefficients]
+
+
+def _powers(design: Design, node: Node) -> Powers | None:
+    return FUNCTIONS[node.value].powers(design.learnt.get(node.text)) if node.kind == "call" else None
 
 
 def _power(x: str, power: int) -> str:
     if power < 2:
-        return x * power
+        return x if power else ""
     return f"({x})^{power}" if "^" in x else f"{x}^{power}"
 
 
 def _literal(level: str) -> str:
-    return level if re.fullmatch(r"TRUE|FALSE|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?", level) else spell_string(level)
+    plain = re.fullmatch(r"TRUE|FALSE|-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?", level)
+    return level if plain else spell_string(level)
 
 
 def _operand(design: Design, node: Node) -> str:
+    """The expression, in brackets if a product could split it."""
     node = node.bare()
     text = _with_values(design, node)
     return f"({text})" if node.kind in ("chain", "unary") and node.marks != ("^",) else text
 
 
 def _with_values(design: Design, node: Node) -> str:
-    """The expression, with what it learnt written out."""
-    text = node.text
-    for call in node.walk():
-        if call.is_call("mean", "sd", "scale") and call.text in design.learnt:
-            first, second = design.learnt[call.text]
-            scaled = f"(({_operand(design, arguments(call)['x'])} - {first!r}) / {second!r})"
-            text = text.replace(call.text, {"mean": f"({first!r})", "sd": repr(second), "scale": scaled}[call.value])
-    return text
+    """The expression, with what it learnt written out. Each node is visited once."""
+    if node.kind == "call" and node.text in design.learnt and not makes_labels(node):
+        x = _operand(design, arguments(node)["x"])
+        return FUNCTIONS[node.value].written_out(x, design.learnt[node.text]) or node.text
+    return node.spelled_with([_with_values(design, child) for child in node.children])

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from app.arrays import Floats
-from app.errors import quote
+from app.errors import Problem, quote
 from app.formula.syntax import Node
-from app.tables.column import Column
-from app.tables.dates import read_dates
-from app.tables.numbers import read_numbers
+from app.spelling import snippet
+from app.tables.cells.dates import in_zone, read_dates
+from app.tables.cells.numbers import parse_numbers
+from app.tables.column import LARGEST_EXACT, Column
 
 _Binary = Callable[[Floats, Floats], Any]
 _ARITHMETIC: dict[str, _Binary] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
@@ -96,11 +97,30 @@ def _as_kind_of(column: Column, literal: Column, node: Node) -> Floats:
         return literal.values
     written = literal.levels[0]
     if column.kind == "date":
-        value = read_dates(node.text, pa.array([written]), None)[0][0]
+        value = _moment(column, written, node)
     elif column.kind == "logical":
         value = {"TRUE": 1, "FALSE": 0}.get(written.upper(), np.nan)
     else:
-        value = read_numbers(pa.array([written]), ".")[0]
+        value = parse_numbers(pa.array([written]), ".")[0]
+        if abs(value) >= LARGEST_EXACT:
+            advice = f"Put the column in {snippet('factor()')} to compare its text."
+            raise Problem("ambiguous_value", f"{quote(written)} is too long to be compared as a number. {advice}")
     if np.isnan(value):
         raise node.refuse(f"{quote(written)} cannot be compared with a column of {column.kind}s.")
     return np.asarray(value, dtype=float)
+
+
+def _moment(column: Column, written: str, node: Node) -> float:
+    """A date that names no zone is in its column's."""
+    date = read_dates(node.text, pa.array([written]), None)
+    if date.zones or not column.zones or np.isnan(date.days[0]):
+        return float(date.days[0])
+    readings = [in_zone(date.days[0], zone) for zone in column.zones]
+    first, last = min(readings), max(readings)
+    if first < last and ((column.values >= first) & (column.values <= last)).any():
+        detail = (
+            f"The column's times have the offsets {quote(*column.zones)}, and for some rows it matters which of them "
+            f"{quote(written)} is in. Write its time and offset, as in 2024-01-31T00:00{column.zones[0]}."
+        )
+        raise Problem("ambiguous_value", detail)
+    return first

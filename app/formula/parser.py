@@ -3,15 +3,15 @@
 import math
 
 from app.errors import Problem, quote
-from app.formula.functions import SIGNATURES, arguments
-from app.formula.syntax import Node, name_node, spell_name, spell_number, spell_string, syntax_error
+from app.formula.functions import FUNCTIONS, arguments
+from app.formula.syntax import Node, branch, name_node, spell_number, syntax_error
 from app.formula.tokens import Token, tokenize
 from app.settings import Limits
+from app.spelling import spell_string
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _INFIX = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, ":": 8, "^": 10}
 _PREFIX = {"!": 3, "+": 9, "-": 9}
-_PRINTED_TIGHT = ("/", "^", ":")
 
 
 def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
@@ -50,7 +50,7 @@ class _Parser:
                 operators.append(operator.value)
                 # Powers group to the right.
                 operands.append(self._nested(strength - 1) if operator.value == "^" else self.expression(strength))
-            node = _chain(operands, operators)
+            node = branch("chain", node.position, operands, operators)
         return node
 
     def expect(self, operator: str, advice: str = "") -> None:
@@ -76,10 +76,10 @@ class _Parser:
         if kind == "operator" and value == "(":
             inner = self._nested()
             self.expect(")")
-            return Node("group", f"({inner.text})", position, children=(inner,))
+            return branch("group", position, [inner])
         if kind == "operator":
             inner = self._nested(_PREFIX[value])
-            return Node("unary", value + inner.text, position, children=(inner,), marks=(value,))
+            return branch("unary", position, [inner], [value])
         if self._accept("("):
             return self._call(value, position)
         if kind == "word" and value in ("TRUE", "FALSE", "."):
@@ -87,10 +87,10 @@ class _Parser:
         return name_node(value, position)
 
     def _call(self, function: str, position: int) -> Node:
-        if function not in SIGNATURES:
+        if function not in FUNCTIONS:
             raise Problem(
                 "unknown_function",
-                f"At position {position}: there is no function {quote(function)}. Use one of {', '.join(SIGNATURES)}.",
+                f"At position {position}: there is no function {quote(function)}. Use one of {', '.join(FUNCTIONS)}.",
                 position=position,
             )
         names: list[str] = []
@@ -100,13 +100,11 @@ class _Parser:
                 self.expect(",", "Close the call with ')'.")
             named = self._next.kind == "word" and self._tokens[self._at + 1][:2] == ("operator", "=")
             names.append(self._take().value if named else "")
-            self._at += named
+            if named:
+                self._take()
             values.append(self._nested())
-        spelled = (
-            f"{spell_name(name)} = " * bool(name) + value.text for name, value in zip(names, values, strict=True)
-        )
-        node = Node("call", f"{function}({', '.join(spelled)})", position, function, tuple(values), tuple(names))
-        arguments(node)
+        node = branch("call", position, values, names, function)
+        arguments(node)  # Refuses arguments that do not fit.
         return node
 
     def _nested(self, weakest: int = 0) -> Node:
@@ -130,18 +128,10 @@ class _Parser:
         return self._tokens[self._at - 1]
 
     def _accept(self, operator: str) -> bool:
-        found = self._next[:2] == ("operator", operator)
-        self._at += found
+        if found := self._next[:2] == ("operator", operator):
+            self._take()
         return found
 
     def _unexpected(self, wanted: str, advice: str = "") -> Problem:
         found = "the end" if self._next.kind == "end" else quote(self._next.value)
         return syntax_error(f"expected {wanted}, but found {found}. {advice}".rstrip(), self._next.position)
-
-
-def _chain(operands: list[Node], operators: list[str]) -> Node:
-    text = operands[0].text + "".join(
-        (operator if operator in _PRINTED_TIGHT else f" {operator} ") + operand.text
-        for operator, operand in zip(operators, operands[1:], strict=True)
-    )
-    return Node("chain", text, operands[0].position, children=tuple(operands), marks=tuple(operators))

@@ -1,31 +1,62 @@
-"""Which columns an expression refers to."""
+"""Which columns an expression refers to, and what it does with them."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator
 
-from app.formula.functions import arguments
+from app.formula.functions import FUNCTIONS, arguments, makes_labels
 from app.formula.syntax import Node
+from app.tables.cells.reader import Use
 
 CONSTANTS = {"pi": math.pi, "T": 1.0, "F": 0.0}
 
 
+def mentioned_names(nodes: Iterable[Node]) -> list[str]:
+    """The names that are sure to be columns, before any table is known."""
+    return [part.value for node in nodes for part in node.walk() if part.kind == "name" and part.value not in CONSTANTS]
+
+
 def columns_of(nodes: Iterable[Node], header: Collection[str]) -> list[str]:
-    """`pi`, `T` and `F` are constants inside an expression, unless the table has a column of just that name."""
-    return list(dict.fromkeys(name for node in nodes for name in _names(node, header, top=True, needed_only=False)))
+    """The columns that the nodes use.
+
+    `pi`, `T` and `F` are constants inside an expression, unless the table has a column of just that name.
+    """
+    return list(uses_of(((node, Use.VALUE) for node in nodes), header))
+
+
+def uses_of(roles: Iterable[tuple[Node, Use]], header: Collection[str]) -> dict[str, Use]:
+    """What is done with each column. Each node comes with the use that it has if it is a bare name."""
+    uses: dict[str, Use] = {}
+    for node, role in roles:
+        for name, use in [(node.value, role)] if node.kind == "name" else _inner_uses(node, header, strict_only=False):
+            uses[name] = uses[name] | use if name in uses else use
+    return uses
 
 
 def needed_columns(nodes: Iterable[Node], header: Collection[str]) -> list[str]:
     """Those whose missing value surely makes a row's value missing."""
-    return list(dict.fromkeys(name for node in nodes for name in _names(node, header, top=True, needed_only=True)))
+    found = (
+        [(node.value, None)] if node.kind == "name" else _inner_uses(node, header, strict_only=True) for node in nodes
+    )
+    return list(dict.fromkeys(name for uses in found for name, _ in uses))
 
 
-def _names(node: Node, header: Collection[str], *, top: bool, needed_only: bool) -> Iterator[str]:
-    if node.kind == "name" and (top or node.value not in CONSTANTS or node.value in header):
-        yield node.value
-    if needed_only and (node.is_call("is.na") or (node.kind == "chain" and node.marks[0] in ("%in%", "&", "|"))):
+def _inner_uses(node: Node, header: Collection[str], *, strict_only: bool) -> Iterator[tuple[str, Use]]:
+    if strict_only and _tolerates_gaps(node):
         return
-    # A call's other arguments are settings, such as `raw = T`; they may still hold a column's mean.
-    settings = [value for name, value in arguments(node).items() if name != "x"] if node.kind == "call" else []
+    given = arguments(node) if node.kind == "call" else {}
     for child in node.children:
-        if not (child.text in ("T", "F") and any(child is setting for setting in settings)):
-            yield from _names(child, header, top=False, needed_only=needed_only)
+        if child.kind != "name":
+            yield from _inner_uses(child, header, strict_only=strict_only)
+        elif child.value not in CONSTANTS or (child.value in header and not _is_flag(child, given)):
+            yield child.value, Use.LABELS if makes_labels(node) and child is given.get("x") else Use.VALUE
+
+
+def _tolerates_gaps(node: Node) -> bool:
+    if node.kind == "call":
+        return FUNCTIONS[node.value].tolerates_gaps
+    return node.kind == "chain" and node.marks[0] in ("%in%", "&", "|")
+
+
+def _is_flag(name: Node, given: dict[str, Node]) -> bool:
+    """Whether this is the T or F of a setting such as `raw = T`."""
+    return name.text in ("T", "F") and any(name is value for parameter, value in given.items() if parameter != "x")

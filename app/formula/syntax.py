@@ -1,19 +1,20 @@
 """The tree of a formula. Each node's `text` is spelled as R would print it, which names the coefficients."""
 
-import re
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from app.errors import Problem
+from app.spelling import spell_name
 
-RESERVED = {"TRUE", "FALSE", "NA", "NULL", "NaN", "Inf", "if", "else", "for", "in", "while", "repeat", "function"}
+Branch = Literal["group", "unary", "chain", "call"]
+
+_PRINTED_TIGHT = ("/", "^", ":", "%%", "%/%")
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    kind: Literal["name", "dot", "number", "string", "logical", "group", "unary", "chain", "call"]
+    kind: Literal["name", "dot", "number", "string", "logical"] | Branch
     text: str
     position: int  # Of its first character, from 1.
     value: str = ""  # A name, a literal's content, or a function's name.
@@ -23,6 +24,7 @@ class Node:
     marks: tuple[str, ...] = ()
 
     def walk(self) -> Iterator["Node"]:
+        """This node and all below it."""
         yield self
         for child in self.children:
             yield from child.walk()
@@ -31,9 +33,13 @@ class Node:
         return self.kind == "call" and self.value in functions
 
     def bare(self) -> "Node":
-        """Without outer brackets or `I()`."""
+        """The node without outer brackets or `I()`."""
         wrapped = self.kind == "group" or (self.is_call("I") and len(self.children) == 1)
         return self.children[0].bare() if wrapped else self
+
+    def spelled_with(self, children: Sequence[str]) -> str:
+        """The node's text, with these in place of its children's."""
+        return _spell(self.kind, self.value, children, self.marks) if children else self.text
 
     def refuse(self, why: str) -> Problem:
         return syntax_error(why, self.position)
@@ -47,18 +53,10 @@ def name_node(name: str, position: int = 1) -> Node:
     return Node("name", spell_name(name), position, name)
 
 
-def is_name_part(character: str) -> bool:
-    """Letters of any script with their marks, digits, dots and underscores."""
-    return character.isalnum() or character in "._" or unicodedata.category(character).startswith("M")
-
-
-def spell_name(name: str) -> str:
-    plain = re.match(r"[^\W\d_]|\.[^\d]", name) and all(map(is_name_part, name)) and name not in RESERVED
-    return name if plain else "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
-
-
-def spell_string(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+def branch(kind: Branch, position: int, children: Sequence[Node], marks: Sequence[str] = (), value: str = "") -> Node:
+    """A node over other nodes."""
+    text = _spell(kind, value, [child.text for child in children], marks)
+    return Node(kind, text, position, value, tuple(children), tuple(marks))
 
 
 def spell_number(value: float) -> str:
@@ -67,3 +65,20 @@ def spell_number(value: float) -> str:
     scientific = f"{value:.{digits}e}"
     fixed = f"{value:.{max(0, digits - int(scientific.partition('e')[2]))}f}"
     return fixed if len(fixed) <= len(scientific) else scientific
+
+
+def _spell(kind: str, value: str, children: Sequence[str], marks: Sequence[str]) -> str:
+    match kind:
+        case "group":
+            return f"({children[0]})"
+        case "unary":
+            return marks[0] + children[0]
+        case "call":
+            given = (
+                f"{spell_name(name)} = {text}" if name else text for name, text in zip(marks, children, strict=True)
+            )
+            return f"{value}({', '.join(given)})"
+    return children[0] + "".join(
+        (operator if operator in _PRINTED_TIGHT else f" {operator} ") + operand
+        for operator, operand in zip(marks, children[1:], strict=True)
+    )

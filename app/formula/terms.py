@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
+from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.syntax import Node
 from app.settings import Limits
@@ -133,6 +134,7 @@ class _Algebra:
 
     def _distinct(self, terms: Iterable[Bits]) -> list[Bits]:
         """Stops as soon as the terms are too many, so that `.^30` is never spelled out."""
+        checkpoint()
         most = max(self._limits.max_design_columns, self._limits.max_table_columns)
         seen: dict[Bits, None] = {}
         for term in terms:

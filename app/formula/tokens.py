@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from app.errors import quote
-from app.formula.syntax import is_name_part, syntax_error
+from app.formula.syntax import syntax_error
+from app.spelling import is_name_part
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?")
 _OPERATOR = re.compile(r"%in%|\*\*|[<>=!]=|[-+*/^:~()<>&|!,=]")

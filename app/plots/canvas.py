@@ -17,6 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from app.engine.supervision import checkpoint, declare_heavy
 from app.errors import Problem
 from app.tables.column import Column
 
@@ -104,10 +105,12 @@ class Canvas:
 
 
 def render(draw: Callable[[Canvas], None], format: Format) -> bytes:
+    declare_heavy()
     with _DRAWING, mpl.rc_context(_STYLE | {"font.family": [*_fonts(), "sans-serif"]}):
         canvas = Canvas()
         try:
             draw(canvas)
+            checkpoint()
             return canvas.finish(format)
         except OverflowError:
             raise Problem("not_supported", "The values are too large to draw. Rescale the columns.") from None

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.analysis.text import show
 from app.errors import Problem
 from app.formula.design import INTERCEPT
+from app.models.text import show
 from app.plots.canvas import BLUE, FAINT, Canvas, distinct_labels
 from app.schemas.fit import Summary
 

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from app.analysis.back_transform import own_units
-from app.analysis.curves import Curves
-from app.analysis.model import Fitted
 from app.errors import Problem, quote
+from app.models.fitted import Fitted
+from app.models.units import own_units
 from app.plots.canvas import INK, RED, Canvas, colours, distinct_labels, label, name_axis
 from app.plots.points import draw_points, group_keys
+from app.prediction.curves import Curves
 
 _DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (10, 3)))
 
@@ -31,7 +31,7 @@ _BANDS = (_Band("conf", "confidence", 0.25, 6), _Band("pred", "prediction", 0.09
 
 def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[Curves] = ()) -> None:
     """`overlays` are other models' curves along the same variable."""
-    axes, summary = canvas.figure.subplots(), fitted.model.summary
+    axes = canvas.figure.subplots()
     for other in overlays:
         if other.y_name != curves.y_name or "category" in (curves.x.kind, other.x.kind):
             detail = (
@@ -41,7 +41,7 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
     if (~np.isnan(curves.lines["fit"])).mean(axis=1).max() < 0.5:
         _draw_observed(canvas, axes, fitted)
         return
-    level = f"{100 * summary.conf_level:g}%"
+    level = f"{100 * fitted.model.spec.conf_level:g}%"
     if curves.x.kind == "category":
         _draw_means(canvas, axes, curves)
         canvas.note(f"Fitted values with {level} confidence intervals.")
@@ -127,7 +127,7 @@ def _draw_overlay(axes: Axes, main: Curves, curves: Curves, at: int) -> tuple[Ar
 
 
 def _draw_observed(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
-    draw_points(canvas, axes, fitted.fitted, fitted.observed)
+    draw_points(canvas, axes, fitted.fitted, fitted.rows.y)
     ends = [fitted.fitted.min(), fitted.fitted.max()]
     axes.plot(ends, ends, color=RED)
     name_axis(axes.xaxis, f"Fitted {fitted.model.design.response}")

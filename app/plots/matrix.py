@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from app.analysis.matrix import MatrixData
 from app.arrays import Floats
+from app.correlation.matrix import MatrixData
 from app.plots.canvas import BLUE, INK, Canvas, distinct_labels, name_axis
 from app.plots.points import draw_points
 from app.plots.scatter import COEFFICIENTS
@@ -43,9 +43,9 @@ def draw_heatmap(canvas: Canvas, result: CorrelationMatrix, request: MatrixReque
         for i, j in np.ndindex(count, count):
             _write_value(axes, (j, i), result, request, i, j, 9 if count <= 20 else 7.5)
     else:
-        canvas.note(
-            f"Values are written for up to {_MOST_VALUES} columns." + f" One name in {step} is shown." * (step > 1)
-        )
+        canvas.note(f"Values are written for up to {_MOST_VALUES} columns.")
+    if step > 1:
+        canvas.note(f"One name in {step} is shown.")
     _describe(canvas, result, request, starred=count <= _MOST_VALUES)
 
 
@@ -109,7 +109,7 @@ def _write_value(
 
 
 def _describe(canvas: Canvas, result: CorrelationMatrix, request: MatrixRequest, *, starred: bool) -> None:
-    canvas.title(COEFFICIENTS[request.method] + ", given all other columns" * request.partial)
+    canvas.title(COEFFICIENTS[request.method] + (", given all other columns" if request.partial else ""))
     fewest, most = np.min(result.n), np.max(result.n)
     canvas.note(f"n = {fewest:,}." if fewest == most else f"n = {fewest:,} to {most:,} by pair.")
     if starred:

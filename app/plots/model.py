@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from app.analysis.curves import Curves, trace_curves
-from app.analysis.model import Fitted
+from app.models.fitted import Fitted
+from app.models.summary import summarise
 from app.plots.canvas import Canvas, Format, render
 from app.plots.coefficients import draw_coefficients
 from app.plots.fit import draw_fit
 from app.plots.residuals import draw_diagnostic
+from app.prediction.curves import Curves, trace_curves
 
 
 def draw_model(
@@ -16,7 +17,7 @@ def draw_model(
     if kind == "fit":
         draw_fit(canvas, fitted, curves or trace_curves(fitted), overlays)
     elif kind == "coefficients":
-        draw_coefficients(canvas, fitted.model.summary)
+        draw_coefficients(canvas, summarise(fitted.model))
     else:
         draw_diagnostic(canvas, fitted, kind)
 
@@ -26,6 +27,6 @@ def model_picture(
 ) -> bytes:
     def draw(canvas: Canvas) -> None:
         draw_model(canvas, fitted, kind, curves, overlays)
-        canvas.title(fitted.model.summary.formula)
+        canvas.title(fitted.model.spec.formula)
 
     return render(draw, format)

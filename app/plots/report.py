@@ -1,18 +1,22 @@
 """A model's report: one HTML file with no scripts and no outside requests."""
 
+import re
 from base64 import b64encode
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app import __version__
-from app.analysis.diagnose import diagnose
-from app.analysis.model import Fitted
-from app.analysis.text import coefficient_table, show, state_p
+from app.diagnostics.diagnose import diagnose
 from app.errors import Problem
+from app.models.fitted import Fitted
+from app.models.summary import summarise
+from app.models.text import coefficient_table, show, state_p
 from app.plots.canvas import Canvas, render
 from app.plots.model import draw_model
 
+# Splitting at it gives words, a fence, the code inside it, words again, and so on.
+_CODE = re.compile(r"(`+) ?(.+?) ?(?<!`)\1(?!`)")
 _TEMPLATES = Environment(
     loader=PackageLoader("app.plots", "."),
     autoescape=True,
@@ -20,7 +24,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"show": show, "state_p": state_p}
+_TEMPLATES.filters |= {"show": show, "state_p": state_p, "code_spans": lambda text: _CODE.split(text)}
 _CHECKS = {
     "linearity": ("Linearity", "residuals"),
     "normality": ("Normal errors", "qq"),
@@ -48,7 +52,7 @@ def write_report(fitted: Fitted) -> str:
         except Problem as problem:
             return _Picture(excuse=problem.detail)
 
-    summary, diagnostics = fitted.model.summary, diagnose(fitted)
+    summary, diagnostics = summarise(fitted.model), diagnose(fitted)
     return _TEMPLATES.get_template("report.html").render(
         summary=summary,
         diagnostics=diagnostics,

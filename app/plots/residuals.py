@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from app.analysis.model import Fitted
 from app.arrays import Floats
 from app.errors import Problem, name_rows
+from app.models.fitted import Fitted
 from app.plots.canvas import FAINT, MUTED, RED, Canvas, name_axis
 from app.plots.points import draw_points, draw_smooth, label_extremes
 from app.stats.moments import quantiles
@@ -28,7 +28,9 @@ def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
         axes.set_title(title)
         axes.margins(0.05, 0.08)
         draw(canvas, axes, fitted)
-    canvas.note("The most extreme rows are numbered." + " The orange line is a lowess smooth." * (kind != "qq"))
+    canvas.note("The most extreme rows are numbered.")
+    if kind != "qq":
+        canvas.note("The orange line is a lowess smooth.")
     if len(alone := fitted.sample.frame.rows[fitted.leverage == 1]) and kind not in ("residuals", "order"):
         canvas.note(f"Not standardized, at leverage 1: {name_rows(alone)}.")
 
@@ -39,18 +41,21 @@ def _against_fitted(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 
 
 def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
-    rows = fitted.sample.frame.rows.astype(float)
-    if len(rows) <= 400:
-        axes.plot(rows, fitted.weighted_residuals, color=FAINT, linewidth=0.6)
-    _draw_residuals(canvas, axes, fitted, rows)
-    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    axes.set_xlabel("Row")
+    frame, time, order = fitted.sample.frame, fitted.model.spec.time, fitted.rows.time_order
+    x = frame.columns[time].values if time else frame.rows.astype(float)
+    if len(x) <= 400:
+        in_turn = slice(None) if order is None else order
+        axes.plot(x[in_turn], fitted.weighted_residuals[in_turn], color=FAINT, linewidth=0.6)
+    _draw_residuals(canvas, axes, fitted, x)
+    if time is None:
+        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    name_axis(axes.xaxis, time or "Row", frame.columns[time] if time else None)
 
 
 def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> None:
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
     _draw_rows(canvas, axes, fitted, x, fitted.weighted_residuals)
-    axes.set_ylabel("Residual × √weight" if fitted.model.summary.weights else "Residual")
+    axes.set_ylabel("Residual × √weight" if fitted.model.spec.weights else "Residual")
 
 
 def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats, sizes: Floats | None = None) -> None:
@@ -89,7 +94,9 @@ def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     named: list[float] = []
     for distance in (0.5, 1):
         # A robust fit's standardized residual is not divided by sqrt(1 - h).
-        contour = np.sqrt(distance * fitted.model.qr.rank * (1 - h) ** (1 + fitted.model.is_robust) / h)
+        contour = np.sqrt(
+            distance * fitted.model.estimates.basis.rank * (1 - h) ** (2 if fitted.estimator.is_robust else 1) / h
+        )
         for line in (contour, -contour):
             axes.plot(h, line, color=MUTED, linestyle=":", linewidth=1.2)
             if bottom < line[-1] < top and all(abs(line[-1] - other) > 0.05 * (top - bottom) for other in named):

@@ -2,8 +2,8 @@
 
 from math import isnan
 
-from app.analysis.scatter import Scatter
-from app.analysis.text import state_p
+from app.correlation.scatter import Scatter
+from app.models.text import state_p
 from app.plots.canvas import INK, Canvas, colours, label, name_axis
 from app.plots.points import draw_points, draw_smooth, group_keys
 from app.schemas.correlation import ScatterRequest
@@ -22,9 +22,11 @@ def draw_scatter(canvas: Canvas, scatter: Scatter, request: ScatterRequest) -> N
         if request.method != "pearson":
             draw_smooth(axes, x, y, colour)
         elif len(x) > 2:
-            at, line, reach = straight_line(x, y, request.conf_level)
+            at, line, margin = straight_line(x, y, request.conf_level)
             axes.plot(at, line, color=colour, linewidth=2)
-            axes.fill_between(at, line - reach, line + reach, color=colour, alpha=0.2 * (len(palette) < 9), linewidth=0)
+            axes.fill_between(
+                at, line - margin, line + margin, color=colour, alpha=0.2 if len(palette) < 9 else 0, linewidth=0
+            )
     name_axis(axes.xaxis, scatter.x_name, scatter.x, 70)
     name_axis(axes.yaxis, scatter.y_name, scatter.y)
     if keys := group_keys(scatter.groups):

@@ -37,6 +37,9 @@ class FitRequest(TableRequest):
     """With `std_errors: cluster`: the column that names each row's cluster."""
     lags: Annotated[int, Field(ge=0)] | None = None
     """With `std_errors: newey_west`: how many rows apart errors may be related. By default floor(4 (n/100)^(2/9))."""
+    time: str | None = None
+    """The column that orders the rows for Newey-West errors and the Durbin-Watson test. By default the model's date
+    variable if it has just one, and otherwise the rows' own order."""
     store: bool = True
     """False answers with the summary and keeps nothing."""
     ttl_seconds: Annotated[int, Field(ge=1, le=10**10)] | None = None
@@ -134,6 +137,8 @@ class Summary(TableResult, ModelHeader):
     """The column of weights."""
     cluster: str | None
     """The column of clusters."""
+    time: str | None
+    """The column that orders the rows in time."""
     lags: int | None
     """The lags of Newey-West standard errors."""
     conf_level: float

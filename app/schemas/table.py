@@ -9,25 +9,37 @@ from app.schemas.base import Options, Result, Shape
 Kind = Literal["number", "date", "logical", "category"]
 Decimal = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
+Format = Literal["delimited", "json", "json_lines", "xlsx", "xls", "ods", "parquet", "arrow", "stata", "spss"]
+# A column's type, or its levels in order.
+Declaration = Literal["number", "date", "logical", "category", "text"] | list[str | float | bool]
 Cell = float | str | bool | None
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _COLUMNS = {"type": "object", "additionalProperties": {"type": "array", "items": _CELL}}
 _RECORDS = {"type": "array", "items": {"type": "object", "additionalProperties": _CELL}}
+_FROM_PANDAS = {"type": "object", "additionalProperties": {"type": ["object", "array"]}}
 # Cells are judged only when a request uses their column, so pydantic leaves them alone.
-Data = Annotated[dict[str, Any] | list[Any], WithJsonSchema({"anyOf": [_COLUMNS, _RECORDS]})]
+Data = Annotated[dict[str, Any] | list[Any], WithJsonSchema({"anyOf": [_COLUMNS, _RECORDS, _FROM_PANDAS]})]
+RowRange = Annotated[str, Field(pattern=r"^[0-9]{1,12}(-[0-9]{0,12})?$")] | Annotated[int, Field(ge=1)]
 Array = Annotated[list[Any], WithJsonSchema({"type": "array", "items": _CELL})]
 
 
 class TableRequest(Options):
     data: Data | None = None
-    """The table, as columns (`{"x": [1, 2]}`) or records (`[{"x": 1}, {"x": 2}]`). Null is missing."""
+    """The table, as columns (`{"x": [1, 2]}`) or records (`[{"x": 1}, {"x": 2}]`), or as pandas' `to_json` writes
+    it. Null is missing."""
     decimal: Decimal | None = None
     """The decimal mark of numbers written as text. Detected if not given."""
     na_values: Annotated[list[str | float], Field(max_length=100)] | None = None
     """The whole list of marks for a missing value, beside the empty cell."""
     date_order: DateOrder | None = None
     """Whether `03/04/2024` has the day or the month first. Detected if not given."""
+    types: dict[str, Declaration] | None = None
+    """Columns' types by name: `number`, `date`, `logical`, `category`, `text`, or a list of the levels in order."""
+    skip_rows: Annotated[list[RowRange], Field(max_length=10_000)] | None = None
+    """Data rows to leave out, counted from 1: `9`, `9-12`, or `9-` for all from there on."""
+    totals: Literal["skip", "keep"] | None = None
+    """Whether rows that sum up the others are left out, as they are by default, or kept as data."""
 
 
 class FileOptions(Options):
@@ -44,8 +56,10 @@ class FileOptions(Options):
 class Source(Shape):
     """How an uploaded file was read."""
 
-    format: Literal["delimited", "xlsx", "parquet"]
+    format: Format
     """The kind of file, told by its content."""
+    compression: Literal["gzip", "zip"] | None = None
+    """What the file was packed with."""
     encoding: str | None = None
     """The text encoding."""
     delimiter: str | None = None

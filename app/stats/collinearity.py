@@ -3,13 +3,13 @@
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.moments import lengths
-from app.stats.qr import Factorisation
+from app.stats.basis import Basis
+from app.stats.moments import norms
 
 
 def inflation_factors(columns: Floats, groups: list[list[int]]) -> list[float]:
     """Fox and Monette's (1992) generalised VIF of each group of centred, independent columns; NaN for an empty one."""
-    triangle = np.asarray(np.linalg.qr(columns / lengths(columns, axis=0), mode="r"))
+    triangle = np.asarray(np.linalg.qr(columns / norms(columns, axis=0), mode="r"))
     inverse = np.linalg.inv(triangle)
     return [
         float(np.exp(_log_volume(triangle[:, group]) + _log_volume(inverse[group].T))) if group else np.nan
@@ -17,13 +17,13 @@ def inflation_factors(columns: Floats, groups: list[list[int]]) -> list[float]:
     ]
 
 
-def condition_number(qr: Factorisation) -> float:
-    """Of the kept, uncentred columns, each of unit length (Belsley, Kuh and Welsch 1980)."""
-    if qr.rank == 0:
+def condition_number(basis: Basis) -> float:
+    """Of the kept, uncentred columns, each of unit norm (Belsley, Kuh and Welsch 1980)."""
+    if basis.rank == 0:
         return np.nan
-    triangle, sizes = qr.coordinates[:, qr.kept], qr.sizes[qr.kept]
-    triangle[0] += triangle[0, 0] * qr.center[qr.kept]
-    return float(np.linalg.norm(triangle / sizes, 2) * np.linalg.norm(qr.to_estimates * sizes[:, None], 2))
+    triangle, sizes = basis.coordinates[:, basis.kept], basis.sizes[basis.kept]
+    triangle[0] += triangle[0, 0] * basis.center[basis.kept]
+    return float(np.linalg.norm(triangle / sizes, 2) * np.linalg.norm(basis.to_estimates * sizes[:, None], 2))
 
 
 def _log_volume(columns: Floats) -> float:

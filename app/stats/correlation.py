@@ -6,11 +6,11 @@ from math import hypot, nan, sqrt
 import numpy as np
 import scipy
 
-from app.arrays import Floats
+from app.arrays import Floats, Mask
 from app.schemas.correlation import Method
 from app.stats.blocks import Blocks
-from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, centred, length
-from app.stats.qr import factorise
+from app.stats.moments import DATA_ROUNDING, centred, norm
+from app.stats.qr import PLAIN_TOLERANCE, Provenance, factorise
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,16 @@ class Association:
     controls: int = 0  # How many independent columns were held constant.
 
 
-def associate(method: Method, x: Floats, y: Floats, controls: Floats | None = None) -> Association:
-    """`controls` is (n, k)."""
+def associate(
+    method: Method, x: Floats, y: Floats, controls: Floats | None = None, float32: Mask | None = None
+) -> Association:
+    """`controls` is (n, k), and `float32` marks those that were sent in single precision."""
     if method == "kendall":
         return Association(kendall(x, y))
     if method == "spearman":
         x, y = ranks(x), ranks(y)
         controls = None if controls is None else np.column_stack([ranks(column) for column in controls.T])
-    return pearson(x, y) if controls is None else partial(x, y, controls)
+    return pearson(x, y) if controls is None else partial(x, y, controls, float32 if method == "pearson" else None)
 
 
 def pearson(x: Floats, y: Floats) -> Association:
@@ -41,24 +43,26 @@ def pearson(x: Floats, y: Floats) -> Association:
     dy /= size_y
     r = float(dx @ dy)
     rounding = DATA_ROUNDING * (2 + sqrt(len(x)) * (abs(mean_x) / size_x + abs(mean_y) / size_y))
-    return _finished(r, length(dy - r * dx), rounding + len(x) * 1e-18, size_x * size_y, 0)
+    return _finished(r, norm(dy - r * dx), rounding + len(x) * 1e-18, size_x * size_y, 0)
 
 
-def partial(x: Floats, y: Floats, controls: Floats) -> Association:
-    """The correlation of what the controls leave of x and of y."""
-    columns = np.column_stack([np.ones(len(x)), controls, x, y])
-    qr = factorise(Blocks.of(columns), y, intercept=True)
+def partial(x: Floats, y: Floats, controls: Floats, float32: Mask | None = None) -> Association:
+    """The correlation of what the controls leave of x and of y. `float32` marks the controls that were sent so."""
     at_x, at_y = controls.shape[1] + 1, controls.shape[1] + 2
-    held = int((qr.kept < at_x).sum())
-    if at_x not in qr.kept:
+    plain, single = np.arange(at_y + 1) <= at_x, np.zeros(at_y + 1, dtype=bool)
+    single[1:at_x] = False if float32 is None else float32
+    blocks = Blocks.of_columns([np.ones(len(x)), *controls.T, x, y])
+    basis = factorise(blocks, intercept=True, provenance=Provenance(plain, single)).basis
+    held, coordinates = int((basis.kept < at_x).sum()), basis.coordinates
+    if at_x not in basis.kept:
         return Association(nan, controls=held - 1)
-    size_x, along = qr.coordinates[held, at_x], qr.coordinates[held, at_y]
-    size_y = hypot(along, qr.coordinates[held + 1, at_y] if at_y in qr.kept else 0)
-    weights = np.abs(qr.inverse[:held, :held] @ qr.coordinates[:held, at_y])
-    rounding = DATA_ROUNDING * (qr.sizes[at_y] + weights @ qr.sizes[qr.kept[:held]])
-    if size_y <= rounding + ARITHMETIC_ROUNDING * qr.spreads[at_y]:
+    size_x, along = coordinates[held, at_x], coordinates[held, at_y]
+    across = abs(coordinates[held + 1, at_y]) if at_y in basis.kept else 0
+    size_y = hypot(along, across)
+    weights = np.abs(basis.whitening[:held, :held] @ coordinates[:held, at_y])
+    rounding = DATA_ROUNDING * (basis.sizes[at_y] + weights @ basis.sizes[basis.kept[:held]])
+    if size_y <= max(rounding, PLAIN_TOLERANCE * basis.spreads[at_y]):
         return Association(nan, controls=held - 1)
-    across = abs(qr.coordinates[held + 1, at_y]) if at_y in qr.kept else 0
     return _finished(along / size_y * np.sign(size_x), across / size_y, 0, abs(size_x) * size_y, held - 1)
 
 
@@ -81,8 +85,7 @@ def ranks(x: Floats) -> Floats:
     """Tied values share the mean of their ranks. Mere rounding does not order a constant column."""
     if centred(x)[2] == 0:
         return np.full(len(x), (len(x) + 1) / 2)
-    _, groups, counts = np.unique(x, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[groups])
+    return np.asarray(scipy.stats.rankdata(x), dtype=float)
 
 
 def tie_sizes(x: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """The correlations of every pair of columns. Data are a list of columns, with NaN for missing."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,11 +7,12 @@ import numpy as np
 import scipy
 
 from app.arrays import Floats, Ints, Mask
+from app.engine.supervision import checkpoint
 from app.schemas.matrix import Adjustment
-from app.stats.blocks import Blocks
+from app.stats.blocks import Block, Blocks
 from app.stats.correlation import Association, pearson, ranks
-from app.stats.moments import centred, lengths
-from app.stats.qr import factorise
+from app.stats.moments import centred, norms
+from app.stats.qr import Provenance, factorise
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,15 @@ class Associations:
 
 
 def shared_rows(data: list[Floats]) -> Floats:
-    counts = np.zeros((len(data), len(data)))
-    for _, block in Blocks.of_columns(data):
-        present = (~np.isnan(block)).astype(np.float32)  # Exact for a block's counts, and twice as quick.
-        counts += len(block) if present.all() else present.T @ present
-    return counts
+    """For each pair, the count of rows in which both have a value."""
+
+    def count(block: Block) -> tuple[Floats]:
+        present = (~np.isnan(block.x)).astype(np.float32)  # Exact for a block's counts, and twice as quick.
+        return (
+            np.full((len(data),) * 2, float(len(present))) if present.all() else (present.T @ present).astype(float),
+        )
+
+    return np.asarray(Blocks.of_columns(data).sum(count)[0])
 
 
 def complete_pair(data: list[Floats], i: int, j: int) -> tuple[Floats, Floats]:
@@ -59,27 +63,27 @@ def pearson_matrix(data: list[Floats], n: Floats) -> Associations:
     result.products[~varies] = 0
     doubtful = ~(variation > 1e-4 * squares) | (squares < 1e-20) | ~(np.abs(result.r) < 1 - 1e-7)
     for i, j in np.argwhere(np.triu((doubtful | doubtful.T) & varies & (n > 1), 1)):
+        checkpoint()
         result.set(i, j, pearson(*complete_pair(data, i, j)))
     return result
 
 
-def _sums_over_shared_rows(data: list[Floats], means: Floats, sizes: Floats) -> Floats:
+def _sums_over_shared_rows(data: list[Floats], means: Floats, sizes: Floats) -> tuple[Floats, ...]:
     """Entry (i, j) sums, over the rows that scaled columns i and j share: i times j; i; and i squared."""
-    totals = np.zeros((3, len(data), len(data)))
-    with ThreadPoolExecutor(len(totals)) as threads:
-        for _, block in Blocks.of_columns(data):
-            gaps, units = np.isnan(block), (block - means) / sizes
-            units[gaps] = 0
-            present = (~gaps).astype(float) if gaps.any() else np.ones((len(block), 1))
-            parts = threads.map(np.matmul, [units.T, units.T, np.square(units).T], [units, present, present])
-            for total, part in zip(totals, parts, strict=True):
-                total += part
-    return totals
+
+    def products(block: Block) -> tuple[Floats, ...]:
+        gaps, units = np.isnan(block.x), (block.x - means) / sizes
+        units[gaps] = 0
+        present = (~gaps).astype(float) if gaps.any() else np.ones((len(units), 1))
+        return units.T @ units, units.T @ present, np.square(units).T @ present
+
+    return tuple(np.broadcast_arrays(*Blocks.of_columns(data).sum(products)))
 
 
 def rank_columns(data: list[Floats]) -> list[Floats]:
     ranked = [column.copy() for column in data]
     for column in ranked:
+        checkpoint()
         column[~np.isnan(column)] = ranks(column[~np.isnan(column)])
     return ranked
 
@@ -89,29 +93,30 @@ def differ_in_gaps(n: Floats) -> Mask:
     return np.asarray((n < np.diag(n)) | (n < np.diag(n)[:, None]))
 
 
-def partial_matrix(data: list[Floats]) -> Associations:
+def partial_matrix(data: list[Floats], float32: Mask) -> Associations:
     """Each pair given all the other columns, from the inverse of their factorisation. No value is missing."""
     count, rows = len(data), len(data[0])
-    qr = factorise(Blocks.of_columns([np.ones(rows), *data]), np.zeros(rows), intercept=True)
-    precision_root = np.full((count, max(qr.rank - 1, 1)), np.nan)
-    precision_root[qr.kept[1:] - 1] = qr.inverse[1:, 1:] if qr.rank > 1 else np.nan
-    inverse_sizes = lengths(precision_root, axis=1)
+    provenance = Provenance(np.ones(count + 1, dtype=bool), np.append(False, float32))
+    basis = factorise(Blocks.of_columns([np.ones(rows), *data]), intercept=True, provenance=provenance).basis
+    precision_root = np.full((count, max(basis.rank - 1, 1)), np.nan)
+    precision_root[basis.kept[1:] - 1] = basis.whitening[1:, 1:] if basis.rank > 1 else np.nan
+    inverse_sizes = norms(precision_root, axis=1)
     directions = precision_root / inverse_sizes[:, None]
     r = -directions @ directions.T
     sizes = 1 / (np.outer(inverse_sizes, inverse_sizes) * (1 - r * r))
     # A column in an exact dependency is determined by the controls, unless just its partner completes that.
-    dependencies = np.zeros((count + 1, len(qr.aliased)))
-    dependencies[qr.kept] = -qr.inverse @ qr.coordinates[:, qr.aliased]
-    dependencies[qr.aliased, np.arange(len(qr.aliased))] = 1
-    shares = np.nan_to_num(dependencies * qr.spreads[:-1, None] / qr.spreads[qr.aliased])[1:]
-    tangled = lengths(shares, axis=1) > 1e-7
-    shares = np.where(tangled[:, None], shares / lengths(shares, axis=1)[:, None], 0)
+    dependencies = np.zeros((count + 1, len(basis.aliased)))
+    dependencies[basis.kept] = -basis.whitening @ basis.dependencies
+    dependencies[basis.aliased, np.arange(len(basis.aliased))] = 1
+    shares = np.nan_to_num(dependencies * basis.spreads[:, None] / basis.spreads[basis.aliased])[1:]
+    tangled = norms(shares, axis=1) > 1e-5
+    shares = np.where(tangled[:, None], shares / norms(shares, axis=1)[:, None], 0)
     alignment = shares @ shares.T
     locked = np.abs(alignment) > 1 - 1e-12
     r = np.where(locked, -np.sign(alignment), np.where(tangled | tangled[:, None], np.nan, r))
-    np.fill_diagonal(r, np.where(lengths(qr.coordinates[1:, 1:-1], axis=0) > 0, 1, np.nan))
+    np.fill_diagonal(r, np.where(norms(basis.coordinates[1:, 1:], axis=0) > 0, 1, np.nan))
     np.fill_diagonal(sizes, 1 / inverse_sizes**2)
-    return Associations.of(r, np.where(tangled | tangled[:, None], np.nan, sizes), qr.rank - 3 + locked)
+    return Associations.of(r, np.where(tangled | tangled[:, None], np.nan, sizes), basis.rank - 3 + locked)
 
 
 def cluster_order(r: Floats) -> Ints:

@@ -24,10 +24,12 @@ def fisher_interval(
     """The variances are from Fieller, Hartley and Pearson (1957) and Bonett and Wright (2000)."""
     spare = n - 4 if method == "kendall" else n - 3 - controls
     factor = {"pearson": 1, "spearman": 1 + r * r / 2, "kendall": 0.437}[method]
-    reach = normal_critical(level, alternative) * np.sqrt(factor / np.where(spare > 0, spare, np.nan))
+    margin = normal_critical(level, alternative) * np.sqrt(factor / np.where(spare > 0, spare, np.nan))
     z = np.arctanh(r)
-    low, high = np.tanh(z - reach), np.tanh(z + reach)
-    return 0 * low - 1 if alternative == "less" else low, 0 * high + 1 if alternative == "greater" else high
+    low, high = np.tanh(z - margin), np.tanh(z + margin)
+    if alternative == "less":
+        return np.where(np.isnan(low), np.nan, -1.0), high
+    return low, np.where(np.isnan(high), np.nan, 1.0) if alternative == "greater" else high
 
 
 def spearman_test(

@@ -27,7 +27,7 @@ def zou_interval(r1: float, n1: int, r2: float, n2: int, related: float, level: 
     """For r1 - r2, from each one's own interval (Zou 2007); `related` is their `overlap`, or 0."""
     (low1, high1), (low2, high2) = (fisher_interval("pearson", r, n, 0, level) for r, n in ((r1, n1), (r2, n2)))
 
-    def reach(a: float, b: float) -> float:
+    def margin(a: float, b: float) -> float:
         return float(np.sqrt(a * a + b * b - 2 * related * a * b))
 
-    return r1 - r2 - reach(r1 - low1, high2 - r2), r1 - r2 + reach(high1 - r1, r2 - low2)
+    return r1 - r2 - margin(r1 - low1, high2 - r2), r1 - r2 + margin(high1 - r1, r2 - low2)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.moments import EPSILON, length
+from app.stats.moments import norm
+from app.stats.projection import Projection
 
 
 @dataclass(frozen=True)
@@ -18,22 +19,18 @@ class Influence:
     dffits: Floats
 
 
-def leverages(basis: Floats, condition: float) -> Floats:
-    """From Q (n, k). Exactly 1 where the difference is rounding."""
-    leverage = np.einsum("ij,ij->i", basis, basis)
-    return np.where(leverage > 1 - max(1e-12, 100 * EPSILON * condition), 1.0, leverage)
-
-
-def influence(basis: Floats, residuals: Floats, leverage: Floats, sigma: float, noise: float) -> Influence:
-    """For least squares. `residuals` are weighted, and `noise` is the length of their rounding."""
-    rows, rank = basis.shape
+def influence(projection: Projection, residuals: Floats, sigma: float, noise: float) -> Influence:
+    """For least squares. `residuals` are weighted, and `noise` is the norm of their rounding."""
+    (rows, rank), leverage = projection.shape, projection.leverages
     df = rows - rank
     free = _free_share(leverage)
     standardized = residuals / (sigma or np.nan) / np.sqrt(free)
     # The share of the residual sum of squares that is left without the row.
     left = 1 - standardized**2 / (df or np.nan)
-    for row in np.flatnonzero(left < 1e-6) if df > 1 else ():  # Here the subtraction has cancelled.
-        others = length(np.delete(residuals + basis @ basis[row] * (residuals[row] / free[row]), row))
+    for row in np.flatnonzero(left < 1e-6).tolist() if df > 1 else ():  # Here the subtraction has cancelled.
+        others = norm(
+            np.delete(residuals + projection.combine(projection.row(row)) * (residuals[row] / free[row]), row)
+        )
         left[row] = (others / sigma) ** 2 / df if others > noise else 0
     studentized = standardized * np.sqrt((df - 1) / df / left) if df > 1 else np.full(rows, np.nan)
     return _with_distances(standardized, standardized, studentized, leverage, rank)

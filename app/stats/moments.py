@@ -1,37 +1,36 @@
-"""Means, lengths and quantiles that hold up at any offset and in any units."""
+"""Means, norms and quantiles that hold up at any offset and in any units."""
 
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
 from app.arrays import Floats
-from app.stats.blocks import Blocks
 
 EPSILON = float(np.finfo(float).eps)
-# Relative to a column's length: the rounding in its values, which files keep to 15 digits,
-# and, relative to its centred length, the most that our own arithmetic adds.
+# Relative to a column's norm: the rounding in its values, which files keep to 15 digits,
+# and, relative to its centred norm, the most that our own arithmetic adds.
 DATA_ROUNDING = 3e-15
 ARITHMETIC_ROUNDING = 1e-13
 
 
-def length(x: Floats) -> float:
+def norm(x: Floats) -> float:
     """The Euclidean norm, without overflow or underflow."""
     return float(dnrm2(x)) if len(x) else 0.0
 
 
-def lengths(matrix: Floats, axis: int) -> Floats:
+def norms(matrix: Floats, axis: int) -> Floats:
     """The norm of each column (axis 0) or row (axis 1), without overflow or underflow."""
     return np.asarray(np.hypot.reduce(matrix, axis=axis, initial=0.0))
 
 
 def centred(x: Floats) -> tuple[Floats, float, float]:
-    """The deviations from the mean, the mean, and the deviations' length: zero if they are mere rounding."""
+    """The deviations from the mean, the mean, and the deviations' norm: zero if they are mere rounding."""
     if len(x) == 0:
         return x, np.nan, 0.0
     mean = float(x.sum()) / len(x)
     deviations = x - mean
     correction = float(deviations.sum()) / len(x)  # At a large offset the first mean is coarse.
     deviations -= correction
-    size = length(deviations)
+    size = norm(deviations)
     return deviations, mean + correction, size if size > DATA_ROUNDING * abs(mean) * len(x) ** 0.5 else 0.0
 
 
@@ -41,16 +40,5 @@ def mean_and_sd(x: Floats) -> tuple[float, float]:
 
 
 def quantiles(x: Floats, shares: list[float]) -> list[float]:
-    """R's default, type 7 (Hyndman and Fan 1996)."""
-    ordered, found = np.sort(x), []
-    for share in shares:
-        whole, part = divmod(share * (len(x) - 1), 1)
-        low, high = ordered[int(whole)], ordered[min(int(whole) + 1, len(x) - 1)]
-        found.append(float(low + part * (high - low)))
-    return found
-
-
-def column_spreads(x: Blocks) -> Floats:
-    """Each column's centred length."""
-    means = sum(block.sum(axis=0) for _, block in x) / x.height
-    return lengths(np.array([[length(column) for column in (block - means).T] for _, block in x]), axis=0)
+    """R's default, type 7, which is numpy's too."""
+    return list(np.quantile(x, shares).tolist())

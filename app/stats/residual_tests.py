@@ -1,16 +1,16 @@
-"""Tests of a fit's assumptions. Each takes weighted residuals of about unit size, and most take Q (n, k)."""
+"""Tests of a fit's assumptions. Each takes weighted residuals of about unit size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from app.arrays import Floats
-from app.stats.moments import centred, length
+from app.arrays import Floats, Ints
+from app.stats.blocks import Block, Rows
+from app.stats.moments import centred, norm
+from app.stats.projection import SPANNED, Projection
 from app.stats.tails import chi_squared_p_value, f_p_value, normal_p_value, sided
-
-# What Q leaves of a vector that it spans, as a share of the vector's length.
-_SPANNED = 1e-8
 
 
 @dataclass(frozen=True)
@@ -46,83 +46,93 @@ def jarque_bera(residuals: Floats) -> Outcome | None:
     return None if np.isnan(size) else Outcome(statistic, chi_squared_p_value(statistic, 2), size, 2)
 
 
-def breusch_pagan(basis: Floats, residuals: Floats) -> Outcome | None:
+def breusch_pagan(projection: Projection, residuals: Floats) -> Outcome | None:
     """Koenker's (1981) form, on the design and a constant. Size: the fitted variances' sd over their mean."""
-    rows = len(residuals)
+    (rows, rank), extra = projection.shape, projection.missing_constant
     squares, mean, total = centred(residuals**2)
-    extra = beyond(basis, [np.ones(rows)])
-    df = basis.shape[1] + len(extra) - 1
-    if df < 1 or df >= rows - 1 or total <= _SPANNED * mean * rows**0.5:
+    df = rank + len(extra) - 1
+    if df < 1 or df >= rows - 1 or total <= SPANNED * mean * rows**0.5:
         return None
-    explained = _denoised(length(np.array([*(squares @ basis), *(squares @ vector for vector in extra)])), total)
+    effects = np.array([*projection.coordinates(squares), *(squares @ vector for vector in extra)])
+    explained = _denoised(norm(effects), total)
     statistic = rows * (explained / total) ** 2
     return Outcome(statistic, chi_squared_p_value(statistic, df), explained / rows**0.5 / mean, df)
 
 
-def reset(basis: Floats, residuals: Floats, fitted: Floats) -> Outcome | None:
+def reset(projection: Projection, residuals: Floats, fitted: Floats) -> Outcome | None:
     """Ramsey (1969), with squares and cubes. Size: the share of the residual sum of squares that they explain."""
-    if not beyond(basis, [np.ones(len(fitted))]):
+    if not projection.missing_constant:
         fitted = centred(fitted)[0]  # The same test, better conditioned.
     fitted = fitted / (np.abs(fitted).max() or 1)
     squares = fitted * fitted
-    return added_terms(basis, residuals, [squares, squares * fitted])
+    return added_terms(projection, residuals, [squares, squares * fitted])
 
 
-def added_terms(basis: Floats, residuals: Floats, columns: list[Floats]) -> Outcome | None:
+def added_terms(projection: Projection, residuals: Floats, columns: list[Floats]) -> Outcome | None:
     """The F test of further columns. Size: the share of the residual sum of squares that they explain."""
-    extra = beyond(basis, columns)
-    df1, df2 = len(extra), len(residuals) - basis.shape[1] - len(extra)
+    extra = projection.beyond(columns)
+    df1, df2 = len(extra), len(residuals) - projection.basis.rank - len(extra)
     if df1 < 1 or df2 < 1:
         return None
-    rest = residuals - basis @ (residuals @ basis)  # A robust fit's residuals are not yet orthogonal to Q.
+    rest = projection.residuals(residuals)  # A robust fit's residuals are not yet orthogonal to Q.
     effects = np.array([rest @ vector for vector in extra])
-    total = length(rest)
-    explained, left = _denoised(length(effects), total), _denoised(length(rest - effects @ np.array(extra)), total)
+    total = norm(rest)
+    explained, left = _denoised(norm(effects), total), _denoised(norm(rest - effects @ np.array(extra)), total)
     statistic = (explained / left) ** 2 * df2 / df1 if left else np.inf
     return Outcome(statistic, f_p_value(statistic, df1, df2), (explained / total) ** 2, df1, df2)
 
 
-def beyond(basis: Floats, columns: list[Floats]) -> list[Floats]:
-    """Orthonormal vectors for whatever the columns add to Q."""
-    found: list[Floats] = []
-    for column in columns:
-        rest = column
-        for _ in range(2):  # Once more, for what the first pass leaves through rounding.
-            rest = rest - basis @ (rest @ basis) - sum(vector * (rest @ vector) for vector in found)
-        if length(rest) > _SPANNED * length(column):
-            found.append(rest / length(rest))
-    return found
+def gains(projection: Projection, residuals: Floats, candidates: Callable[[Rows], Floats]) -> Floats:
+    """For each candidate column alone, the share of the residual sum of squares that it would explain.
+
+    `candidates` gives them all, unweighted, on some rows: (candidates, rows). One pass serves any number.
+    """
+    rest = projection.residuals(residuals / norm(residuals))
+
+    def products(block: Block) -> tuple[Floats, Floats, Floats]:
+        columns = candidates(block.rows) * (1 if block.weights is None else np.sqrt(block.weights))
+        return columns @ rest[block.rows], np.square(columns).sum(axis=1), columns @ projection.basis.rows_of(block)
+
+    along, squares, coordinates = projection.blocks.sum(products)
+    new = squares - np.square(coordinates).sum(axis=1)
+    return np.where(new > 1e-10 * squares, along**2 / new / (rest @ rest), np.nan)
 
 
 def _denoised(part: float, whole: float) -> float:
     return part if part > 1e-12 * whole else 0.0
 
 
-def durbin_watson(basis: Floats, residuals: Floats) -> Outcome | None:
+def durbin_watson(projection: Projection, residuals: Floats, order: Ints | None) -> Outcome | None:
     """Two-sided: exact below 100 rows, else normal with the exact moments. Size: the lag-one autocorrelation."""
-    rows, rank = basis.shape
+    rows, rank = projection.shape
     if rows - rank < 2:
         return None
-    statistic = (length(np.diff(residuals)) / length(residuals)) ** 2
+    statistic = (norm(np.diff(residuals if order is None else residuals[order])) / norm(residuals)) ** 2
     if rows < 100:
-        residual_space = np.diff(np.linalg.qr(basis, mode="complete")[0][:, rank:], axis=0)
+        complete = np.linalg.qr(next(projection.rows(order)), mode="complete")[0]
+        residual_space = np.diff(complete[:, rank:], axis=0)
         weights = np.linalg.eigvalsh(residual_space.T @ residual_space) - statistic
         if np.ptp(weights) < 1e-9:
             return None
         p_value = sided(_chance_below_zero(weights), _chance_below_zero(-weights), "two_sided")
     else:
-        mean, variance = _durbin_watson_moments(basis)
+        mean, variance = _durbin_watson_moments(projection, order)
         p_value = normal_p_value((statistic - mean) / np.sqrt(variance))
     return Outcome(statistic, float(p_value), 1 - statistic / 2)
 
 
-def _durbin_watson_moments(basis: Floats) -> tuple[float, float]:
+def _durbin_watson_moments(projection: Projection, order: Ints | None) -> tuple[float, float]:
     """Durbin and Watson (1971), through differences of Q, so that nothing n by n is built."""
-    rows, rank = basis.shape
+    rows, rank = projection.shape
     df = rows - rank
-    steps = np.diff(basis, axis=0)
-    gram = steps.T @ steps
-    second = 2 * np.trace(gram) - 2 * np.einsum("ij,ij->", steps[1:], steps[:-1])
+    gram, neighbours, recent = np.zeros((rank, rank)), 0.0, np.zeros((0, rank))
+    for block in projection.rows(order):
+        steps = np.diff(window := np.concatenate([recent, block]), axis=0)
+        own = steps[1:] if len(recent) else steps  # The first was the last of the block before.
+        gram += own.T @ own
+        neighbours += np.einsum("ij,ij->", steps[1:], steps[:-1])
+        recent = window[-2:]
+    second = 2 * np.trace(gram) - 2 * neighbours
     trace, square_trace = 2 * (rows - 1) - np.trace(gram), 2 * (3 * rows - 4) - 2 * second + np.sum(gram**2)
     return trace / df, 2 * (square_trace - trace**2 / df) / (df * (df + 2))
 

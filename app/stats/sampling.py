@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.engine.supervision import checkpoint
 
 
 def generator(seed: int | None) -> tuple[np.random.Generator, int]:
@@ -16,7 +17,11 @@ def generator(seed: int | None) -> tuple[np.random.Generator, int]:
 
 def resample(statistic: Callable[[Ints], float], rows: int, resamples: int, random: np.random.Generator) -> Floats:
     """The statistic of each of `resamples` draws of rows, with replacement (Efron 1979)."""
-    return np.array([statistic(random.integers(rows, size=rows)) for _ in range(resamples)])
+    values = np.empty(resamples)
+    for at in range(resamples):
+        checkpoint()
+        values[at] = statistic(random.integers(rows, size=rows))
+    return values
 
 
 def correlation_root(correlation: Floats) -> Floats | None:

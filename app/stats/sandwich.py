@@ -1,38 +1,63 @@
 """Covariances that do not assume equal, independent errors.
 
-Each takes Q (n, k) and the weighted residuals over sigma (n,), and gives the covariance of the coordinates in units
-of sigma squared (k, k). The classical one is the identity.
+In the blocks that each takes, y is the residual over the errors' scale. Each gives the covariance of the coordinates
+(k, k), in units of that scale squared, and with no factor for degrees of freedom. The classical one is the identity.
 """
 
+from functools import partial
+from itertools import chain
+
 import numpy as np
+from scipy.sparse import csr_array
 
 from app.arrays import Floats, Ints
+from app.stats.basis import Basis
+from app.stats.blocks import Block, Blocks
+from app.stats.projection import leverages
 
 
-def heteroscedastic(basis: Floats, residuals: Floats, leverage: Floats, kind: int) -> Floats:
-    """HC0 to HC3 (MacKinnon and White 1985). NaN where HC2 or HC3 meets a leverage of 1."""
-    rows, rank = basis.shape
-    if kind >= 2:
-        residuals = residuals / np.where(leverage < 1, 1 - leverage, np.nan) ** ((kind - 1) / 2)
-    scores = basis * residuals[:, None]
-    return scores.T @ scores * (rows / (rows - rank) if kind == 1 else 1)
+def heteroscedastic(blocks: Blocks, basis: Basis, power: float) -> Floats:
+    """HC0, HC2 or HC3 (MacKinnon and White 1985), as each residual is over (1 - leverage) to the power 0, 1/2 or 1.
+
+    NaN where that meets a leverage of 1.
+    """
+
+    def products(block: Block) -> tuple[Floats]:
+        rows, residuals = basis.rows_of(block), _weighted_residuals(block)
+        if power:
+            leverage = leverages(rows, basis.condition)
+            residuals = residuals / np.where(leverage < 1, 1 - leverage, np.nan) ** power
+        rows *= residuals[:, None]
+        return (rows.T @ rows,)
+
+    return np.asarray(blocks.sum(products)[0])
 
 
-def clustered(basis: Floats, residuals: Floats, clusters: Ints) -> Floats:
-    """Liang and Zeger (1986), with the usual small-sample factor. `clusters` counts from 0 without gaps."""
-    rows, rank = basis.shape
-    count = int(clusters.max()) + 1
-    scores = np.array([np.bincount(clusters, column * residuals, count) for column in basis.T]).reshape(rank, count)
-    return np.asarray(scores @ scores.T * (count / (count - 1) * (rows - 1) / (rows - rank)))
+def clustered(blocks: Blocks, basis: Basis, clusters: Ints) -> Floats:
+    """Liang and Zeger (1986). `clusters` counts from 0."""
+
+    def sums_by_cluster(block: Block) -> tuple[Ints, Floats]:
+        present, places = np.unique(clusters[block.rows], return_inverse=True)
+        members = csr_array((np.ones(len(places)), places, np.arange(len(places) + 1)), (len(places), len(present)))
+        return present, members.T @ _scores(block, basis)
+
+    totals = np.zeros((int(clusters.max()) + 1, basis.rank))
+    for present, sums in blocks.map(sums_by_cluster):
+        totals[present] += sums
+    return totals.T @ totals
 
 
-def newey_west(basis: Floats, residuals: Floats, lags: int) -> Floats:
-    """Newey and West (1987). Bartlett's weights are the overlap of moving sums, so any lag costs the same."""
-    running = np.zeros((len(basis) + lags, basis.shape[1]))
-    np.multiply(basis, residuals[:, None], out=running[: len(basis)])
-    np.cumsum(running, axis=0, out=running)
-    first, later = running[: lags + 1], running[lags + 1 :] - running[: -lags - 1]
-    return (first.T @ first + later.T @ later) / (lags + 1)
+def newey_west(blocks: Blocks, basis: Basis, lags: int) -> Floats:
+    """Newey and West (1987), on rows in time order. Bartlett's weights are the overlap of moving sums."""
+    total, recent = np.zeros((basis.rank, basis.rank)), np.zeros((lags + 1, basis.rank))
+    # The last sums run off the end of the rows.
+    for scores in chain(blocks.map(partial(_scores, basis=basis)), [np.zeros((lags, basis.rank))]):
+        window = np.concatenate([recent, scores])
+        running = np.cumsum(window, axis=0)
+        sums = running[lags + 1 :] - running[: -lags - 1]
+        total += sums.T @ sums
+        recent = window[-lags - 1 :]
+    return total / (lags + 1)
 
 
 def default_lags(rows: int) -> int:
@@ -41,17 +66,25 @@ def default_lags(rows: int) -> int:
 
 def root(covariance: Floats) -> Floats:
     """L such that L L' is the covariance, with directions of mere rounding set to zero."""
-    if np.isnan(covariance).any():
+    if not np.isfinite(covariance).all():
         return np.full_like(covariance, np.nan)
     values, vectors = np.linalg.eigh(covariance)
     return np.asarray(vectors * np.sqrt(np.where(values > 1e-14 * values.max(initial=1), values, 0)))
 
 
 def wald(effects: Floats, covariance_root: Floats) -> float:
-    """F for the hypothesis that `effects`, in units of sigma, are all zero; NaN if their covariance is singular."""
+    """The chi-square for the hypothesis that `effects` are all zero; NaN if their covariance is singular."""
     if np.isnan(covariance_root).any():
         return np.nan
     vectors, sizes, _ = np.linalg.svd(covariance_root, full_matrices=False)
     if sizes.min() <= 1e-7 * max(sizes.max(), 1):
         return np.nan
-    return float(np.mean((effects @ vectors / sizes) ** 2))
+    return float(np.sum((effects @ vectors / sizes) ** 2))
+
+
+def _weighted_residuals(block: Block) -> Floats:
+    return block.y if block.weights is None else block.y * np.sqrt(block.weights)
+
+
+def _scores(block: Block, basis: Basis) -> Floats:
+    return basis.rows_of(block) * _weighted_residuals(block)[:, None]

@@ -21,8 +21,8 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     at = at if len(at) <= 100 else np.linspace(at[0], at[-1], 100)
     offsets = (x - at[:, None]) / (np.ptp(x) or 1)
     nearest = min(len(x), max(2, 2 * len(x) // 3)) - 1
-    reach = np.partition(np.abs(offsets), nearest, axis=1)[:, nearest, None]
-    closeness = (1 - np.minimum(np.abs(offsets) / np.maximum(reach, 1e-12), 1) ** 3) ** 3
+    radius = np.partition(np.abs(offsets), nearest, axis=1)[:, nearest, None]
+    closeness = (1 - np.minimum(np.abs(offsets) / np.maximum(radius, 1e-12), 1) ** 3) ** 3
     trust = np.ones(len(x))
     for _ in range(4):
         weights = closeness * np.maximum(trust, 1e-12)

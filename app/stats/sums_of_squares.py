@@ -1,41 +1,44 @@
-"""What a fit loses when columns are left out, read from its factorisation without fitting again."""
+"""What a fit loses when columns are left out, read from its coordinates without fitting again."""
 
 from collections.abc import Collection
 
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.moments import length, lengths
-from app.stats.qr import Factorisation
+from app.stats.basis import Basis
+from app.stats.moments import norms
 
 
-def sequential(qr: Factorisation, columns: range) -> tuple[float, int]:
-    """The length that `columns` explain beyond the earlier ones, and its degrees of freedom."""
-    own = (qr.kept >= columns.start) & (qr.kept < columns.stop)
-    return length(qr.effects[own]), int(own.sum())
+def sequential(basis: Basis, columns: range) -> Floats:
+    """(k, df) Orthonormal directions for what `columns` add to the earlier ones."""
+    return np.eye(basis.rank)[:, (basis.kept >= columns.start) & (basis.kept < columns.stop)]
 
 
-def marginal(qr: Factorisation, columns: Collection[int], absent: Collection[int]) -> tuple[float, int]:
-    """The length that `columns` explain beyond all the others but the `absent` ones, and its degrees of freedom."""
-    (more, more_df), (less, less_df) = _lost(qr, [*absent, *columns]), _lost(qr, list(absent))
-    return (length(more - less), more_df - less_df) if more_df > less_df else (0.0, 0)
+def marginal(basis: Basis, columns: Collection[int], absent: Collection[int]) -> Floats:
+    """(k, df) Orthonormal directions for what `columns` add to all the others but the `absent` ones."""
+    more, less = _lost(basis, [*absent, *columns]), _lost(basis, list(absent))
+    if not less.shape[1]:
+        return more
+    return np.asarray(more @ np.linalg.svd(more.T @ less)[0][:, less.shape[1] :])
 
 
-def overlaps(qr: Factorisation, earlier: list[int], later: range) -> bool:
+def overlaps(basis: Basis, earlier: list[int], later: range) -> bool:
     """Whether the `later` columns lean on what the `earlier` ones added, so that their order matters."""
-    shared = qr.coordinates[np.isin(qr.kept, earlier)][:, later]
-    return bool((np.abs(shared) > 1e-9 * qr.spreads[later]).any())
+    shared = basis.coordinates[np.isin(basis.kept, earlier)][:, later]
+    return bool((np.abs(shared) > 1e-9 * basis.spreads[later]).any())
 
 
-def _lost(qr: Factorisation, dropped: list[int]) -> tuple[Floats, int]:
-    """The part of the effects that the other columns cannot reach, and the dimension of its space."""
-    gone = qr.inverse[np.isin(qr.kept, dropped)].T
+def _lost(basis: Basis, dropped: list[int]) -> Floats:
+    """Orthonormal directions that the other columns cannot reach."""
+    gone = basis.whitening[np.isin(basis.kept, dropped)].T
     if gone.size == 0:
-        return np.zeros(qr.rank), 0
-    space = np.linalg.qr(gone / lengths(gone, axis=0))[0]
+        return np.zeros((basis.rank, 0))
+    space = np.linalg.qr(gone / norms(gone, axis=0))[0]
     # An aliased column that stays can take over from one that goes.
-    spare = [column for column in np.setdiff1d(qr.aliased, dropped) if qr.spreads[column] > 0]
-    if spare:
-        vectors, sizes, _ = np.linalg.svd(space.T @ (qr.coordinates[:, spare] / qr.spreads[spare]))
-        space = space @ vectors[:, int((sizes > 1e-7).sum()) :]
-    return space @ (qr.effects @ space), space.shape[1]
+    spare = ~np.isin(basis.aliased, dropped) & (basis.spreads[basis.aliased] > 0)
+    if not spare.any():
+        return np.asarray(space)
+    spreads = basis.spreads[basis.aliased[spare]]
+    vectors, sizes, _ = np.linalg.svd(space.T @ (basis.dependencies[:, spare] / spreads))
+    rounding = max(1e-7, (basis.tolerances[spare] / spreads).max())
+    return np.asarray(space @ vectors[:, int((sizes > rounding).sum()) :])

@@ -27,7 +27,7 @@ def normal_p_value(z: Values, alternative: Alternative = "two_sided") -> Values:
     return sided(special.ndtr(z), special.ndtr(-z), alternative)
 
 
-def f_p_value(f: float, df1: int, df2: int) -> float:
+def f_p_value(f: float, df1: float, df2: float) -> float:
     return float(special.fdtrc(df1, df2, f))
 
 
@@ -35,7 +35,7 @@ def chi_squared_p_value(statistic: float, df: int) -> float:
     return float(special.chdtrc(df, statistic))
 
 
-def t_critical(level: float, df: int) -> float:
+def t_critical(level: float, df: float) -> float:
     return float(-special.stdtrit(df, (1 - level) / 2))
 
 

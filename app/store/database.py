@@ -1,33 +1,39 @@
 """Transactions on a database whose format has been checked, with its failures as coded problems."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import Connection, exc, inspect, select, text
+from sqlalchemy import Connection, false, text
 
 from app.errors import Problem
+from app.logs import log_event
 from app.settings import Settings
-from app.store import disk, schema
-from app.store.engines import StoreError, open_engine
-from app.store.glance import Glance
+from app.store import migrations, schema
+from app.store.disk import SqliteFile
+from app.store.engines import open_engine
+from app.store.failures import StoreError, coded_failures, lasting_failures, store_full, unavailable
+from app.store.no_wait import NoWaitReader
 
-_FULL = {"SQLITE_FULL", "53100"}
-_NOT_OURS = {"SQLITE_NOTADB", "SQLITE_CORRUPT"}
 # Any number that other programs in the same database are unlikely to lock.
 _SCHEMA_LOCK = 0x4669746C696E65
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
-        self.engine = open_engine(settings)
+        """Raises `StoreError` on a fault that will not pass."""
+        self.engine, self._timeout = open_engine(settings), settings.database_timeout_seconds
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        self._path = Path(path) if self.is_sqlite and (path := self.engine.url.database) else None
-        self.glance = Glance(self._path) if self._path else None
+        path = self.engine.url.database if self.is_sqlite else None
+        self.file = SqliteFile(Path(path), self._timeout) if path else None
+        self.no_wait = NoWaitReader(Path(path)) if path else None
         self._prepared = False
-        # A database that is merely away may come back; until then requests get 503.
-        with suppress(Problem), _coded_failures():
-            self._prepare()
+        try:
+            with coded_failures():
+                self._prepare()
+        except Problem as problem:  # A database that is merely away may come back; until then requests get 503.
+            log_event(logging.WARNING, "the database is not ready", code=problem.code, cause=problem.cause)
 
     @property
     def location(self) -> str:
@@ -38,13 +44,13 @@ class Database:
         return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
     def close(self) -> None:
-        if self.glance:
-            self.glance.close()
+        if self.no_wait:
+            self.no_wait.close()
         self.engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with _coded_failures():
+        with coded_failures():
             if not self._prepared:
                 try:
                     self._prepare()
@@ -54,82 +60,74 @@ class Database:
                 yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Commits at the end, or keeps nothing."""
-        with self.reading() as connection:
-            if self._path and disk.is_short(self._path):
-                disk.empty_log(connection, self._path)
-            self._begin(connection)
+    def writing(self, *, frees_space: bool = False) -> Iterator[Connection]:
+        """Commits at the end, or keeps nothing. A transaction that `frees_space` may use the disk's reserve."""
+        with self.reading() as connection, self._transaction(connection, frees_space=frees_space):
             yield connection
-            connection.commit()
 
     def require_room(self, connection: Connection) -> None:
-        """Call before committing a model."""
-        if self._path and not disk.leaves_room(connection, self._path):
-            raise _store_full()
+        """Call before committing anything large."""
+        if self.file and not self.file.leaves_room(connection):
+            raise store_full()
+
+    def check_writable(self) -> None:
+        """Raises unless something could be stored now."""
+        with self.writing() as connection:
+            _try_writes(connection)
+            if self.file and not self.file.leaves_room(connection):
+                raise unavailable("the database's disk is full")
 
     def checkpoint(self) -> None:
-        if self._path:
-            with self.reading() as connection:
-                disk.empty_log(connection, self._path)
+        if self.file and self.file.has_log():
+            with self.reading() as connection, self.file.exclusively():
+                self.file.empty_log(connection)
 
-    def _begin(self, connection: Connection) -> None:
-        if self.is_sqlite:  # Take the lock at once: a reader that turns writer cannot wait for it.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    @contextmanager
+    def _transaction(self, connection: Connection, *, frees_space: bool = False) -> Iterator[None]:
+        with self.file.exclusively() if self.file else nullcontext():
+            if self.file and self.file.is_short():
+                if frees_space:
+                    self.file.release_reserve()
+                self.file.empty_log(connection)
+            # SQLite must take its lock at once: a reader that turns writer cannot wait for it. PostgreSQL's limit is
+            # set for this transaction alone, as a pooler may hand the connection to others afterwards.
+            begin = "BEGIN IMMEDIATE" if self.is_sqlite else f"SET LOCAL lock_timeout = {round(1000 * self._timeout)}"
+            connection.exec_driver_sql(begin)
+            try:
+                yield
+                connection.commit()
+            except BaseException:
+                connection.rollback()
+                raise
 
     def _prepare(self) -> None:
-        try:
-            with self.engine.connect() as connection:
-                exists = self._check_version(connection)
-                if self.is_sqlite:
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
-                if not exists:
-                    self._create(connection)
-        except exc.DBAPIError as error:
-            if _failure_code(error) in _NOT_OURS:
-                raise StoreError(f"{self.location} is not a Fitline database, or is damaged.") from None
-            raise
+        with lasting_failures(self.location), self.engine.connect() as connection:
+            self._check_version(connection)
+            if self.is_sqlite:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+            connection.rollback()
+            with self._transaction(connection):
+                if not self.is_sqlite:
+                    connection.execute(text(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})"))
+                if (found := self._check_version(connection)) != schema.FORMAT_VERSION:
+                    migrations.migrate(connection, found)
+                _try_writes(connection)
+        if self.file:
+            self.file.keep_reserve()
         self._prepared = True
 
-    def _create(self, connection: Connection) -> None:
-        """Under a lock, as replicas may start at once."""
-        connection.rollback()
-        self._begin(connection)
-        if not self.is_sqlite:
-            connection.execute(text(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})"))
-        if not self._check_version(connection):
-            schema.metadata.create_all(connection)
-            connection.execute(schema.version.insert(), {"version": schema.FORMAT_VERSION})
-        connection.commit()
-
-    def _check_version(self, connection: Connection) -> bool:
-        """Whether our tables exist."""
-        if not inspect(connection).has_table(schema.version.name):
-            return False
-        if (found := connection.scalar(select(schema.version.c.version))) != schema.FORMAT_VERSION:
+    def _check_version(self, connection: Connection) -> int | None:
+        if (found := migrations.stored_version(connection)) is not None and found > schema.FORMAT_VERSION:
             raise StoreError(
-                f"The database {self.location} has format {found}, from a newer Fitline; this one reads format "
+                f"The database {self.location} has format {found}, from a newer Fitline; this one reads up to format "
                 f"{schema.FORMAT_VERSION}. It was left untouched. Upgrade Fitline, or set FITLINE_DATABASE_URL."
             )
-        return True
+        return found
 
 
-@contextmanager
-def _coded_failures() -> Iterator[None]:
-    try:
-        yield
-    except exc.IntegrityError:
-        raise
-    except (exc.DBAPIError, exc.TimeoutError, exc.InvalidRequestError) as error:
-        if _failure_code(error) in _FULL:
-            raise _store_full() from error
-        raise Problem("store_unavailable", "The database is locked or out of reach. Try again shortly.") from error
-
-
-def _store_full() -> Problem:
-    return Problem("store_full", "The store is full, and nothing was changed. Delete models or add space.")
-
-
-def _failure_code(error: Exception) -> str | None:
-    cause = getattr(error, "orig", None)
-    return getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
+def _try_writes(connection: Connection) -> None:
+    """These change no row, but are refused wherever a real write would be."""
+    for table in schema.metadata.sorted_tables:
+        if table is not schema.version:
+            connection.execute(table.insert().from_select(list(table.c), table.select().where(false())))
+            connection.execute(table.delete().where(false()))

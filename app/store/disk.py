@@ -1,45 +1,89 @@
-"""Keeping a SQLite file's log short, and its disk from filling so far that nothing could be deleted."""
+"""Looking after a SQLite file: its log, who may write to it, and the room left on its disk."""
 
 import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from threading import Lock
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from app.settings import MIB
-from app.store.schema import chunks, models
+from app.store.failures import unavailable
 
-# With this much to spare, no model need be measured.
 _PLENTY = 1024 * MIB
-# For the pages that a transaction has not yet written.
-_MARGIN = MIB // 4
-
-_ROW_BYTES = select(func.coalesce(func.sum(func.length(chunks.c.data)), 0)).where(chunks.c.model_id == models.c.id)
-_LARGEST = select(func.max(func.length(models.c.record) + _ROW_BYTES.scalar_subquery()))
+# Erased pages pass through the log, so deleting needs room too: this much for one chunk of rows.
+_ROOM_TO_DELETE = 3 * MIB
 
 
-def empty_log(connection: Connection, path: Path) -> None:
-    """So that the log neither grows nor keeps deleted rows, or those of a refused fit."""
-    if not _size(path.with_name(f"{path.name}-wal")):
-        return
-    # The slow part blocks no one. Truncating does, so it must not wait for readers; a later call will do it.
-    connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
-    patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
-    connection.exec_driver_sql("PRAGMA busy_timeout = 100")
-    try:
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {patience}")
+class SqliteFile:
+    def __init__(self, path: Path, timeout: float) -> None:
+        self.path, self._timeout, self._thread_lock = path, timeout, Lock()
 
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Every write and every checkpoint, in any worker, takes turns under this lock.
 
-def is_short(path: Path) -> bool:
-    return shutil.disk_usage(path.parent).free < _PLENTY
+        Before SQLite 3.51.3 a checkpoint that overlaps a commit can lose committed writes: the WAL-reset bug. The lock
+        is an empty database, as SQLite's own file locks work on every system and go with a process that dies.
+        """
+        if not self._thread_lock.acquire(timeout=self._timeout):
+            raise unavailable("another write held the database for too long")
+        try:
+            with closing(self._take_file_lock()):
+                yield
+        finally:
+            self._thread_lock.release()
 
+    def has_log(self) -> bool:
+        return _size(self._beside("wal")) > 0
 
-def leaves_room(connection: Connection, path: Path) -> bool:
-    """Whether the open transaction leaves room to delete any model, whose erased pages pass through the log."""
-    size = connection.exec_driver_sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-    spare: int = shutil.disk_usage(path.parent).free - (size.scalar_one() - _size(path))
-    return spare > _PLENTY or spare > 1.1 * (connection.scalar(_LARGEST) or 0) + _MARGIN
+    def empty_log(self, connection: Connection) -> None:
+        """So that the log neither grows nor keeps deleted rows. Call it only under `exclusively`."""
+        # It must not wait for readers while writers wait for it. What it leaves, a later call will do.
+        connection.exec_driver_sql("PRAGMA busy_timeout = 100")
+        try:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1000 * self._timeout)}")
+
+    def is_short(self) -> bool:
+        return self._free() < _PLENTY
+
+    def leaves_room(self, connection: Connection) -> bool:
+        """Whether the open transaction leaves room to empty the log into the file, and then to delete."""
+        size = connection.exec_driver_sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        return bool(self._free() - (size.scalar_one() - _size(self.path)) > MIB // 4)
+
+    def keep_reserve(self) -> None:
+        """Holds back room to delete, in case something else fills the disk."""
+        if _size(reserve := self._beside("reserve")) < _ROOM_TO_DELETE and self._free() > 2 * _ROOM_TO_DELETE:
+            with suppress(OSError):
+                reserve.touch(mode=0o600)
+                reserve.write_bytes(bytes(_ROOM_TO_DELETE))
+
+    def release_reserve(self) -> None:
+        """Frees the reserve, if a deletion needs it."""
+        if self._free() < _ROOM_TO_DELETE:
+            self._beside("reserve").unlink(missing_ok=True)
+
+    def _take_file_lock(self) -> sqlite3.Connection:
+        try:
+            lock = sqlite3.connect(self._beside("lock"), timeout=self._timeout, isolation_level=None)
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            raise unavailable(f"the database's lock file: {error}") from error
+        return lock
+
+    def _beside(self, suffix: str) -> Path:
+        return self.path.with_name(f"{self.path.name}-{suffix}")
+
+    def _free(self) -> int:
+        try:
+            return shutil.disk_usage(self.path.parent).free
+        except OSError as error:
+            raise unavailable(f"the database's folder: {error.strerror}") from error
 
 
 def _size(path: Path) -> int:

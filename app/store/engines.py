@@ -9,16 +9,16 @@ from sqlalchemy import URL, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DisconnectionError
 
 from app.settings import Settings
+from app.store.failures import StoreError
 
 _PAGE = 16_384
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
 _FORMS = "FITLINE_DATABASE_URL takes sqlite:///PATH, postgresql://USER:PASSWORD@HOST/NAME or memory."
 
 
-class StoreError(Exception):
-    """The store cannot be used, and waiting will not help."""
-
-
 def open_engine(settings: Settings) -> Engine:
+    if settings.database_url.startswith(("memory", "sqlite")) and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StoreError(f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed.")
     if settings.database_url == "memory":
         return _memory(settings)
     try:
@@ -26,6 +26,8 @@ def open_engine(settings: Settings) -> Engine:
     except (ArgumentError, ValueError):
         raise StoreError(_FORMS) from None
     if url.drivername in ("postgresql", "postgres", "postgresql+psycopg"):
+        if "@" in (url.host or ""):
+            raise StoreError("In FITLINE_DATABASE_URL, write a password's @ as %40, or give it in PGPASSWORD.")
         return _postgresql(url, settings)
     if url.drivername == "sqlite" and url.database and url.database != ":memory:":
         return _sqlite(Path(url.database).expanduser().resolve(), settings)
@@ -85,22 +87,24 @@ def _sqlite(path: Path, settings: Settings) -> Engine:
 
 
 def _postgresql(url: URL, settings: Settings) -> Engine:
-    seconds = settings.database_timeout_seconds
-    timeouts = {"connect_timeout": max(2, round(seconds)), "tcp_user_timeout": round(4000 * seconds)}
     try:
-        engine = _engine(
-            url.set(drivername="postgresql+psycopg"),
-            settings,
-            pool_pre_ping=True,
-            connect_args=timeouts | {"keepalives_idle": max(1, round(seconds))},
-        )
+        from app.store.postgresql import ImpatientConnection
     except ImportError:
         raise StoreError('PostgreSQL needs the extra `postgres`: pip install ".[postgres]" in the source.') from None
+    seconds = settings.database_timeout_seconds
+    options = {
+        "connect_timeout": max(2, round(seconds)),
+        "tcp_user_timeout": round(4000 * seconds),
+        "keepalives_idle": max(1, round(seconds)),
+        "prepare_threshold": None,  # Behind a pooler, the next transaction may be on another connection.
+    }
+    engine = _engine(url.set(drivername="postgresql+psycopg"), settings, pool_pre_ping=True, connect_args=options)
 
-    @event.listens_for(engine, "connect")
-    def give_up_on_locks(connection: Any, _record: Any) -> None:
-        connection.execute(f"SET lock_timeout = {round(1000 * seconds)}")
-        connection.commit()
+    @event.listens_for(engine, "do_connect")
+    def connect(_dialect: Any, _record: Any, arguments: Any, keywords: Any) -> ImpatientConnection:
+        connection = ImpatientConnection.connect(*arguments, **keywords)
+        connection.patience = 4 * seconds
+        return connection
 
     return engine
 

@@ -6,9 +6,9 @@ import time
 from sqlalchemy import Connection, Select, bindparam, exists, or_, select
 from sqlalchemy.dialects import sqlite
 
-from app.analysis.fit import ID_PATTERN
 from app.errors import Problem, quote
-from app.store.glance import Glance
+from app.models.model import ID_PATTERN
+from app.store.no_wait import NoWaitReader
 from app.store.schema import aliases, models
 
 ALIAS_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
@@ -49,9 +49,10 @@ def resolve(connection: Connection, owner: str, reference: str, *, lock: bool = 
     return row[0], bool(row[1])
 
 
-def resolve_at_a_glance(glance: Glance, owner: str, reference: str) -> str | None:
+def resolve_without_waiting(reader: NoWaitReader, owner: str, reference: str) -> str | None:
+    """The model's id; None if there is none, or if finding out would mean a wait."""
     parameters = {"owner": owner, "reference": reference, "now": now()}
-    return glance.first(_BY_ID_SQL if is_id(reference) else _BY_ALIAS_SQL, parameters)
+    return reader.first(_BY_ID_SQL if is_id(reference) else _BY_ALIAS_SQL, parameters)
 
 
 def not_found(reference: str) -> Problem:

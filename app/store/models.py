@@ -5,22 +5,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from threading import Lock
 
+from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
-from app.analysis.fit import ID_PATTERN
-from app.analysis.model import Fitted, Model, Sample
+from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote
+from app.models import record
+from app.models.fitted import Fitted, Sample
+from app.models.model import ID_PATTERN, Model
+from app.models.summary import header_of
 from app.schemas.catalog import ModelList
 from app.schemas.fit import ModelHeader
 from app.settings import MIB
-from app.store import lookup, records
-from app.store.cache import ModelCache
+from app.store import lookup, samples
 from app.store.database import Database
 from app.store.schema import aliases, answers, chunks, models
 
 _SMALL_RECORD = 100_000
+_CACHED_BYTES = 64 * MIB
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -34,10 +39,13 @@ class Attempt:
 
 class Models:
     def __init__(self, database: Database) -> None:
-        self._database, self._cache = database, ModelCache(32 * MIB)
+        self._database, self._cache_lock = database, Lock()
+        # Models never change, so only their existence needs asking about. Each is kept with the size of its record.
+        self._cache: LRUCache[str, tuple[Model, int]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
 
     def save(self, owner: str, fits: Sequence[Fitted], attempt: Attempt | None, answer: bytes) -> bytes:
         """All of the models or none. Returns the answer to give: an earlier one, if a retry has overtaken this."""
+        checkpoint(cells=sum(samples.count_cells(fitted.model) for fitted in fits))
         try:
             with self._database.writing() as connection:
                 if attempt:
@@ -70,25 +78,33 @@ class Models:
     def get(self, owner: str, reference: str) -> Model:
         with self._database.reading() as connection:
             model_id, aliased = lookup.resolve(connection, owner, reference)
-            if (model := self._cache.get(model_id)) is None:
-                if (record := connection.scalar(select(models.c.record).where(models.c.id == model_id))) is None:
-                    raise lookup.not_found(reference)
-                self._cache.put(model_id, model := records.decode_model(record), len(record))
-        if aliased and model.summary.expires_at:
-            return replace(model, summary=model.summary.model_copy(update={"expires_at": None}))
+            query = select(models.c.record, models.c.record_format).where(models.c.id == model_id)
+            cached = self._cached(model_id)
+            stored = None if cached else connection.execute(query).first()
+        if cached:
+            model = cached[0]
+        elif stored:
+            model = self._decode(model_id, *stored)
+        else:
+            raise lookup.not_found(reference)
+        if aliased and model.identity.expires_at:
+            return replace(model, identity=replace(model.identity, expires_at=None))
         return model
 
     def at_hand(self, owner: str, reference: str) -> Model | None:
         """A small, decoded model, if it can be had with no wait. The database is asked all the same."""
-        model_id = self._database.glance and lookup.resolve_at_a_glance(self._database.glance, owner, reference)
-        return self._cache.get(model_id, largest=_SMALL_RECORD) if model_id else None
+        reader = self._database.no_wait
+        model_id = reader and lookup.resolve_without_waiting(reader, owner, reference)
+        cached = self._cached(model_id) if model_id else None
+        return cached[0] if cached and cached[1] <= _SMALL_RECORD else None
 
     def sample(self, model: Model) -> Sample:
-        query = select(chunks.c.first_row, chunks.c.data).where(chunks.c.model_id == model.summary.id)
+        checkpoint(cells=samples.count_cells(model) + model.measures.n * len(model.design.names))
+        query = select(chunks.c.first_row, chunks.c.data).where(chunks.c.model_id == model.identity.id)
         with self._database.reading() as connection:
-            sample = records.decode_sample(model, connection.execute(query.execution_options(yield_per=4)))
+            sample = samples.decode_sample(model, connection.execute(query.execution_options(yield_per=4)))
         if sample is None:
-            raise lookup.not_found(str(model.summary.id))
+            raise lookup.not_found(str(model.identity.id))
         return sample
 
     def page(self, owner: str, name: str | None, limit: int, cursor: str | None) -> ModelList:
@@ -110,13 +126,20 @@ class Models:
         return ModelList(models=headers, next_cursor=last and f"{last.created_at}-{last.id}")
 
     def delete(self, owner: str, reference: str) -> None:
-        with self._database.writing() as connection:
-            model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
-            if names := connection.scalars(select(aliases.c.alias).where(aliases.c.model_id == model_id)).all():
-                detail = f"The model is in use as {quote(*names)}. Move or delete the alias first."
-                raise Problem("model_in_use", detail)
-            self._delete(connection, models.c.id == model_id)
+        """The model is gone in one step, by expiring. Its erasure can then take as many as a full disk needs."""
+        try:
+            with self._database.writing(frees_space=True) as connection:
+                model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
+                if names := connection.scalars(select(aliases.c.alias).where(aliases.c.model_id == model_id)).all():
+                    detail = f"The model is in use as {quote(*names)}. Move or delete the alias first."
+                    raise Problem("model_in_use", detail)
+                connection.execute(models.update().where(models.c.id == model_id).values(expires_at=0))
+        except Problem as problem:
+            if problem.code == "store_full":
+                problem.detail = "The disk has no room even to record a deletion. Free a few megabytes on it first."
+            raise
         with suppress(Problem):  # The deletion stands; housekeeping will try again.
+            self.delete_expired()
             self._database.checkpoint()
 
     def delete_expired(self) -> None:
@@ -124,35 +147,58 @@ class Models:
         with self._database.reading() as connection:
             if connection.scalar(select(models.c.id).where(expired).limit(1)) is None:
                 return
+        while self._database.file and self._database.file.is_short() and self._delete_a_chunk(expired):
+            pass
         # An alias set at this very moment wins, through its foreign key.
-        with suppress(IntegrityError), self._database.writing() as connection:
+        with suppress(IntegrityError), self._database.writing(frees_space=True) as connection:
             self._delete(connection, expired)
+
+    def _delete_a_chunk(self, which: ColumnElement[bool]) -> bool:
+        """Whether there was one."""
+        key = chunks.c.model_id, chunks.c.first_row
+        one = select(*key).where(chunks.c.model_id.in_(select(models.c.id).where(which))).limit(1)
+        with self._database.writing(frees_space=True) as connection:
+            return connection.execute(chunks.delete().where(tuple_(*key).in_(one))).rowcount > 0
+
+    def _cached(self, model_id: str) -> tuple[Model, int] | None:
+        with self._cache_lock:
+            return self._cache.get(model_id)
+
+    def _decode(self, model_id: str, stored: bytes, format: int) -> Model:
+        checkpoint(cells=len(stored) / 8)
+        model = record.decode_model(stored, format)
+        if len(stored) <= _CACHED_BYTES:
+            with self._cache_lock:
+                self._cache[model_id] = model, len(stored)
+        return model
 
     def _delete(self, connection: Connection, which: ColumnElement[bool]) -> None:
         gone = connection.execute(
             models.delete().where(which).returning(models.c.id, models.c.owner, models.c.request_key)
         )
         for model_id, owner, key in gone.all():
-            self._cache.discard(model_id)
+            with self._cache_lock:
+                self._cache.pop(model_id, None)
             if key is not None:
                 connection.execute(answers.delete().where(answers.c.owner == owner, answers.c.request_key == key))
 
 
 def _insert(connection: Connection, owner: str, fitted: Fitted, attempt: Attempt | None) -> None:
-    summary = fitted.model.summary
+    identity = fitted.model.identity
     row = {
-        "id": summary.id,
+        "id": identity.id,
         "owner": owner,
-        "name": summary.name,
-        "created_at": _microseconds(summary.created_at),
-        "expires_at": summary.expires_at and _microseconds(summary.expires_at),
+        "name": identity.name,
+        "created_at": _microseconds(identity.created_at),
+        "expires_at": identity.expires_at and _microseconds(identity.expires_at),
         "request_key": attempt and attempt.key,
-        "header": summary.model_dump_json(include=set(ModelHeader.model_fields)).encode(),
-        "record": records.encode_model(fitted.model),
+        "header": header_of(fitted.model).model_dump_json().encode(),
+        "record": record.encode_model(fitted.model),
+        "record_format": record.FORMAT,
     }
     connection.execute(models.insert(), row)
-    for first_row, data in records.encode_sample(fitted.sample):
-        connection.execute(chunks.insert(), {"model_id": summary.id, "first_row": first_row, "data": data})
+    for first_row, data in samples.encode_sample(fitted.sample):
+        connection.execute(chunks.insert(), {"model_id": identity.id, "first_row": first_row, "data": data})
 
 
 def _microseconds(moment: datetime) -> int:

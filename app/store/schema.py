@@ -1,8 +1,8 @@
-"""The stored format. A change here, or to a dataclass inside `Model`, needs a new version and a migration."""
+"""The tables. A change here, or a new format of records, needs a new version and a migration."""
 
 from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 metadata = MetaData()
 
@@ -19,8 +19,9 @@ models = Table(
     Column("expires_at", BigInteger, index=True),
     Column("request_key", String),
     Column("header", LargeBinary, nullable=False),
-    # Last, so that SQLite need not page through it to reach the others.
+    # After those that look-ups need, so that SQLite need not page through it to reach them.
     Column("record", LargeBinary, nullable=False),
+    Column("record_format", Integer, nullable=False, server_default="1"),
     Index("fitline_models_by_age", "owner", "created_at", "id"),
     Index("fitline_models_by_name", "owner", "name", "created_at", "id"),
 )

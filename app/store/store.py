@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from sqlalchemy import select
-
 from app.errors import Problem
 from app.logs import log_event
 from app.settings import Settings
 from app.store.aliases import Aliases
 from app.store.database import Database
 from app.store.models import Models
-from app.store.schema import models
 
 _TIDY_SECONDS = 1
 
@@ -23,13 +20,11 @@ class Store:
         self.database = Database(settings)
         self.models, self.aliases = Models(self.database), Aliases(self.database)
 
-    def check(self) -> None:
-        with self.database.reading() as connection:
-            connection.scalar(select(models.c.id).limit(1))
-
     def tidy(self) -> None:
-        self.database.checkpoint()
         self.models.delete_expired()
+        self.database.checkpoint()
+        if self.database.file:
+            self.database.file.keep_reserve()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -40,7 +35,7 @@ class Store:
                 try:
                     self.tidy()
                 except Problem as problem:
-                    log_event(logging.WARNING, "housekeeping put off", code=problem.code)
+                    log_event(logging.WARNING, "housekeeping put off", code=problem.code, cause=problem.cause)
 
         thread = Thread(target=keep_tidy, name="housekeeping", daemon=True)
         thread.start()
@@ -48,5 +43,5 @@ class Store:
             yield
         finally:
             stop.set()
-            thread.join()
+            thread.join(_TIDY_SECONDS)  # Whatever it has not finished by then is safe to leave.
             self.database.close()

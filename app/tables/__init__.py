@@ -1,1 +1,1 @@
-"""From an uploaded file or JSON to typed columns, and back to CSV."""
+"""From a file or JSON to typed columns: `formats` reads the cells, `layout` finds the data, `cells` types them."""

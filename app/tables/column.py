@@ -1,7 +1,7 @@
 """A typed column, and a set of them over the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,12 +11,21 @@ from app.schemas.table import Cell, Kind
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 SECONDS_A_DAY = 86_400
+# From here on, neighbouring whole numbers share a float64.
+LARGEST_EXACT = 2**53
 
 
 @dataclass(frozen=True)
 class ColumnType:
     kind: Kind
     levels: tuple[str, ...] = ()
+    # Of dates: a zone's name, or each offset from UTC that the cells were written with.
+    zones: tuple[str, ...] = ()
+    float32: bool = False  # Whether the numbers were sent in single precision.
+
+    def holding(self, values: Floats) -> "Column":
+        """A column of this type."""
+        return Column(self.kind, values, self.levels, self.zones, self.float32)
 
 
 @dataclass(frozen=True)
@@ -26,19 +35,16 @@ class Column:
     kind: Kind
     values: Floats
     levels: tuple[str, ...] = ()
-    # Why these labels may not be what the user means. It stands until they ask for categories outright.
-    doubt: Problem | None = None
-    doubt_is_firm: bool = False  # Then it stands even so.
-    nearly: Kind | None = None  # What the column would be, but for that doubt.
-    all_different: bool = False
+    zones: tuple[str, ...] = ()
+    float32: bool = False
 
-    def trusted(self) -> "Column":
-        if self.doubt:
-            raise self.doubt
-        return self
+    @property
+    def type(self) -> ColumnType:
+        return ColumnType(self.kind, self.levels, self.zones, self.float32)
 
     def numbers(self, name: str) -> Floats:
-        if self.trusted().kind == "category":
+        """The values, unless they are categories. `name` is for the refusal."""
+        if self.kind == "category":
             raise Problem(
                 "non_numeric_column",
                 f"{quote(name)} holds text ({quote(*self.levels[:3])}), but numbers are needed here. "
@@ -48,24 +54,24 @@ class Column:
         return self.values
 
     def take(self, rows: Mask | Ints | slice) -> "Column":
-        return replace(self, values=self.values[rows])
+        return self.type.holding(self.values[rows])
 
     def at(self, positions: Ints) -> "Column":
-        """Missing where the position is -1."""
-        return replace(self, values=np.where(positions < 0, np.nan, self.values[positions]))
+        """The rows at these positions; missing where the position is -1."""
+        return self.type.holding(np.where(positions < 0, np.nan, self.values[positions]))
 
     def as_category(self, name: str) -> "Column":
         """The same values as labels, in level order."""
         if self.kind == "category":
-            return self.trusted() if self.doubt_is_firm else Column("category", self.values, self.levels)
+            return self
         if self.kind == "logical":
             return Column("category", self.values, LOGICAL_LEVELS)
         present = ~np.isnan(self.values)
         distinct, codes = np.unique(self.values[present], return_inverse=True)
-        if np.any(np.abs(distinct) >= 2**53):
+        if np.any(np.abs(distinct) >= LARGEST_EXACT):
             raise Problem(
                 "ambiguous_value",
-                f"{quote(name)} holds numbers too long to be told apart as categories. Put a letter before each.",
+                f"{quote(name)} holds numbers too long to be told apart as categories. Send them as text.",
                 column=name,
             )
         labels = date_texts(distinct) if self.kind == "date" else [number_label(value) for value in distinct.tolist()]
@@ -75,18 +81,18 @@ class Column:
         return Column("category", values, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
 
     def with_levels(self, levels: Sequence[str]) -> "Column":
-        """Recoded to `levels`; any other label becomes missing."""
+        """The column recoded to `levels`; any other label becomes missing."""
         position = {level: index for index, level in enumerate(levels)}
         return Column("category", self.look_up([position.get(own, np.nan) for own in self.levels]), tuple(levels))
 
     def without_unused_levels(self) -> "Column":
         used = np.unique(self.values[~np.isnan(self.values)])
-        return self.with_levels([self.levels[int(code)] for code in used])
+        return self if len(used) == len(self.levels) else self.with_levels([self.levels[int(code)] for code in used])
 
-    def look_up(self, by_level: Sequence[float]) -> Floats:
+    def look_up(self, by_level: Sequence[float] | Floats) -> Floats:
         """Each row's entry in a list that runs parallel to `levels`."""
         codes = np.where(np.isnan(self.values), -1, self.values).astype(np.intp)
-        return np.array([*by_level, np.nan])[codes]
+        return np.append(by_level, np.nan)[codes]
 
     def cells(self) -> list[Cell]:
         """The values as JSON shows them."""
@@ -121,6 +127,7 @@ class Frame:
         return np.where(self.rows[at] == rows, at, -1)
 
     def complete(self, names: Sequence[str]) -> Mask:
+        """Which rows have a value in each of these columns."""
         missing = np.zeros(len(self), dtype=bool)
         for name in names:
             missing |= np.isnan(self.columns[name].values)
@@ -128,7 +135,8 @@ class Frame:
 
 
 def number_label(value: float) -> str:
-    return str(int(value)) if value.is_integer() and abs(value) < 2**53 else f"{value:.15g}"
+    """A number as R labels a level."""
+    return str(int(value)) if value.is_integer() and abs(value) < LARGEST_EXACT else f"{value:.15g}"
 
 
 def date_texts(days: Floats) -> list[str]:

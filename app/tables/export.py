@@ -6,37 +6,88 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
-from app.tables.cells import Cells, matches
-from app.tables.column import Column
-from app.tables.numbers import NUMBER
+from app.arrays import Floats
+from app.engine.supervision import checkpoint
+from app.settings import Limits
+from app.tables.cells.numbers import NUMBER
+from app.tables.cells.raw import Cells, mask, matches, text_bytes, trimmed
+from app.tables.column import LARGEST_EXACT, Column
 
-Named = Sequence[tuple[str, Column | Cells]]
+# Each column's name, with its values or its text.
+Named = Sequence[tuple[str, Column | pa.Array]]
+
+_BYTES_AT_ONCE = 2**23
 
 
-def write_csv(parts: Iterable[Named], file: IO[bytes]) -> None:
-    """Each part holds the same columns, for the next rows."""
+def write_csv(parts: Iterable[Named], file: IO[bytes], limits: Limits) -> None:
+    """Each part holds the same columns, for the next rows. Only text is limited: the numbers' count is already."""
+    size = 0
     for at, columns in enumerate(parts):
-        names = _defused(pa.array([name for name, _ in columns], pa.string())).to_pylist()
-        table = pa.table([_array(column) for _, column in columns], names=names)
-        arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(include_header=at == 0))
+        size += sum(_size_of_text(column) for _, column in columns)
+        limits.check("max_answer_bytes", size, "bytes of labels in the answer", "Ask for fewer rows.")
+        if at == 0:
+            names = _safe(pa.array([name for name, _ in columns], pa.string()), quote_all=True)
+            file.write(",".join(names.to_pylist()).encode() + b"\n")
+        first = columns[0][1]
+        step = max(1, _BYTES_AT_ONCE // sum(_widest(column) for _, column in columns))
+        for start in range(0, len(first.values if isinstance(first, Column) else first), step):
+            checkpoint()
+            file.write(_lines([_fields(column, slice(start, start + step)) for _, column in columns]))
 
 
-def _array(column: Column | Cells) -> pa.Array:
-    if isinstance(column, Cells):
-        if column.text is not None:
-            return _defused(column.as_text())
-        assert column.numbers is not None
-        column = Column(column.kind, column.numbers)
+def cells_as_sent(cells: Cells) -> pa.Array:
+    """The cells as text, with every digit that they arrived with."""
+    if cells.numbers is None or cells.type.kind != "number":
+        return trimmed(cells.as_text().as_written())
+    return pc.coalesce(trimmed(cells.as_written()), _number_texts(cells.numbers, float32=cells.type.float32))
+
+
+def _size_of_text(column: Column | pa.Array) -> int:
+    """Of a category's labels, written out. Text that was sent is only given back, and has met its own limit."""
+    if not isinstance(column, Column) or not column.levels:
+        return 0
+    return int(np.nansum(column.look_up(list(map(len, column.levels)))))
+
+
+def _widest(column: Column | pa.Array) -> int:
+    """About the most bytes that one cell takes."""
+    if isinstance(column, Column):
+        return max(map(len, column.levels), default=24) + 1
+    return int(pc.max(pc.binary_length(column)).as_py() or 0) + 1
+
+
+def _fields(column: Column | pa.Array, rows: slice) -> pa.Array:
+    if not isinstance(column, Column):
+        return _safe(column[rows])
     if column.kind == "number":
-        return pa.array(column.values, mask=~np.isfinite(column.values))
-    labels = column.as_category("")
-    codes = pa.array(np.nan_to_num(labels.values).astype(np.int32), mask=np.isnan(labels.values))
-    return _defused(pa.array(labels.levels, pa.string())).take(codes)
+        return _number_texts(column.values[rows], float32=column.float32)
+    return _safe(Cells(column.values[rows], type=column.type).as_text().as_written())
 
 
-def _defused(text: pa.Array) -> pa.Array:
-    """An apostrophe before any text that a spreadsheet would run as a formula. Negative numbers are left alone."""
-    active = matches(text, r"(?s)\s*[-=+@].*|[\t\r].*") & ~matches(text, f"{NUMBER['.']}|{NUMBER[',']}|-")
-    return pc.if_else(active, pc.binary_join_element_wise("'", text, ""), text) if active.any() else text
+def _lines(fields: list[pa.Array]) -> memoryview:
+    lines = pc.binary_join_element_wise(*fields, ",", null_handling="replace")
+    lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # Readers skip an empty line.
+    return text_bytes(pc.binary_join_element_wise(lines, "", "\n")).data
+
+
+def _number_texts(values: Floats, *, float32: bool) -> pa.Array:
+    """The shortest text that reads back as each number. A whole number is written in full."""
+    gaps = ~np.isfinite(values)
+    texts = pa.array(values.astype(np.float32) if float32 else values, mask=gaps).cast(pa.string())
+    if (long := (np.abs(values) >= 1e10) & (np.abs(values) < LARGEST_EXACT) & (np.rint(values) == values)).any():
+        return pc.replace_with_mask(texts, long, pa.array(values[long].astype(np.int64)).cast(pa.string()))
+    return texts
+
+
+def _safe(text: pa.Array, *, quote_all: bool = False) -> pa.Array:
+    """In quotes where CSV needs them, and with an apostrophe before what a spreadsheet would run as a formula."""
+    active = matches(text, r"(?s)\s*[-=+@].*|[\t\r].*")
+    if active.any() and (active := active & ~matches(text, f"{NUMBER['.']}|{NUMBER[',']}|-")).any():
+        text = pc.if_else(active, pc.binary_join_element_wise("'", text, ""), text)
+    # A semicolon or a tab is quoted too, or a spreadsheet that splits at it could find a formula behind it.
+    if (special := mask(pc.match_substring_regex(text, '[",;\t\r\n]')) | quote_all).any():
+        return pc.if_else(
+            special, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
+        )
+    return text

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.api.routes import correlation
+from app.operations import correlation
 from tests.helpers import LINE, MTCARS, answer, assert_refused
 
 JSON = {"Content-Type": "application/json"}

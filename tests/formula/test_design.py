@@ -3,11 +3,12 @@ import io
 import numpy as np
 import pytest
 
-from app.analysis.fit import fit
+from app.models.fit import fit
 from app.schemas.fit import FitRequest
 from app.schemas.table import FileOptions
 from app.settings import Limits
-from app.tables.upload import open_upload
+from app.tables.formats.upload import Upload
+from app.tables.source import TableSource
 from tests.helpers import LINE, TABLE, assert_matches, assert_refused, codes, estimates, oracle
 
 LIMITS = Limits()
@@ -17,8 +18,8 @@ LIMITS = Limits()
 def test_columns_are_those_of_model_matrix(case):
     request = FitRequest(formula=case["formula"])
     with np.errstate(all="ignore"):
-        fitted = fit(open_upload(io.BytesIO(TABLE), FileOptions(), request, LIMITS), request)
-    matrix = np.vstack([block for _, block in fitted.matrix()])
+        fitted = fit(TableSource(request, LIMITS, Upload(io.BytesIO(TABLE), FileOptions())), request)
+    matrix = fitted.rows.blocks.first.x
     assert fitted.model.design.names == case["names"]
     assert_matches((np.sqrt(np.arange(1, len(matrix) + 1)) @ matrix).tolist(), case["sums"])
 

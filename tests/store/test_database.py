@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from app.store.engines import StoreError
+from app.store.failures import StoreError
 from tests.helpers import TABLE, answer, assert_matches, assert_refused, oracle
 
 LARGE = {"x": list(range(30_000)), "y": np.random.default_rng(0).normal(size=30_000).tolist()}
@@ -43,7 +43,7 @@ def test_format_1_still_opens_whole(start, tmp_path):
 def test_a_newer_format_is_refused_untouched(start, tmp_path):
     path = tmp_path / "new.db"
     with closing(sqlite3.connect(path)) as connection:
-        connection.executescript("CREATE TABLE fitline_format (version); INSERT INTO fitline_format VALUES (2)")
+        connection.executescript("CREATE TABLE fitline_format (version); INSERT INTO fitline_format VALUES (99)")
     before = contents(path)
     with pytest.raises(StoreError, match="newer Fitline"):
         start(database_url=f"sqlite:///{path}")

@@ -1,1 +1,1 @@
-"""The endpoints. Each reads its call, asks `analysis`, and hands the result to `store` or `plots`."""
+"""The endpoints. Each declares its path and its shapes, and hands the request to an operation."""

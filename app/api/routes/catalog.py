@@ -3,9 +3,10 @@ from typing import Annotated
 from fastapi import Path, Query
 
 from app.api.call import Call, ModelId
-from app.api.queries import ListQuery
-from app.api.route import new_router, quick
+from app.api.route import new_router
+from app.operations import catalog
 from app.schemas.catalog import AliasList, AliasRequest, AliasResult, ModelList
+from app.schemas.queries import ListQuery
 
 router = new_router("Models")
 
@@ -13,41 +14,36 @@ AliasName = Annotated[str, Path(description="Up to 64 letters, digits, dots, hyp
 
 
 @router.get("/fit", operation_id="listModels", summary="List models")
-@quick
-def list_models(call: Call, query: Annotated[ListQuery, Query()]) -> ModelList:
+async def list_models(call: Call, query: Annotated[ListQuery, Query()]) -> ModelList:
     """Your own models, newest first."""
-    return call.store.models.page(call.owner, query.name, query.limit, query.cursor)
+    return await call.run(catalog.list_models, query)
 
 
 @router.delete("/fit/{id}", operation_id="deleteModel", summary="Delete a model", status_code=204)
-def delete_model(call: Call, id: ModelId) -> None:
+async def delete_model(call: Call, id: ModelId) -> None:
     """Erases the model and its rows. A model with an alias is refused."""
-    call.store.models.delete(call.owner, id)
+    await call.run(catalog.delete_model, id)
 
 
 @router.put("/aliases/{alias}", operation_id="setAlias", summary="Point an alias at a model")
-@quick
-def set_alias(call: Call, alias: AliasName, body: AliasRequest) -> AliasResult:
+async def set_alias(call: Call, alias: AliasName, body: AliasRequest) -> AliasResult:
     """An alias is accepted wherever an id is, and moves in one step. Its model does not expire."""
-    return call.store.aliases.put(call.owner, alias, body.model_id)
+    return await call.run(catalog.set_alias, alias, body)
 
 
 @router.get("/aliases", operation_id="listAliases", summary="List aliases")
-@quick
-def list_aliases(call: Call) -> AliasList:
+async def list_aliases(call: Call) -> AliasList:
     """Your own aliases."""
-    return call.store.aliases.all(call.owner)
+    return await call.run(catalog.list_aliases)
 
 
 @router.get("/aliases/{alias}", operation_id="getAlias", summary="Look up an alias")
-@quick
-def get_alias(call: Call, alias: AliasName) -> AliasResult:
+async def get_alias(call: Call, alias: AliasName) -> AliasResult:
     """The id of the model that it stands for."""
-    return call.store.aliases.get(call.owner, alias)
+    return await call.run(catalog.get_alias, alias)
 
 
 @router.delete("/aliases/{alias}", operation_id="deleteAlias", summary="Delete an alias", status_code=204)
-@quick
-def delete_alias(call: Call, alias: AliasName) -> None:
+async def delete_alias(call: Call, alias: AliasName) -> None:
     """The model stays, unless its time to live has passed."""
-    call.store.aliases.delete(call.owner, alias)
+    await call.run(catalog.delete_alias, alias)

@@ -1,8 +1,8 @@
-from app.analysis.correlate import correlate, correlate_summary
-from app.analysis.difference import compare_correlations
-from app.analysis.matrix import correlate_matrix, read_matrix
+from fastapi import Response
+
 from app.api.call import Call
-from app.api.route import instant, new_router, quick
+from app.api.route import new_router
+from app.operations import correlation
 from app.schemas.correlation import (
     Correlation,
     CorrelationDifference,
@@ -16,30 +16,32 @@ from app.schemas.matrix import CorrelationMatrix, MatrixRequest
 router = new_router("Correlation")
 
 
-@router.post("/correlation", operation_id="correlate", summary="Correlate two columns")
-@instant
-def correlation(call: Call, body: CorrelationRequest) -> Correlation:
+@router.post("/correlation", operation_id="correlate", summary="Correlate two columns", response_model=Correlation)
+async def pair(call: Call, body: CorrelationRequest) -> Response:
     """Pearson's, Spearman's or Kendall's correlation with its test and interval, as R's `cor.test` gives them."""
-    if body.method != "pearson":
-        call.leave_loop()
-    return correlate(*call.pair(body), body)
+    if call.is_small and correlation.is_instant(body):
+        return call.answer_now(correlation.correlate, body)
+    return await call.answer(correlation.correlate, body)
 
 
-@router.post("/correlation-matrix", operation_id="correlateMatrix", summary="Correlate every pair of columns")
-def matrix(call: Call, body: MatrixRequest) -> CorrelationMatrix:
+@router.post(
+    "/correlation-matrix",
+    operation_id="correlateMatrix",
+    summary="Correlate every pair of columns",
+    response_model=CorrelationMatrix,
+)
+async def matrix(call: Call, body: MatrixRequest) -> Response:
     """Each cell equals `/correlation` on that pair. The p-values are also given adjusted for their number."""
-    table = call.table(body)
-    return correlate_matrix(table, read_matrix(table, body), body)
+    return await call.answer(correlation.correlate_matrix, body)
 
 
 @router.post("/correlation/from-summary", operation_id="correlateSummary", summary="Test a published correlation")
-@quick
-def from_summary(call: Call, body: SummaryStatistics) -> SummaryCorrelation:
+async def from_summary(call: Call, body: SummaryStatistics) -> SummaryCorrelation:
     """The test and interval from r and n alone; with the means and deviations, also the regression line."""
-    return correlate_summary(body)
+    return await call.run(correlation.correlate_summary, body)
 
 
 @router.post("/correlation/compare", operation_id="compareCorrelations", summary="Compare two correlations")
-def compare(call: Call, body: DifferenceRequest) -> CorrelationDifference:
+async def compare(call: Call, body: DifferenceRequest) -> CorrelationDifference:
     """Fisher's z test for two samples, or Williams' t for two correlations that share a column; Zou's interval."""
-    return compare_correlations(call.table_if_sent(body), body)
+    return await call.run(correlation.compare_correlations, body)

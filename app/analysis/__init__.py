@@ -1,1 +1,0 @@
-"""What a user asks for: correlate, fit, diagnose, predict, compare and simulate."""

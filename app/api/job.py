@@ -1,0 +1,119 @@
+"""One request's work: where it runs, and when it must stop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future
+from time import monotonic, thread_time
+from typing import Literal, TypeVar
+
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from app.api.capacity import Capacity
+from app.engine.supervision import supervised
+from app.errors import Problem
+
+T = TypeVar("T")
+
+# Work that has not said that it is heavy counts as such after this much of the processor's time.
+_LIGHT_SECONDS = 0.5
+# How long work may go on once a shutdown has begun, and how long it may take to notice that it must stop.
+_GRACE_SECONDS = 0.5
+_POLL_SECONDS = 0.05
+
+
+class _Stopped(Exception):
+    """Carries the reason past handlers that deal with a `Problem` of their own."""
+
+
+class Job:
+    """The engine's supervisor for one request. A heavy slot, once it has one, is its own until `close`."""
+
+    def __init__(self, capacity: Capacity, receive: Receive, seconds: float) -> None:
+        self._capacity, self._receive, self._seconds = capacity, receive, seconds
+        self._slot: Literal["light", "heavy"] | None = None
+        self._running: Future[object] | None = None
+        self._started, self._light_until = float("inf"), 0.0
+        self._hung_up = False
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """The result of `work`, done on a thread."""
+        with self._capacity.requests.one():
+            running = self._capacity.threads.submit(self._work, work)
+            self._running, result = running, asyncio.wrap_future(running)  # type: ignore[assignment]
+            if not (await asyncio.wait([result], timeout=_POLL_SECONDS))[0]:
+                await self._watch(result)
+        try:
+            return result.result()
+        except _Stopped as stopped:
+            raise stopped.args[0] from None
+
+    def close(self) -> None:
+        if self._running:  # A thread that was given up on keeps its slot for as long as it runs.
+            self._running.add_done_callback(lambda _: self._release())
+
+    def check(self, *, heavy: bool, may_wait: bool) -> None:
+        self._stop_if_due()
+        if self._slot == "light" and may_wait and (heavy or thread_time() > self._light_until):
+            self._release()
+            self._take("heavy")
+
+    def _work(self, work: Callable[[], T]) -> T:
+        if self._slot is None:
+            self._take("light")
+            self._light_until = thread_time() + _LIGHT_SECONDS
+        try:
+            with supervised(self):
+                return work()
+        finally:
+            if self._slot == "light":
+                self._release()
+
+    def _take(self, slot: Literal["light", "heavy"]) -> None:
+        """Time in a queue does not count as work."""
+        self._started = float("inf")
+        try:
+            getattr(self._capacity, slot).acquire(self._stop_if_due)
+        except Problem as problem:
+            raise _Stopped(problem) from None
+        self._slot, self._started = slot, monotonic()
+
+    def _release(self) -> None:
+        slot, self._slot = self._slot, None
+        if slot:
+            getattr(self._capacity, slot).release()
+
+    def _stop_if_due(self) -> None:
+        if reason := self._reason_to_stop():
+            raise _Stopped(reason)
+
+    def _reason_to_stop(self) -> Exception | None:
+        now, stopping = monotonic(), self._capacity.stopping_since
+        if self._hung_up:
+            return ClientDisconnect()
+        if now - self._started > self._seconds:
+            detail = (
+                f"The request's work took over {self._seconds:g} seconds (FITLINE_MAX_REQUEST_SECONDS), and was "
+                "stopped. Ask for less at once."
+            )
+            return Problem("limit_exceeded", detail)
+        if stopping and now - (stopping if self._slot is None else max(stopping, self._started)) > _GRACE_SECONDS:
+            return Problem("busy", "The service is shutting down, and nothing was done. Try again.", cause="shutdown")
+        return None
+
+    async def _watch(self, result: asyncio.Future[T]) -> None:
+        """Waits for slow work, and tells it if the client leaves. Work that is stuck in a library is given up on."""
+        listening = asyncio.create_task(self._listen())
+        try:
+            while not result.done() and not (reason := self._reason_to_stop()):
+                await asyncio.wait([result], timeout=_POLL_SECONDS)
+            if not result.done() and reason and not (await asyncio.wait([result], timeout=4 * _GRACE_SECONDS))[0]:
+                result.cancel()
+                raise reason
+        finally:
+            listening.cancel()
+
+    async def _listen(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        self._hung_up = True

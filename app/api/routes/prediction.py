@@ -1,0 +1,41 @@
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+
+from app.api.call import Call, ModelId
+from app.api.responses import also
+from app.api.route import new_router
+from app.operations import prediction
+from app.schemas.predict import Predictions, PredictRequest
+from app.schemas.queries import TableFormat
+from app.schemas.simulate import NormalRequest, ResponsesRequest, Simulation
+
+router = new_router("Regression")
+simulation_router = new_router("Simulation")
+
+Format = Annotated[TableFormat, Query()]
+_TABLE: dict[str, Any] = {"response_model": Simulation, "responses": also("text/csv")}
+
+
+@router.post(
+    "/predict", operation_id="predict", summary="Predict", response_model=Predictions, responses=also("text/csv")
+)
+async def predict(call: Call, body: PredictRequest, query: Format) -> Response:
+    """As R's `predict`, with both intervals, and a flag on each row that lies outside the data fitted."""
+    if call.is_small and (model := prediction.instant_model(call.context, body, query)):
+        return call.answer_now(prediction.predict, body, query, model)
+    return await call.answer(prediction.predict, body, query, None)
+
+
+@simulation_router.post("/simulate", operation_id="simulate", summary="Draw correlated normal data", **_TABLE)
+async def normal(call: Call, body: NormalRequest, query: Format) -> Response:
+    """The distribution of R's `MASS::mvrnorm`. A seed repeats Fitline's draws, not R's."""
+    return await call.answer(prediction.simulate_normal, body, query)
+
+
+@simulation_router.post(
+    "/fit/{id}/simulate", operation_id="simulateResponses", summary="Draw responses from a model", **_TABLE
+)
+async def responses(call: Call, id: ModelId, body: ResponsesRequest, query: Format) -> Response:
+    """New responses about the fit, for the model's own rows or for a table."""
+    return await call.answer(prediction.simulate_responses, id, body, query)

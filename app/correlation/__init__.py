@@ -1,0 +1,1 @@
+"""Correlations: of a pair, of every pair, and the difference between two."""

@@ -1,0 +1,170 @@
+"""The correlation matrix of a table's columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Floats, Mask
+from app.correlation.pair import complete_columns
+from app.engine.supervision import checkpoint
+from app.errors import Problem, WarningCode, invalid_field, quote
+from app.formula.selection import as_values, select
+from app.notices import constant_column, overflow
+from app.schemas.base import Notice
+from app.schemas.matrix import CorrelationMatrix, MatrixColumns, MatrixRequest
+from app.settings import Limits
+from app.stats import correlation_matrix as matrices
+from app.stats.correlation import associate, tie_sizes
+from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
+from app.stats.moments import mean_and_sd
+from app.tables.column import Column
+from app.tables.table import Table
+
+# A pair costs about as much to set up as this many rows cost to rank.
+_ROWS_A_PAIR = 2000
+
+
+@dataclass(frozen=True)
+class MatrixData:
+    names: list[str]
+    columns: list[Column]
+    values: list[Floats]
+    warnings: list[Notice]
+
+
+def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
+    if request.partial and request.method == "kendall":
+        raise invalid_field("partial", "partial correlations are Pearson or Spearman. Change `method`.")
+    if request.partial and request.missing == "pairwise":
+        raise invalid_field("missing", "partial correlations need complete rows. Leave it out, or send `complete`.")
+    if request.columns is not None:
+        _check_columns(table, request.columns)
+    by_default = request.columns is None
+    selection = select(table, as_values(request.columns or table.variables), request.subset, numeric_only=by_default)
+    names = list(selection.frame.columns)
+    if by_default:
+        _check_default_columns(table, names)
+    checkpoint(cells=len(names) * (len(selection.frame) + 10 * len(names)))
+    columns = [selection.frame.columns[name] for name in names]
+    if request.partial or request.missing == "complete":
+        values, used = complete_columns(selection, names, fewest=len(names) + 1 if request.partial else 3)
+        return MatrixData(names, columns, values, table.warnings + selection.dropped(names, used))
+    data = [column.numbers(name) for name, column in zip(names, columns, strict=True)]
+    if selection.undecided.any():
+        data = [np.where(selection.undecided, np.nan, column) for column in data]
+    warnings = table.warnings + selection.dropped([], ~selection.undecided)
+    if gaps := [name for name, column in zip(names, data, strict=True) if np.isnan(column).any()]:
+        message = (
+            f"Values are missing in {quote(*gaps)}, so pairs rest on different rows (see `n`). "
+            "`missing: complete` uses the same rows for all."
+        )
+        warnings.append(Notice(code="rows_dropped", message=message, column=gaps[0]))
+    return MatrixData(names, columns, data, warnings)
+
+
+def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> CorrelationMatrix:
+    n = matrices.shared_rows(data.values)
+    upper = np.triu(n >= 3, 1)
+    if not upper.any():
+        raise Problem("too_few_rows", f"No pair of {quote(*data.names)} has the 3 complete rows that it needs.")
+    pairs, p_values = _correlate_and_test(data, n, upper, request, table.limits)
+    r = np.where(n >= 3, pairs.r, np.nan)
+    low, high = fisher_interval(request.method, r[upper], n[upper], pairs.controls[upper], request.conf_level)
+    covariance = np.where((n >= 3) & (request.method == "pearson"), pairs.products / (n - 1), np.nan)
+    order = matrices.cluster_order(r) if request.order == "cluster" else np.arange(len(r))
+    means, sds = np.array([mean_and_sd(column[~np.isnan(column)]) for column in data.values]).T
+
+    def ordered(square: Floats) -> Floats:
+        return square[np.ix_(order, order)]
+
+    def mirrored(values: Floats) -> Floats:
+        square = np.full(n.shape, np.nan)
+        square[upper] = square.T[upper] = values
+        return square
+
+    lows = mirrored(low)
+    return CorrelationMatrix(
+        method=request.method,
+        columns=[data.names[at] for at in order],
+        means=means[order].tolist(),
+        sds=sds[order].tolist(),
+        estimate=ordered(r),
+        n=ordered(n).astype(np.intp),
+        p_value=ordered(mirrored(p_values)),
+        p_adjusted=ordered(mirrored(matrices.adjust(p_values, request.adjust))),
+        conf_low=ordered(lows),
+        conf_high=ordered(mirrored(high)),
+        covariance=ordered(covariance),
+        source=table.source,
+        warnings=data.warnings
+        + _undefined(data.names, sds, r, n, lows)
+        + overflow(np.abs(np.nan_to_num(covariance, posinf=np.inf, neginf=np.inf)).max()),
+    )
+
+
+def _check_columns(table: Table, names: list[str]) -> None:
+    table.limits.check("max_design_columns", len(names), "columns in the matrix", "Name fewer in `columns`.")
+    if len({table.position(name) for name in names}) < max(2, len(names)):
+        raise invalid_field("columns", "name at least two columns, each once.")
+
+
+def _check_default_columns(table: Table, names: list[str]) -> None:
+    if len(names) < 2:
+        skipped = "".join(f" {warning.message}" for warning in table.warnings if warning.code == "column_skipped")
+        raise Problem(
+            "non_numeric_column",
+            f"A matrix needs two numeric columns, and the table has {len(names)} among {quote(*table.variables)}. "
+            f"Name dates or logicals in `columns` to use them.{skipped}",
+        )
+    _check_columns(table, names)
+
+
+def _correlate_and_test(
+    columns: MatrixData, n: Floats, upper: Mask, request: MatrixColumns, limits: Limits
+) -> tuple[matrices.Associations, Floats]:
+    """All pairs' correlations, and the p-values of those in `upper`."""
+    data = columns.values
+    one_by_one = np.zeros_like(upper) if request.method == "pearson" else upper
+    if request.method == "spearman":
+        one_by_one = upper & matrices.differ_in_gaps(n)
+    work = int(one_by_one.sum()) * (len(data[0]) + _ROWS_A_PAIR)
+    limits.check("max_rank_work", work, "pairs times rows to rank", "Use fewer columns, or Spearman on complete rows.")
+    checkpoint(cells=work)
+    float32 = np.array([column.float32 and request.method == "pearson" for column in columns.columns])
+    scores = data if request.method == "pearson" else matrices.rank_columns(data)
+    pairs = matrices.partial_matrix(scores, float32) if request.partial else matrices.pearson_matrix(scores, n)
+    if request.method == "pearson" or request.partial:
+        return pairs, t_test(pairs.r[upper], pairs.unexplained[upper], (n - 2 - pairs.controls)[upper], "two_sided")[1]
+    has_ties = np.array([len(tie_sizes(column[~np.isnan(column)])) > 0 for column in data])
+    tied, p_values = has_ties | has_ties[:, None], np.full(n.shape, np.nan)
+    for i, j in np.argwhere(one_by_one):
+        checkpoint()
+        x, y = matrices.complete_pair(data, i, j)
+        pair = associate(request.method, x, y)
+        pairs.set(i, j, pair)
+        x_ties, y_ties = tie_sizes(x), tie_sizes(y)
+        tied[i, j] = len(x_ties) + len(y_ties) > 0
+        if request.method == "kendall":
+            p_values[i, j] = kendall_test(pair.r, len(x), x_ties, y_ties, "two_sided")[2]
+    if request.method == "kendall":
+        return pairs, p_values[upper]
+    return pairs, spearman_test(pairs.r[upper], pairs.unexplained[upper], n[upper], tied[upper], "two_sided")[1]
+
+
+def _undefined(names: list[str], sds: Floats, r: Floats, n: Floats, low: Floats) -> list[Notice]:
+    notices = [constant_column(name) for name, sd in zip(names, sds, strict=True) if sd == 0]
+    reasons: list[tuple[WarningCode, Mask, str]] = [
+        ("too_few_rows", n < 3, "share under 3 rows, so they have no correlation"),
+        ("too_few_rows", ~np.isnan(r) & np.isnan(low), "share too few rows for an interval"),
+        (
+            "constant_column",
+            np.isnan(r) & (n >= 3) & np.outer(sds > 0, sds > 0),
+            "have no correlation: one is constant on their shared rows, or the other columns determine it",
+        ),
+    ]
+    for code, where, why in reasons:
+        if len(found := np.argwhere(np.triu(where, 1))):
+            first, second = (names[at] for at in found[0])
+            more = f" So do {len(found) - 1:,} more pairs." if len(found) > 1 else ""
+            notices.append(Notice(code=code, message=f"{quote(first)} and {quote(second)} {why}.{more}", column=first))
+    return notices

@@ -1,0 +1,137 @@
+"""The correlation of two columns, or of summary statistics."""
+
+from math import isnan, nan, sqrt
+from typing import Literal
+
+import numpy as np
+
+from app.arrays import Floats, Ints, Mask
+from app.correlation.bootstrap import bootstrap
+from app.errors import Problem, invalid_field, quote
+from app.formula.selection import Selection, as_values, select
+from app.notices import constant_column, overflow
+from app.schemas.base import Notice
+from app.schemas.correlation import (
+    Correlation,
+    CorrelationRequest,
+    SummaryCorrelation,
+    SummaryStatistics,
+)
+from app.stats.correlation import Association, associate, tie_sizes
+from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
+from app.stats.moments import centred
+from app.tables.table import Table
+
+
+def correlate(table: Table, x_name: str, y_name: str, request: CorrelationRequest) -> Correlation:
+    if request.control and request.method == "kendall":
+        raise invalid_field("control", "partial correlations are Pearson or Spearman. Change `method`.")
+    table.limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
+    names = [x_name, y_name, *request.control]
+    return correlate_rows(table, select(table, as_values(names), request.subset), names, request)
+
+
+def correlate_rows(table: Table, selection: Selection, names: list[str], request: CorrelationRequest) -> Correlation:
+    """`names` are x, y and the controls."""
+    method, limits = request.method, table.limits
+    (x, y, *held), used = complete_columns(selection, names, fewest=3 + len(request.control))
+    controls, n = np.column_stack(held) if held else None, len(x)
+    float32 = np.array([selection.frame.columns[name].float32 for name in request.control], dtype=bool)
+    pair = associate(method, x, y, controls, float32)
+    name, statistic, df, p_value = _test(request, pair, x, y)
+    low, high = fisher_interval(method, pair.r, n, pair.controls, request.conf_level, request.alternative)
+    warnings = selection.dropped(names, used)
+    if isnan(pair.r):
+        warnings.append(_constant(names[0], names[1], x, y))
+    else:
+        warnings += _degenerate(perfect=np.isinf(statistic), no_interval=isnan(low))
+
+    def estimate(rows: Ints) -> float:
+        return associate(method, x[rows], y[rows], None if controls is None else controls[rows], float32).r
+
+    drawn = bootstrap(estimate, n, max(1, len(held)), request, request.alternative, limits, warnings)
+    products = pair.products if method == "pearson" else nan
+    return Correlation(
+        method=method,
+        n=n,
+        n_dropped=len(used) - n,
+        estimate=pair.r,
+        conf_low=low,
+        conf_high=high,
+        statistic=statistic,
+        statistic_name=name,
+        df=df,
+        p_value=p_value,
+        r_squared=pair.r**2 if method == "pearson" else nan,
+        covariance=products / (n - 1),
+        population_covariance=products / n,
+        bootstrap=drawn,
+        source=table.source,
+        warnings=table.warnings + warnings + overflow(products),
+    )
+
+
+def correlate_summary(given: SummaryStatistics) -> SummaryCorrelation:
+    r, n, intercept, slope = given.r, given.n, nan, nan
+    if given.mean_x is not None and given.mean_y is not None and given.sd_x and given.sd_y:
+        slope = r * given.sd_y / given.sd_x
+        intercept = given.mean_y - slope * given.mean_x
+    elif len(absent := [name for name in ("mean_x", "mean_y", "sd_x", "sd_y") if getattr(given, name) is None]) < 4:
+        raise invalid_field(absent[0], "the line needs both means and both deviations. Send all four, or none.")
+    statistic, p_value = t_test(r, sqrt((1 - r) * (1 + r)), n - 2, "two_sided")
+    low, high = fisher_interval("pearson", r, n, 0, given.conf_level)
+    return SummaryCorrelation(
+        estimate=r,
+        conf_low=low,
+        conf_high=high,
+        statistic=statistic,
+        df=n - 2,
+        p_value=p_value,
+        intercept=intercept,
+        slope=slope,
+        warnings=_degenerate(perfect=abs(r) == 1, no_interval=n == 3) + overflow(intercept, slope),
+    )
+
+
+def complete_columns(selection: Selection, names: list[str], fewest: int) -> tuple[list[Floats], Mask]:
+    """The columns as numbers on the rows that have them all, and which rows those are."""
+    columns = [selection.frame.columns[name].numbers(name) for name in names]
+    used = selection.complete(names)
+    if (count := np.count_nonzero(used)) < fewest:
+        detail = f"At least {fewest} rows with a value in each of {quote(*names)} are needed, and there are {count}."
+        raise Problem("too_few_rows", detail)
+    return columns if count == len(used) else [column[used] for column in columns], used
+
+
+def _degenerate(*, perfect: bool, no_interval: bool) -> list[Notice]:
+    notices = []
+    if perfect:
+        message = "The correlation is perfect, so t is infinite. Check that one column is not made from the other."
+        notices.append(Notice(code="perfect_fit", message=message))
+    if no_interval:
+        notices.append(Notice(code="too_few_rows", message="There are too few rows for an interval. Add more."))
+    return notices
+
+
+def _test(
+    request: CorrelationRequest, pair: Association, x: Floats, y: Floats
+) -> tuple[Literal["t", "S", "T", "z"], float, int | None, float]:
+    n = len(x)
+    if request.method == "pearson" or request.control:
+        df = n - 2 - pair.controls
+        statistic, p_value = t_test(pair.r, pair.unexplained, df, request.alternative)
+        return "t", statistic, df, p_value
+    x_ties, y_ties = tie_sizes(x), tie_sizes(y)
+    if request.method == "kendall":
+        name, statistic, p_value = kendall_test(pair.r, n, x_ties, y_ties, request.alternative)
+        return name, statistic, None, p_value
+    s, p_values = spearman_test(pair.r, pair.unexplained, n, len(x_ties) + len(y_ties) > 0, request.alternative)
+    return "S", s[0], None, p_values[0]
+
+
+def _constant(x_name: str, y_name: str, x: Floats, y: Floats) -> Notice:
+    for name, values in ((x_name, x), (y_name, y)):
+        if centred(values)[2] == 0:
+            return constant_column(name)
+    message = f"The controls determine {quote(x_name)} or {quote(y_name)}, so nothing is left to correlate. Drop one."
+    return Notice(code="constant_column", message=message)

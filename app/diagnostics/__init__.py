@@ -1,0 +1,1 @@
+"""Whether a model's assumptions hold, and what to do if not."""

@@ -1,0 +1,154 @@
+"""A model's diagnostics: its rows, the tests of its assumptions, and what they mean."""
+
+from collections.abc import Iterator
+from math import isnan, nan
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.diagnostics.evidence import Evidence, gather_evidence, inflation
+from app.diagnostics.findings import findings
+from app.engine.supervision import checkpoint
+from app.formula.operators import number
+from app.models.fitted import Fitted
+from app.notices import about_rows
+from app.schemas.base import Notice
+from app.schemas.diagnostics import ChiSquaredTest, Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
+from app.schemas.fit import FTest
+from app.stats.collinearity import condition_number
+from app.stats.residual_tests import Outcome
+from app.tables.column import Column
+from app.tables.export import Named
+
+_MOST_INFLUENTIAL = 20
+_ROWS_AT_ONCE = 50_000
+_EXPLAIN_NULLS = (
+    "total_row",
+    "rows_dropped",
+    "aliased_terms",
+    "constant_column",
+    "no_residual_df",
+    "perfect_fit",
+    "not_converged",
+)
+
+
+def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: int = 0) -> Diagnostics:
+    fitted.limits.check_json_rows(min(limit, fitted.model.origin.total_rows - offset))
+    model, evidence = fitted.model, gather_evidence(fitted)
+    page = _ordered(fitted, order)[offset : offset + limit]
+    widest = [len(name) + max(map(len, known.levels), default=20) for name, known in model.columns.items()]
+    fitted.limits.check("max_answer_bytes", len(page) * sum(widest), "bytes in the answer", "Lower `limit`.")
+    checkpoint(cells=len(page) * (len(widest) + 20))
+    cooks = fitted.influence.cooks_distance
+    large = np.flatnonzero(cooks > 4 / model.measures.n)
+    influential = fitted.sample.frame.rows[large[np.argsort(-cooks[large], kind="stable")][:_MOST_INFLUENTIAL]]
+    terms = model.design.terms
+    factors = inflation(model, [list(span) for span in model.design.spans]) if len(terms) > 1 else []
+    return Diagnostics(
+        model_id=model.identity.id,
+        findings=findings(fitted, evidence),
+        tests=_tests(evidence),
+        vif=[Inflation(term=term.label, gvif=gvif, df=df) for term, (gvif, df) in zip(terms, factors, strict=False)],
+        condition_number=condition_number(model.estimates.basis),
+        influential=_entries(fitted, influential),
+        total_rows=model.origin.total_rows,
+        rows=_entries(fitted, page),
+        warnings=_warnings(fitted, evidence),
+    )
+
+
+def diagnostic_columns(
+    fitted: Fitted, order: RowOrder, offset: int, limit: int | None
+) -> tuple[Iterator[Named], list[Notice]]:
+    """The rows' diagnostics, then their variables, a stretch of rows at a time."""
+
+    def part(rows: Ints) -> Named:
+        numbers, values = _columns(fitted, rows)
+        return [
+            ("row", number(rows.astype(float))),
+            *((name, number(column)) for name, column in numbers.items()),
+            *((f"{name}_input" if name in ("row", *numbers) else name, column) for name, column in values.items()),
+        ]
+
+    rows = _ordered(fitted, order)[offset:][:limit]
+    return map(part, np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)), _warnings(fitted, Evidence())
+
+
+def _ordered(fitted: Fitted, order: RowOrder) -> Ints:
+    """The numbers of all the table's rows. Those without a value come last."""
+    rows = np.arange(1, fitted.model.origin.total_rows + 1)
+    if order == "row":
+        return rows
+    sizes = {"abs_residual": np.abs(fitted.sample.residuals), "leverage": fitted.leverage}
+    keys = np.full(len(rows), nan)
+    keys[fitted.sample.frame.rows - 1] = sizes.get(order, fitted.influence.cooks_distance)
+    return rows[np.argsort(-keys, kind="stable")]
+
+
+def _columns(fitted: Fitted, rows: Ints) -> tuple[dict[str, Floats], dict[str, Column]]:
+    frame = fitted.sample.frame
+    numbers = {
+        "observed": fitted.rows.y,
+        "fitted": fitted.fitted,
+        "residual": fitted.sample.residuals,
+        "leverage": fitted.leverage,
+        **vars(fitted.influence),
+        "weight": _shown_weights(fitted),
+    }
+    at = frame.locate(rows)
+    numbers = {name: number(values).at(at).values for name, values in numbers.items()}
+    numbers["residual"][numbers["leverage"] == 1] = 0
+    return numbers, {name: column.at(at) for name, column in frame.columns.items()}
+
+
+def _shown_weights(fitted: Fitted) -> Floats:
+    weights = fitted.rows.weights if fitted.robust_weights is None else fitted.robust_weights
+    return np.ones(len(fitted.rows)) if weights is None else weights
+
+
+def _entries(fitted: Fitted, rows: Ints) -> list[RowDiagnostics]:
+    numbers, values = _columns(fitted, rows)
+    records = zip(*(column.cells() for column in values.values()), strict=True) if values else [()] * len(rows)
+    return [
+        RowDiagnostics(
+            row=row,
+            values=None if isnan(entry[0]) else dict(zip(values, record, strict=True)),
+            **dict(zip(numbers, entry, strict=True)),
+        )
+        for row, entry, record in zip(rows.tolist(), np.array(list(numbers.values())).T.tolist(), records, strict=True)
+    ]
+
+
+def _tests(evidence: Evidence) -> Tests:
+    def plain(test: Outcome | None) -> Test | None:
+        return Test(statistic=test.statistic, p_value=test.p_value) if test else None
+
+    def chi_squared(test: Outcome | None) -> ChiSquaredTest | None:
+        return ChiSquaredTest(statistic=test.statistic, df=test.df1, p_value=test.p_value) if test else None
+
+    reset = evidence.reset
+    return Tests(
+        shapiro_wilk=plain(evidence.shapiro_wilk),
+        jarque_bera=chi_squared(evidence.jarque_bera),
+        breusch_pagan=chi_squared(evidence.breusch_pagan),
+        durbin_watson=plain(evidence.durbin_watson),
+        reset=reset and FTest(statistic=reset.statistic, df1=reset.df1, df2=reset.df2, p_value=reset.p_value),
+        outlier=evidence.outlier,
+    )
+
+
+def _warnings(fitted: Fitted, evidence: Evidence) -> list[Notice]:
+    rows, warnings = fitted.sample.frame.rows, fitted.model.warnings_of(*_EXPLAIN_NULLS)
+    if not fitted.has_residuals:
+        return warnings
+    message = "the leverage is 1, so the fit passes through the row whatever its response. Merge rare categories."
+    warnings += about_rows("undefined_statistic", rows[fitted.leverage == 1], message)
+    message = "the other rows alone are fitted exactly, so the studentized residual has no finite value."
+    warnings += about_rows(
+        "undefined_statistic", rows[~np.isfinite(fitted.influence.studentized) & (fitted.leverage < 1)], message
+    )
+    if evidence.reset and np.isinf(evidence.reset.statistic):
+        message = "A curve in the fitted values explains the residuals exactly, so the RESET statistic is infinite."
+        warnings.append(Notice(code="undefined_statistic", message=message))
+    return warnings

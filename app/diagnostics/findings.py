@@ -1,0 +1,178 @@
+"""Each assumption's verdict in plain words.
+
+A concern needs both a test that rejects and a departure large enough to matter: at a million rows every test rejects.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from app.diagnostics import remedies
+from app.diagnostics.evidence import Evidence, inflation
+from app.errors import name_rows, quote
+from app.formula.references import columns_of
+from app.models.fitted import Fitted
+from app.models.text import show, state_p
+from app.schemas.diagnostics import Check, Finding
+from app.stats.residual_tests import Outcome, shape_of
+from app.stats.tails import t_critical
+
+_SIGNIFICANT = 0.05
+# The smallest departures that matter, each on its test's own scale of size.
+_CURVATURE = 0.01
+_SHAPE = 0.5
+_VARIANCE = 0.2
+_AUTOCORRELATION = 0.1
+_WILD = 6
+_INFLATION = 10
+
+
+def findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
+    return [
+        _linearity(fitted, evidence.reset),
+        _normality(fitted, evidence),
+        _constant_variance(fitted, evidence.breusch_pagan),
+        _independence(fitted, evidence.durbin_watson),
+        _influence(fitted),
+        _collinearity(fitted),
+    ]
+
+
+def _linearity(fitted: Fitted, test: Outcome | None) -> Finding:
+    if test is None:
+        return _not_available("linearity", fitted, "The fitted values are too few to show a curve.")
+    if not _matters(test, _CURVATURE):
+        return _ok("linearity", "a curve that the model misses", "RESET", test)
+    message = (
+        f"The residuals follow a curve that the model misses. It explains {test.size:.0%} of their variation "
+        f"({_cite('RESET', test)})."
+    )
+    return Finding(check="linearity", status="concern", message=message, remedy=remedies.for_curvature(fitted))
+
+
+def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
+    name, test = (
+        ("Shapiro-Wilk", evidence.shapiro_wilk) if evidence.shapiro_wilk else ("Jarque-Bera", evidence.jarque_bera)
+    )
+    if test is None or evidence.jarque_bera is None:
+        return _not_available("normality", fitted, "The residuals are all alike.")
+    outlier = evidence.outlier
+    wild = outlier is not None and abs(outlier.statistic) > _WILD and outlier.p_value < _SIGNIFICANT
+    if test.p_value >= _SIGNIFICANT or not (evidence.jarque_bera.size > _SHAPE or wild):
+        return _ok("normality", "non-normal residuals", name, test)
+    skewness, kurtosis = shape_of(fitted.weighted_residuals)
+    if outlier and wild:
+        shape = f"hold at least one outlier, in row {outlier.row}"
+    elif abs(skewness) > abs(kurtosis) / 2 or abs(skewness) > 1:
+        shape = f"are skewed to the {'right' if skewness > 0 else 'left'}"
+    else:
+        shape = f"have {'heavier' if kurtosis > 0 else 'lighter'} tails than a normal distribution"
+    message = (
+        f"The residuals {shape} ({_cite(name, test)}). Prediction intervals depend on normality; "
+        "tests of the coefficients do so less as the rows grow in number."
+    )
+    return Finding(check="normality", status="concern", message=message, remedy=remedies.for_shape(fitted, skewness))
+
+
+def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
+    if test is None:
+        return _not_available("constant_variance", fitted, "There is no predictor for the spread to change with.")
+    if not _matters(test, _VARIANCE):
+        return _ok("constant_variance", "a spread that changes with the predictors", "Breusch-Pagan", test)
+    classical = fitted.model.spec.std_errors == "classical"
+    message = f"The residuals' spread changes with the predictors ({_cite('Breusch-Pagan', test)}). " + (
+        "Standard errors and intervals may be too narrow or too wide."
+        if classical
+        else "The standard errors allow for this, but prediction intervals do not."
+    )
+    return Finding(check="constant_variance", status="concern", message=message, remedy=remedies.for_spread(fitted))
+
+
+def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
+    if test is None:
+        return _not_available("independence", fitted, "The rows are too few.")
+    time = fitted.model.spec.time
+    order = (
+        f"The rows were taken in order of {quote(time)}." if time else "This presumes that the rows are in time order."
+    )
+    if not _matters(test, _AUTOCORRELATION):
+        return _ok("independence", "a link between neighbouring residuals", "Durbin-Watson", test, order)
+    sorted_table = "" if time else " In a sorted table it points to a missing term instead."
+    message = (
+        f"Neighbouring residuals are related, with a correlation of about {test.size:.2f} "
+        f"({_cite('Durbin-Watson', test)}). {order}{sorted_table}"
+    )
+    return Finding(check="independence", status="concern", message=message, remedy=remedies.for_dependence(fitted))
+
+
+def _influence(fitted: Fitted) -> Finding:
+    if not fitted.has_residuals:
+        return _not_available("influence", fitted, "")
+    rows, influence = fitted.sample.frame.rows, fitted.influence
+    cooks = np.nan_to_num(influence.cooks_distance)
+    # Among 30 clean rows one often passes 0.5 by its place alone, so up to 1 its residual must be unusual too.
+    usual = np.abs(influence.studentized) < t_critical(0.99, fitted.model.measures.df_residual - 1)
+    heavy = np.flatnonzero((cooks > 1) | ((cooks > 0.5) & ~usual))
+    heavy = heavy[np.argsort(-cooks[heavy])]
+    aside = rows[fitted.set_aside]
+    told = f" The robust fit gives under half weight to {name_rows(aside)}." if len(aside) else ""
+    if len(alone := rows[fitted.leverage == 1]):
+        message = f"The fit must pass through {name_rows(alone)} (leverage 1), so a coefficient rests on one row.{told}"
+        return Finding(check="influence", status="concern", message=message, remedy=remedies.for_lone_rows(fitted))
+    if len(heavy):
+        message = f"Much depends on {name_rows(rows[heavy])} (Cook's distance up to {show(cooks.max(), 3)}).{told}"
+        remedy = remedies.for_influence(fitted, int(heavy[0]))
+        return Finding(check="influence", status="concern", message=message, remedy=remedy)
+    message = f"No evidence that one row steers the fit (the largest Cook's distance is {show(cooks.max(), 2)}).{told}"
+    return Finding(check="influence", status="ok", message=message)
+
+
+def _collinearity(fitted: Fitted) -> Finding:
+    model, design = fitted.model, fitted.model.design
+    # Terms in the same columns, such as x and I(x^2), overlap by design and are judged as one.
+    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for term, span in zip(design.terms, design.spans, strict=True):
+        if len(term.factors) == 1:
+            groups[tuple(sorted(columns_of([design.nodes[term.label]], model.columns)))] += span
+    if aliased := [design.names[at] for at in model.estimates.basis.aliased]:
+        message = f"Earlier terms determine {quote(*aliased)} exactly, so these have no estimate."
+        remedy = remedies.for_overlap(fitted, [int(model.estimates.basis.aliased[0])])
+        return Finding(check="collinearity", status="concern", message=message, remedy=remedy)
+    if len(groups) < 2:
+        message = "There are fewer than two predictors, so none can overlap."
+        return Finding(check="collinearity", status="not_available", message=message)
+    factors = [gvif ** (1 / df) for gvif, df in inflation(model, list(groups.values()))]
+    worst = len(factors) - 1 - int(np.argmax(np.round(factors[::-1], 6)))
+    if factors[worst] <= _INFLATION:
+        message = f"No evidence that the predictors overlap much (the largest inflation is {show(factors[worst], 3)})."
+        return Finding(check="collinearity", status="ok", message=message)
+    names, columns = list(groups.items())[worst]
+    message = (
+        f"The other predictors nearly determine {quote(*names)}, which inflates its coefficient's variance "
+        f"{show(factors[worst], 3)} times. Their separate effects are hard to tell apart; predictions are not harmed."
+    )
+    return Finding(
+        check="collinearity", status="concern", message=message, remedy=remedies.for_overlap(fitted, columns)
+    )
+
+
+def _matters(test: Outcome, smallest: float) -> bool:
+    return test.p_value < _SIGNIFICANT and abs(test.size) > smallest
+
+
+def _cite(name: str, test: Outcome) -> str:
+    return f"{name} {state_p(test.p_value)}"
+
+
+def _ok(check: Check, fault: str, name: str, test: Outcome, caveat: str = "") -> Finding:
+    if test.p_value >= _SIGNIFICANT:
+        message = f"No evidence of {fault} ({_cite(name, test)})."
+    else:
+        message = f"There are signs of {fault} ({_cite(name, test)}), but too slight to matter."
+    return Finding(check=check, status="ok", message=f"{message} {caveat}".rstrip())
+
+
+def _not_available(check: Check, fitted: Fitted, why: str) -> Finding:
+    if not fitted.has_testable_residuals:
+        why = "The fit leaves too little residual variation to judge."
+    return Finding(check=check, status="not_available", message=why)

@@ -1,0 +1,45 @@
+"""The registry of the functions that a formula may call. Nothing else can ever run."""
+
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+
+from app.formula.functions import arithmetic, bases, categories, learnt_values
+from app.formula.functions.function import Function
+from app.formula.syntax import Node
+
+FUNCTIONS: dict[str, Function[Any]] = {
+    **arithmetic.FUNCTIONS,
+    **learnt_values.FUNCTIONS,
+    **bases.FUNCTIONS,
+    **categories.FUNCTIONS,
+}
+
+
+def arguments(call: Node) -> dict[str, Node]:
+    """A call's arguments, by the names of its function's parameters."""
+    return FUNCTIONS[call.value].bind(call)
+
+
+def makes_labels(node: Node) -> bool:
+    """Whether the node is a call that takes its argument as categories, as factor() does."""
+    return node.kind == "call" and FUNCTIONS[node.value].makes_labels
+
+
+def _adapter(call_text: str) -> TypeAdapter[Any]:
+    function = FUNCTIONS.get(call_text.partition("(")[0])
+    if function is None or function.state is None:
+        raise ValueError("no such function learns anything")
+    return function.state_adapter
+
+
+def _read_states(stored: dict[str, Any]) -> dict[str, Any]:
+    return {text: _adapter(text).validate_python(state) for text, state in stored.items()}
+
+
+def _write_states(learnt: dict[str, Any]) -> dict[str, Any]:
+    return {text: _adapter(text).dump_python(state) for text, state in learnt.items()}
+
+
+# What calls such as mean(x) took from the rows fitted, by the call's text. Each is of its function's `state` type.
+Learnt = Annotated[dict[str, Any], PlainValidator(_read_states), PlainSerializer(_write_states)]

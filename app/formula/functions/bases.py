@@ -1,0 +1,69 @@
+"""Functions that turn one variable into several columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from app.engine.supervision import checkpoint
+from app.errors import Problem
+from app.formula.functions.function import Call, Function, Powers
+from app.formula.functions.learnt_values import MOST_CANCELLATION
+from app.formula.operators import number
+from app.stats.polynomials import Orthonormal
+from app.tables.column import Column
+
+
+@dataclass(frozen=True)
+class Polynomials:
+    degree: int
+    orthonormal: Orthonormal | None  # None for plain powers.
+
+
+class Poly(Function[Polynomials]):
+    parameters = ("x", "degree", "raw")
+    most_unnamed = 2
+    state = Polynomials
+    is_basis = True
+
+    def learn(self, call: Call) -> Polynomials:
+        degree = whole_number(call, "degree", default=1)
+        check_width(call, degree)
+        if call.number("raw", default=0):
+            return Polynomials(degree, None)
+        x = call.sample()
+        if (distinct := len(np.unique(x))) <= degree:
+            text = call.node.text
+            detail = f"{text} needs over {degree} distinct values, but the rows used have {distinct}. Lower the degree."
+            raise Problem("too_few_rows", detail, term=text)
+        return Polynomials(degree, Orthonormal.learn(x, degree))
+
+    def apply(self, call: Call, state: Polynomials) -> Column:
+        check_width(call, state.degree)
+        x = np.broadcast_to(call.numbers(), call.rows)
+        if state.orthonormal is None:
+            return number(x[:, None] ** np.arange(1.0, state.degree + 1))
+        return number(np.array(state.orthonormal.at(x)).T)
+
+    def powers(self, state: Polynomials) -> Powers:
+        if (basis := state.orthonormal) is None:
+            return Powers(0.0, np.eye(state.degree + 1)[1:].tolist())
+        origin = basis.center if abs(basis.center) > basis.norms[1] * MOST_CANCELLATION ** (1 / state.degree) else 0.0
+        return Powers(origin, [polynomial.coef.tolist() for polynomial in basis.at(Polynomial([origin, 1]))])
+
+
+def whole_number(call: Call, name: str, default: int) -> int:
+    value = call.number(name, default)
+    if not (float(value).is_integer() and value >= 1):
+        raise call.node.refuse(f"`{name}` of {call.node.value}() must be a whole number from 1.")
+    return int(value)
+
+
+def check_width(call: Call, columns: int) -> None:
+    call.limits.check("max_design_columns", columns, f"columns in {call.node.text}", "Ask for fewer.")
+    call.limits.check("max_cells", columns * call.rows, f"cells in {call.node.text}", "Ask for fewer columns.")
+    checkpoint(cells=columns * call.rows)
+
+
+FUNCTIONS: dict[str, Function[Any]] = {"poly": Poly()}

@@ -1,0 +1,136 @@
+"""What a function of the formula language is, and what it is given when it is called."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from app.arrays import Floats
+from app.errors import Problem
+from app.formula.operators import logical
+from app.formula.syntax import Node
+from app.settings import Limits
+from app.tables.column import Column, Frame
+
+State = TypeVar("State")
+
+
+@dataclass(frozen=True)
+class Powers:
+    """A term's columns as polynomials in its argument, for the equation."""
+
+    origin: float  # The powers are those of the argument less this.
+    coefficients: list[list[float]]  # For each column, from the power 0 up.
+
+
+class Evaluator(Protocol):
+    @property
+    def frame(self) -> Frame: ...
+    @property
+    def limits(self) -> Limits: ...
+    def value(self, node: Node) -> Column: ...
+    def check_finite(self, node: Node, values: Floats) -> None: ...
+
+
+class Call:
+    """A call's arguments. Each is evaluated at most once, however often it is asked for."""
+
+    def __init__(self, node: Node, given: dict[str, Node], scope: Evaluator) -> None:
+        self.node, self.given, self._scope = node, given, scope
+        self.rows, self.limits = len(scope.frame), scope.limits
+        self._columns: dict[str, Column] = {}
+
+    def column(self, name: str = "x") -> Column:
+        if name not in self._columns:
+            self._columns[name] = self._scope.value(self.given[name])
+        return self._columns[name]
+
+    def numbers(self, name: str = "x") -> Floats:
+        return self.column(name).numbers(self.given[name].text)
+
+    def labels(self, name: str = "x") -> Column:
+        return self.column(name).as_category(self.given[name].text)
+
+    def sample(self) -> Floats:
+        """The values of `x` to learn from: finite, and at least one."""
+        x = np.broadcast_to(self.numbers(), self.rows)
+        self._scope.check_finite(self.given["x"], x)
+        if np.isnan(x).all():
+            raise Problem("too_few_rows", f"{self.node.text} has no value to learn from.", term=self.node.text)
+        return x[~np.isnan(x)]
+
+    def setting(self, name: str) -> Column:
+        """An argument that must be one fixed value."""
+        return fixed_value(self.given[name], self._scope)
+
+    def number(self, name: str, default: float) -> float:
+        return float(self.setting(name).numbers(self.given[name].text)) if name in self.given else default
+
+    def settings(self, name: str) -> list[Column]:
+        """An argument that must be one fixed value, or several in c()."""
+        return fixed_values(self.given[name], self._scope)
+
+
+class Function(ABC, Generic[State]):
+    """One entry of the registry. A function that takes something from the rows fitted names its `state`."""
+
+    parameters: ClassVar[tuple[str, ...]] = ("x",)
+    required: ClassVar[tuple[str, ...]] = ("x",)
+    # How many arguments may go unnamed, where R would take a further one for something else.
+    most_unnamed: ClassVar[int | None] = None
+    state: ClassVar[Any] = None
+    makes_labels: ClassVar[bool] = False  # It takes `x` as categories, whatever doubts its cells leave.
+    tolerates_gaps: ClassVar[bool] = False  # It may have a value where an argument is missing.
+    is_basis: ClassVar[bool] = False  # It gives several columns, and so stands only as a term.
+
+    @abstractmethod
+    def apply(self, call: Call, state: State) -> Column:
+        """The call's value on any rows. It must not depend on which other rows are there."""
+
+    def learn(self, call: Call) -> State:
+        """What the call keeps from the rows fitted."""
+        raise NotImplementedError
+
+    def written_out(self, x: str, state: State) -> str | None:
+        """The call for the equation, with what it learnt in figures; None to leave it as it stands."""
+        return None
+
+    def powers(self, state: State) -> Powers | None:
+        """The call's columns as polynomials in `x`, if that is what they are."""
+        return None
+
+    def inverse(self, given: dict[str, Node]) -> Callable[[Floats], Floats] | None:
+        """The way back from a response under this function, if predictions should be given that way too."""
+        return None
+
+    def bind(self, call: Node) -> dict[str, Node]:
+        """The arguments by name: the named ones first, then the others in order."""
+        given = list(zip(call.marks, call.children, strict=True))
+        bound = {name: value for name, value in given if name}
+        free = [name for name in self.parameters[: self.most_unnamed] if name not in bound]
+        bound |= dict(zip(free, (value for name, value in given if not name), strict=False))
+        if len(bound) < len(given) or not set(self.required) <= bound.keys() <= set(self.parameters):
+            usage = ", ".join(name if name in self.required else f"{name} = …" for name in self.parameters)
+            raise call.refuse(f"the arguments do not fit {call.value}({usage}).")
+        return bound
+
+    @cached_property
+    def state_adapter(self) -> TypeAdapter[State]:
+        return TypeAdapter(self.state)
+
+
+def fixed_value(node: Node, scope: Evaluator) -> Column:
+    """The value of an expression that must be the same for every row."""
+    value = logical(node.text == "T") if node.text in ("T", "F") else scope.value(node)
+    if value.values.ndim or not np.isfinite(value.values):
+        raise node.refuse(f"one fixed value is needed here, not {node.text}.")
+    return value
+
+
+def fixed_values(node: Node, scope: Evaluator) -> list[Column]:
+    """The items of c(…), or a lone value."""
+    return [fixed_value(item, scope) for item in (node.children if node.is_call("c") else [node])]

@@ -1,0 +1,75 @@
+"""Functions that take a figure or two from the rows fitted, and use the same ones ever after."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from app.arrays import Floats
+from app.formula.functions.function import Call, Function, Powers
+from app.formula.operators import logical, number
+from app.stats.moments import mean_and_sd
+from app.tables.column import Column
+
+# Powers of a variable far from zero cancel each other. Past this ratio the equation takes them about its mean.
+MOST_CANCELLATION = 1e6
+
+
+@dataclass
+class Statistic(Function[float]):
+    compute: Callable[[Floats], float]
+
+    parameters = ("x", "na.rm")
+    most_unnamed = 1
+    state = float
+
+    def learn(self, call: Call) -> float:
+        return float(self.compute(call.sample()))
+
+    def apply(self, call: Call, state: float) -> Column:
+        return number(state)
+
+    def written_out(self, x: str, state: float) -> str:
+        return f"({state!r})"
+
+
+@dataclass(frozen=True)
+class Scaling:
+    center: float
+    scale: float
+
+
+class Scale(Function[Scaling]):
+    parameters = ("x", "center", "scale")
+    state = Scaling
+
+    def learn(self, call: Call) -> Scaling:
+        center, scale = (call.setting(name) if name in call.given else logical(True) for name in ("center", "scale"))
+        x = call.sample()
+        mean, sd = mean_and_sd(x)
+        shift = float(center.numbers("center"))
+        if center.kind == "logical":
+            shift = mean if shift else 0.0
+        if scale.kind != "logical":
+            return Scaling(shift, float(scale.numbers("scale")))
+        root_mean_square = float(np.hypot(sd, (mean - shift) * np.sqrt(np.divide(len(x), len(x) - 1))))
+        # A constant column becomes zeros, to be reported as aliased like any other.
+        return Scaling(shift, root_mean_square if scale.values and root_mean_square > 0 else 1.0)
+
+    def apply(self, call: Call, state: Scaling) -> Column:
+        return number((call.numbers() - state.center) / state.scale)
+
+    def written_out(self, x: str, state: Scaling) -> str:
+        return f"(({x} - {state.center!r}) / {state.scale!r})"
+
+    def powers(self, state: Scaling) -> Powers:
+        origin = state.center if abs(state.center) > abs(state.scale) * MOST_CANCELLATION else 0.0
+        return Powers(origin, [[(origin - state.center) / state.scale, 1 / state.scale]])
+
+
+FUNCTIONS: dict[str, Function[Any]] = {
+    "scale": Scale(),
+    "mean": Statistic(lambda x: mean_and_sd(x)[0]),
+    "sd": Statistic(lambda x: mean_and_sd(x)[1]),
+}

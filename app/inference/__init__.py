@@ -1,0 +1,1 @@
+"""Tests of a model's terms, and of one model against another."""

@@ -1,0 +1,78 @@
+"""A model's coefficients and their covariance, in one form for every method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.arrays import Floats, Mask
+from app.stats.basis import Basis
+from app.stats.moments import norms
+from app.stats.tails import t_critical
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """In the basis's coordinates it is `scale² root root'`."""
+
+    scale: float
+    root: Floats | None  # None for the identity, as classical standard errors have it.
+    df: float  # Of t; infinite for z.
+
+    def std_errors(self, coordinates: Floats) -> Floats:
+        """Of each row of (m, k) combinations of coordinates."""
+        classical = norms(coordinates, axis=1)
+        if self.root is None:
+            return self.scale * classical
+        sandwich = norms(coordinates @ self.root, axis=1)
+        # A sandwich can be zero in some direction, as for a category within one cluster. That comes of how it is
+        # built, and does not mean that the estimate is exact.
+        return self.scale * np.where(sandwich >= 1e-6 * classical, sandwich, np.nan)
+
+    def critical_value(self, level: float) -> float:
+        return t_critical(level, self.df)
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Linear combinations of the coefficients, one for each row asked about."""
+
+    values: Floats
+    std_errors: Floats
+    estimable: Mask
+    coordinates: Floats  # (m, k)
+
+
+@dataclass(frozen=True)
+class Estimates:
+    basis: Basis
+    coefficients: Floats  # (p,) NaN where there is no estimate.
+    # The same fit about the basis's center, so that predictions at a large offset suffer no cancellation:
+    centred: Floats  # (k,)
+    origin: float  # What is added to them where the intercept's column is 1.
+    effects: Floats  # (k,) The centred coefficients in the basis's coordinates.
+    covariance: Covariance
+    max_leverage: float  # The largest squared norm among the coordinates of the rows fitted.
+    noise: float  # The norm of weighted residuals that rounding alone could give.
+
+    @cached_property
+    def std_errors(self) -> Floats:
+        """(p,) The coefficients'."""
+        errors = np.full(len(self.coefficients), np.nan)
+        errors[self.basis.kept] = self.covariance.std_errors(self.basis.to_estimates)
+        return np.where(np.isnan(self.coefficients), np.nan, errors)
+
+    def linear_predictor(self, x: Floats) -> Floats:
+        """For rows of the design, without any offset."""
+        return self.basis.centre(x) @ self.centred + self.origin
+
+    def linear_combination(self, weights: Floats) -> Combination:
+        """For each row of (m, p) weights on the coefficients: a prediction, a contrast, or a gradient."""
+        basis = self.basis
+        # Without an intercept the center and the origin are zero, so the first weight then has no effect here.
+        centred = weights - weights[:, :1] * basis.center
+        kept = centred[:, basis.kept] if len(basis.aliased) else centred
+        coordinates = kept @ basis.whitening
+        estimable = basis.estimable(centred, coordinates) if len(basis.aliased) else np.ones(len(weights), dtype=bool)
+        values = kept @ self.centred + weights[:, 0] * self.origin
+        return Combination(values, self.covariance.std_errors(coordinates), estimable, coordinates)

@@ -1,0 +1,16 @@
+"""The ways to fit a model, one to a file, behind the interface in `estimator.py`."""
+
+from app.models.estimators.estimator import Estimator
+from app.models.estimators.least_squares import LeastSquares
+from app.models.estimators.robust import Robust
+from app.models.model import Spec
+
+_ESTIMATORS: dict[str, Estimator] = {
+    "least_squares": LeastSquares(),
+    "huber": Robust("huber"),
+    "bisquare": Robust("bisquare"),
+}
+
+
+def estimator_for(spec: Spec) -> Estimator:
+    return _ESTIMATORS[spec.method]

@@ -1,0 +1,156 @@
+"""Fitting a model to the rows selected: design, estimates, and what to say about them."""
+
+import re
+import secrets
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from math import isnan
+
+import numpy as np
+
+from app.errors import Problem, invalid_field, quote
+from app.formula.design import Design, learn_design
+from app.formula.equation import write_predictor, write_response
+from app.formula.evaluate import Scope
+from app.formula.selection import Selection, group_labels, select
+from app.models.estimators import estimator_for
+from app.models.estimators.estimator import Fit
+from app.models.fitted import Fitted, Sample
+from app.models.model import Identity, Model, Origin, Spec
+from app.models.observations import Observations
+from app.models.plan import Plan, make_plan
+from app.models.variables import describe_variables
+from app.schemas.base import Notice
+from app.schemas.fit import FitRequest, Variable
+from app.stats.basis import Basis
+from app.stats.sandwich import default_lags
+from app.tables.column import Frame
+from app.tables.source import TableSource
+
+
+def fit(source: TableSource, request: FitRequest) -> Fitted:
+    """The model that the request asks for, with its rows."""
+    plan = make_plan(source, request)
+    return fit_selection(plan, select(plan.table, plan.uses, request.subset))
+
+
+def fit_selection(plan: Plan, selection: Selection) -> Fitted:
+    """The plan's model on these rows alone. Its terms learn from them anew."""
+    request, table, names = plan.request, plan.table, plan.columns
+    selection = plan.weighted_rows(selection)
+    used = plan.usable_rows(selection)
+    frame = _kept(selection.frame.take(used), names, plan)
+    scope = Scope(frame, {}, table.limits)
+    design, values = learn_design(plan.terms, scope)
+    variables = describe_variables(design, frame)
+    spec = _settle(plan, frame, variables)
+    clusters = None if plan.cluster is None else group_labels(plan.cluster, Scope(frame, {}, table.limits))
+    found = estimator_for(spec).fit(Observations(spec, design, frame, values, table.limits, clusters))
+    predictor = write_predictor(design, found.estimates.coefficients, found.digits, table.limits)
+    found, doubts = _without_undefined_test(found)
+    model = Model(
+        _new_identity(request),
+        spec,
+        design,
+        {name: column.type for name, column in frame.columns.items()},
+        variables,
+        found.estimates,
+        found.measures,
+        f"{write_response(design)} = {predictor}",
+        Origin(table.source, selection.total_rows, len(used) - len(frame), tuple(selection.with_gaps(names, used))),
+        table.warnings + selection.dropped(names, used) + _about_design(plan, design, found) + found.warnings + doubts,
+    )
+    return Fitted(model, Sample(frame, found.residuals), table.limits)
+
+
+def _kept(frame: Frame, names: list[str], plan: Plan) -> Frame:
+    """The model's own columns, without the labels of rows that it does not use."""
+    columns = {name: frame.columns[name] for name in names}
+    for name, column in columns.items():
+        if column.kind == "category":
+            columns[name] = column = column.without_unused_levels()
+            longest = max(map(len, column.levels), default=0)
+            plan.table.limits.check(
+                "max_name_length", longest, f"characters in a level of {quote(name)}", "Shorten it."
+            )
+    return Frame(frame.rows, columns)
+
+
+def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
+    """The request, with the defaults that depend on the rows."""
+    request, lags = plan.request, plan.request.lags
+    if request.std_errors == "newey_west":
+        lags = default_lags(len(frame)) if lags is None else lags
+        if lags >= len(frame) and request.lags is not None:
+            raise invalid_field("lags", f"it must be less than the number of rows used, {len(frame)}.")
+    dates = [variable.name for variable in variables if frame.columns[variable.name].kind == "date"]
+    if request.time is not None:
+        _check_time(request.time, frame)
+    return Spec(
+        formula=plan.formula,
+        method=request.method,
+        std_errors=request.std_errors,
+        conf_level=request.conf_level,
+        subset=request.subset,
+        weights=request.weights,
+        cluster=request.cluster,
+        time=request.time or (dates[0] if len(dates) == 1 else None),
+        lags=lags,
+    )
+
+
+def _check_time(name: str, frame: Frame) -> None:
+    """Periods such as 2024-01 and 2024Q1 sort in time order, if they are all written alike."""
+    levels = frame.columns[name].levels
+    if len({re.sub("[0-9]", "0", level) for level in levels}) > 1 or not all(
+        re.match("[12][0-9]{3}", x) for x in levels
+    ):
+        detail = f"{quote(name)} holds text ({quote(*levels[:3])}), which has no time order. Send dates or numbers."
+        raise Problem("non_numeric_column", detail, column=name)
+
+
+def _new_identity(request: FitRequest) -> Identity:
+    now = datetime.now(UTC)
+    expiry = now + timedelta(seconds=request.ttl_seconds) if request.ttl_seconds else None
+    return Identity(f"m_{secrets.token_hex(16)}" if request.store else None, request.name, now, expiry)
+
+
+def _about_design(plan: Plan, design: Design, found: Fit) -> list[Notice]:
+    warnings = []
+    if plan.terms.repeats_response:
+        message = f"The response {quote(design.response)} was left out of the terms."
+        warnings.append(Notice(code="response_as_predictor", message=message))
+    if len((basis := found.estimates.basis).aliased):
+        warnings.append(_aliased(design, basis))
+    if not design.intercept:
+        message = "Without an intercept, R² and F measure variation from zero. Do not compare them with other models'."
+        warnings.append(Notice(code="no_intercept", message=message))
+    return warnings
+
+
+def _aliased(design: Design, basis: Basis) -> Notice:
+    names, causes = [design.names[at] for at in basis.aliased], []
+    for at, name in enumerate(names[:5]):
+        others = [design.names[column] for column in basis.determined_by(at) if column or not design.intercept]
+        causes.append(f"{quote(name)} follows from {quote(*others)}" if others else f"{quote(name)} does not vary")
+    message = (
+        f"Earlier terms determine {quote(*names)} on the rows used, so these have no estimate: {'; '.join(causes)}. "
+        "Look for a constant or derived column, or an empty combination of categories."
+    )
+    return Notice(code="aliased_terms", message=message, term=names[0])
+
+
+def _without_undefined_test(found: Fit) -> tuple[Fit, list[Notice]]:
+    """The fit, and a warning if its sandwich leaves standard errors or its joint test undefined."""
+    estimates, test = found.estimates, found.measures.f_test
+    no_test = test is not None and isnan(test.statistic)
+    if estimates.covariance.root is None:
+        return found, []
+    if not no_test and not np.isnan(estimates.std_errors[~np.isnan(estimates.coefficients)]).any():
+        return found, []
+    message = (
+        "The sandwich leaves some standard errors or the F test undefined: a row has leverage 1, or the clusters are "
+        "too few for the terms. Merge rare categories, or use other `std_errors`."
+    )
+    measures = replace(found.measures, f_test=None if no_test else test)
+    return replace(found, measures=measures), [Notice(code="undefined_statistic", message=message)]

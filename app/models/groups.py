@@ -1,0 +1,51 @@
+"""Fitting the same model to each group of a table's rows."""
+
+import numpy as np
+
+from app.engine.supervision import checkpoint
+from app.errors import Problem
+from app.formula.evaluate import Scope
+from app.formula.references import columns_of
+from app.formula.selection import group_labels, select
+from app.models.fit import fit_selection
+from app.models.fitted import Fitted
+from app.models.plan import make_plan
+from app.models.summary import summarise
+from app.schemas.fit import GroupFit, GroupFits, GroupsRequest
+from app.schemas.problem import ProblemDetails
+from app.tables.source import TableSource
+
+_FEWER = "Use fewer groups or terms."
+
+
+def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, list[Fitted]]:
+    """The answer, and the models in it. A group that cannot be fitted has its error there, and spoils no other."""
+    plan, limits = make_plan(source, request, request.by), source.limits
+    assert plan.by is not None
+    selection = select(plan.table, plan.uses, request.subset)
+    labels = group_labels(plan.by, Scope(selection.frame, {}, limits))
+    if not labels.levels:
+        raise Problem("too_few_rows", "No row has a value in the column `by`.", column=request.by)
+    limits.check("max_groups", len(labels.levels), "groups", "Choose a column with fewer values for `by`.")
+    limits.check("max_name_length", max(map(len, labels.levels)), "characters in a group's label", "Shorten it.")
+    checkpoint(cells=5_000 * len(labels.levels))
+    order = np.argsort(labels.values, kind="stable")
+    edges = np.searchsorted(labels.values[order], np.arange(len(labels.levels) + 1))
+    groups, fits, cells, size = [], [], 0, 0
+    for level, start, stop in zip(labels.levels, edges, edges[1:], strict=False):
+        try:
+            fitted = fit_selection(plan, selection.take(order[start:stop]))
+        except Problem as problem:
+            groups.append(GroupFit(group=level, model=None, error=ProblemDetails.of(problem)))
+            continue
+        model = fitted.model
+        groups.append(GroupFit(group=level, model=summarise(model), error=None))
+        fits.append(fitted)
+        cells += len(model.design.names) * (model.measures.n + 2 * model.estimates.basis.rank)
+        limits.check("max_cells", cells, "cells in the groups' designs and factors", _FEWER)
+        size += len(groups[-1].model_dump_json())
+        # The groups so far show what all will need, so the refusal need not wait for them.
+        expected = size * len(labels.levels) // len(groups) if size > limits.max_answer_bytes // 16 else size
+        limits.check("max_answer_bytes", expected, "bytes in the answer", _FEWER)
+    unlabelled = selection.dropped(columns_of([plan.by], plan.table.header), ~np.isnan(labels.values))
+    return GroupFits(groups=groups, source=plan.table.source, warnings=plan.table.warnings + unlabelled), fits

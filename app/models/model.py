@@ -1,0 +1,91 @@
+"""A fitted model: all that is needed to answer for it, in a size that does not grow with the rows."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from math import nan
+
+from app.arrays import Floats
+from app.formula.design import Design
+from app.models.estimates import Estimates
+from app.schemas.base import Notice
+from app.schemas.fit import FitMethod, StdErrors, Variable
+from app.schemas.table import Source
+from app.tables.column import ColumnType
+
+ID_PATTERN = "m_[0-9a-f]{32}"
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: str | None  # None for a model that is not stored.
+    name: str | None
+    created_at: datetime
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What was asked for, with its defaults settled."""
+
+    formula: str
+    method: FitMethod
+    std_errors: StdErrors
+    conf_level: float
+    subset: str | None = None
+    weights: str | None = None
+    cluster: str | None = None
+    time: str | None = None
+    lags: int | None = None
+
+
+@dataclass(frozen=True)
+class JointTest:
+    statistic: float
+    df1: int
+    df2: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Measures:
+    """The fit as a whole. What a method does not have is NaN or None."""
+
+    n: int
+    df_residual: int
+    residual_quartiles: list[float]
+    std_estimates: Floats  # For each column of the design.
+    log_likelihood: float = nan
+    parameters: int = 0  # How many the information criteria count.
+    sigma: float = nan
+    rss: float = nan
+    rmse: float = nan
+    r_squared: float = nan
+    adj_r_squared: float = nan
+    f_test: JointTest | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The table that the model was fitted to."""
+
+    source: Source | None
+    total_rows: int
+    n_dropped: int
+    incomplete: tuple[str, ...]  # The columns whose gaps left rows out.
+
+
+@dataclass(frozen=True)
+class Model:
+    identity: Identity
+    spec: Spec
+    design: Design
+    columns: dict[str, ColumnType]  # Those kept with its rows.
+    variables: list[Variable]  # Those that a prediction needs.
+    estimates: Estimates
+    measures: Measures
+    equation: str
+    origin: Origin
+    warnings: list[Notice]
+
+    def warnings_of(self, *codes: str) -> list[Notice]:
+        return [warning for warning in self.warnings if warning.code in codes]

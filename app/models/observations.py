@@ -1,0 +1,89 @@
+"""A model's rows, as its estimator sees them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.errors import Problem, name_rows, quote
+from app.formula.design import Design
+from app.models.model import Spec
+from app.settings import Limits
+from app.stats.blocks import Block, Blocks, Rows
+from app.stats.qr import Provenance
+from app.tables.column import Column, Frame
+
+
+@dataclass(frozen=True)
+class Observations:
+    spec: Spec
+    design: Design
+    frame: Frame  # The rows used.
+    variables: dict[str, Column]  # The design's, and its response.
+    limits: Limits
+    clusters: Column | None = None  # Only the fit itself needs them.
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def y(self) -> Floats:
+        response = self.design.response
+        values = self.variables[response].numbers(response)
+        if values.ndim > 1:
+            raise self.design.nodes[response].refuse("the response must be one column.")
+        return values
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return None if self.spec.weights is None else self.frame.columns[self.spec.weights].values
+
+    @cached_property
+    def root_weights(self) -> Floats | None:
+        return None if self.weights is None else np.sqrt(self.weights)
+
+    @cached_property
+    def offset(self) -> Floats | float:
+        return self.design.offset(self.variables)
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return self.coded(sum_to_zero=False)
+
+    def coded(self, *, sum_to_zero: bool) -> Blocks:
+        """The design with its response, weights and offset."""
+        design, encoded = self.design, self.design.encode(self.variables)
+        y, weights, offset = self.y, self.weights, self.offset
+
+        def build(rows: Rows, count: int) -> Block:
+            x = design.matrix(encoded, rows, count, sum_to_zero=sum_to_zero)
+            own_offset = offset[rows] if isinstance(offset, np.ndarray) else offset
+            return Block(rows, x, y[rows], None if weights is None else weights[rows], own_offset)
+
+        return Blocks(len(self), len(design.names), build)
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        plain, float32 = np.zeros((2, len(self.design.names)), dtype=bool)
+        for at, name in self.design.plain_columns.items():
+            plain[at], float32[at] = True, self.frame.columns[name].float32
+        return Provenance(plain, float32)
+
+    @cached_property
+    def time_order(self) -> Ints | None:
+        """The rows from earliest to latest; None if that is their own order. Ties keep theirs."""
+        if self.spec.time is None:
+            return None
+        times = self.frame.columns[self.spec.time].values
+        return None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
+
+    def weighted(self, values: Floats) -> Floats:
+        """The values times the roots of the rows' weights."""
+        return values if self.root_weights is None else values * self.root_weights
+
+
+def check_weights(name: str, weights: Floats, rows: Ints) -> None:
+    if len(negative := rows[weights < 0]):
+        detail = f"The weights in {quote(name)} are negative in {name_rows(negative)}. Use zero to leave a row out."
+        raise Problem("invalid_weights", detail, column=name, rows=negative)

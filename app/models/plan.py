@@ -1,0 +1,133 @@
+"""Reading a fit request against a table: its terms, the columns that it needs, and the rows that it can use."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from app.arrays import Mask
+from app.errors import Problem, invalid_field, quote
+from app.formula.evaluate import Scope
+from app.formula.parser import parse_formula
+from app.formula.references import columns_of, mentioned_names, needed_columns, uses_of
+from app.formula.selection import Selection, grouping
+from app.formula.syntax import Node, name_node
+from app.formula.terms import Terms, expand_terms
+from app.models.observations import check_weights
+from app.schemas.fit import FitRequest
+from app.spelling import spell_name
+from app.tables.cells.reader import Use
+from app.tables.source import TableSource
+from app.tables.table import Table, Uses
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: FitRequest
+    table: Table
+    formula: str
+    terms: Terms
+    cluster: Node | None
+    by: Node | None
+
+    @cached_property
+    def roles(self) -> list[tuple[Node, Use]]:
+        """Each expression that a row needs, with the use that it makes of a bare column."""
+        terms, request = self.terms, self.request
+        named = [name_node(name) for name in (request.weights, request.time) if name is not None]
+        return [
+            (terms.response, Use.VALUE),
+            *((node, Use.PREDICTOR) for node in terms.variables),
+            *((node, Use.VALUE) for node in [*terms.offsets, *named]),
+            *((node, Use.GROUPS) for node in [self.cluster] if node),
+        ]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that the model keeps."""
+        return list(uses_of(self.roles, self.table.header)) if self.by else list(self.uses)
+
+    @cached_property
+    def uses(self) -> Uses:
+        """Of every column that is read."""
+        return uses_of([*self.roles, *((node, Use.GROUPS) for node in [self.by] if node)], self.table.header)
+
+    def weighted_rows(self, selection: Selection) -> Selection:
+        """The selection without the rows of weight zero, which are as good as absent."""
+        if (name := self.request.weights) is None:
+            return selection
+        weights = selection.frame.columns[name].numbers(name)
+        check_weights(name, weights, selection.frame.rows)
+        return selection.take(weights != 0)
+
+    def usable_rows(self, selection: Selection) -> Mask:
+        """Which rows give every expression a value. Raises if none does."""
+        needed = self._needed
+        used = selection.complete(needed)
+        # Terms such as is.na(x) or a | b may have a value although a column has none.
+        if len(needed) < len(self.columns) and used.any():
+            scope = Scope(selection.frame.take(used), {}, self.table.limits)
+            gaps = np.zeros(len(scope.frame), dtype=bool)
+            for node, _ in self.roles:
+                if not set(columns_of([node], self.table.header)) <= set(needed):
+                    gaps |= np.isnan(scope.variable(node).values.reshape(len(gaps), -1)).any(axis=1)
+            used[used] = ~gaps
+        if not used.any():
+            gaps_in = selection.with_gaps(needed, used)
+            empty = [name for name in gaps_in if np.isnan(selection.frame.columns[name].values).all()] or gaps_in
+            why = (
+                f"values are missing in {quote(*empty)}" if empty else "every weight is zero, or the subset is missing"
+            )
+            raise Problem("too_few_rows", f"No row can be used: {why}.", column=next(iter(empty), None))
+        return used
+
+    @cached_property
+    def _needed(self) -> list[str]:
+        return needed_columns((node for node, _ in self.roles), self.table.header)
+
+
+def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -> Plan:
+    """Opens the table, but reads none of its rows. `by` names a column that splits them."""
+    _check_options(request)
+    if request.lags is not None:
+        source.limits.check("max_lags", request.lags, "lags", "Ask for fewer.")
+    formula = _formula(request)
+    response, side = parse_formula(formula, source.limits)
+    named = mentioned_names([side])
+    table = source.open([*mentioned_names([response]), *named])
+    cluster, groups = (None if text is None else grouping(table, text) for text in (request.cluster, by))
+
+    @cache
+    def dot() -> list[Node]:
+        others = [name_node(name) for name in (request.weights, request.time) if name is not None]
+        roles = [node for node in (response, cluster, groups, *others) if node]
+        taken = {table.position(name) for name in columns_of(roles, table.header)}
+        spelling = {table.position(name): name for name in named}
+        positions = [table.position(name) for name in table.variables]
+        return [name_node(spelling.get(at, table.header[at]), side.position) for at in positions if at not in taken]
+
+    terms = expand_terms(response, side, dot, table.limits)
+    for name in named:  # Even a column that is only removed must exist, or a typing slip would leave it in.
+        table.position(name)
+    return Plan(request, table, formula, terms, cluster, groups)
+
+
+def _formula(request: FitRequest) -> str:
+    if request.formula is not None:
+        if request.response is not None or request.predictors is not None:
+            raise invalid_field("formula", "send either this, or `response` with `predictors`, not both.")
+        return request.formula
+    if request.response is None or request.predictors is None:
+        raise invalid_field("formula", "send one such as y ~ x, or else `response` with `predictors`.")
+    return f"{spell_name(request.response)} ~ {' + '.join(map(spell_name, request.predictors)) or 1}"
+
+
+def _check_options(request: FitRequest) -> None:
+    if request.std_errors != "classical" and request.method != "least_squares":
+        raise invalid_field("std_errors", "sandwich errors are for least squares. Leave out this or `method`.")
+    if (request.std_errors == "cluster") != (request.cluster is not None):
+        raise invalid_field("cluster", "`std_errors: cluster` and the column `cluster` go together. Send both.")
+    if request.lags is not None and request.std_errors != "newey_west":
+        raise invalid_field("lags", "it has no meaning without `std_errors: newey_west`.")
+    if request.ttl_seconds is not None and not request.store:
+        raise invalid_field("ttl_seconds", "it has no meaning with `store: false`.")

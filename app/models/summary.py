@@ -1,0 +1,71 @@
+"""A model as the API shows it."""
+
+from math import log, nan
+
+import numpy as np
+
+from app.models.model import Model
+from app.schemas.fit import Coefficient, FTest, ModelHeader, Quartiles, Summary
+from app.stats.tails import t_p_value
+
+
+def header_of(model: Model) -> ModelHeader:
+    """What a list of models shows."""
+    return ModelHeader(**vars(model.identity), formula=model.spec.formula, method=model.spec.method, n=model.measures.n)
+
+
+def summarise(model: Model, conf_level: float | None = None) -> Summary:
+    """The summary, with its intervals at `conf_level` if that is given."""
+    measures, level = model.measures, conf_level or model.spec.conf_level
+    aic, bic = information_criteria(model)
+    return Summary(
+        **vars(model.identity),
+        **vars(model.spec) | {"conf_level": level},
+        equation=model.equation,
+        n=measures.n,
+        n_dropped=model.origin.n_dropped,
+        df_residual=measures.df_residual,
+        coefficients=_coefficients(model, level),
+        r_squared=measures.r_squared,
+        adj_r_squared=measures.adj_r_squared,
+        sigma=measures.sigma,
+        rss=measures.rss,
+        rmse=measures.rmse,
+        log_likelihood=measures.log_likelihood,
+        aic=aic,
+        bic=bic,
+        f_test=measures.f_test and FTest(**vars(measures.f_test)),
+        residuals=Quartiles(**dict(zip(_QUARTILES, measures.residual_quartiles, strict=True))),
+        variables=model.variables,
+        source=model.origin.source,
+        warnings=model.warnings,
+    )
+
+
+def information_criteria(model: Model) -> tuple[float, float]:
+    """AIC and BIC."""
+    measures = model.measures
+    misfit = -2 * measures.log_likelihood
+    return misfit + 2 * measures.parameters, misfit + log(measures.n) * measures.parameters
+
+
+def _coefficients(model: Model, level: float) -> list[Coefficient]:
+    estimates, covariance = model.estimates, model.estimates.covariance
+    values, errors = estimates.coefficients, estimates.std_errors
+    testable = covariance.scale > 0 and not model.warnings_of("constant_column")
+    statistics = values / errors if testable else np.full(len(values), nan)
+    margins = covariance.critical_value(level) * errors
+    columns = {
+        "estimate": values,
+        "std_error": errors,
+        "statistic": statistics,
+        "p_value": t_p_value(statistics, covariance.df),
+        "conf_low": values - margins,
+        "conf_high": values + margins,
+        "std_estimate": model.measures.std_estimates,
+    }
+    rows = zip(model.design.names, np.array(list(columns.values())).T.tolist(), strict=True)
+    return [Coefficient(term=name, **dict(zip(columns, numbers, strict=True))) for name, numbers in rows]
+
+
+_QUARTILES = tuple(Quartiles.model_fields)

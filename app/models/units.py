@@ -1,0 +1,45 @@
+"""Taking a log or root response back to its column's own units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Floats
+from app.formula.design import Design
+from app.formula.functions import FUNCTIONS, arguments
+from app.formula.syntax import Node
+
+
+@dataclass(frozen=True)
+class OwnUnits:
+    """The response's column and the way back to it; where there is none, the response as it stands."""
+
+    name: str
+    function: str | None = None
+    restore: Callable[[Floats], Floats] = np.asarray
+
+
+def own_units(design: Design) -> OwnUnits:
+    node = design.nodes[design.response].bare()
+    unchanged = OwnUnits(node.value if node.kind == "name" else design.response)
+    if node.kind != "call":
+        return unchanged
+    given = arguments(node)
+    inverse = FUNCTIONS[node.value].inverse(given)
+    if inverse is None or (shifted := _shifted_column(given["x"].bare())) is None:
+        return unchanged
+    name, shift = shifted
+    return OwnUnits(name, node.value, lambda values: inverse(values) - shift)
+
+
+def _shifted_column(node: Node) -> tuple[str, float] | None:
+    """The column and the constant of `y`, `y + 1`, `1 + y` or `y - 1`."""
+    if node.kind == "name":
+        return node.value, 0
+    match [(child.kind, child.value) for child in node.children], node.marks:
+        case ([("name", name), ("number", shift)] | [("number", shift), ("name", name)], ("+",)):
+            return name, float(shift)
+        case [("name", name), ("number", shift)], ("-",):
+            return name, -float(shift)
+    return None

@@ -1,0 +1,65 @@
+"""Drawing. Each operation imports its own drawing code, so that matplotlib loads only when it is first needed."""
+
+from functools import partial
+
+from app.correlation.matrix import correlate_matrix, read_matrix
+from app.correlation.scatter import read_scatter
+from app.engine.supervision import declare_heavy
+from app.errors import invalid_field
+from app.operations.context import Context
+from app.operations.correlation import open_pair
+from app.operations.results import Document
+from app.prediction.curves import trace_curves
+from app.schemas.correlation import ScatterRequest
+from app.schemas.matrix import MatrixRequest
+from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureFormat
+
+MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
+
+
+def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuery) -> Document:
+    if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format"})):
+        raise invalid_field(min(idle), "it applies only to the picture `fit`.")
+    fitted, curves, overlays = context.fitted(reference), None, []
+    declare_heavy()
+    from app.plots.model import model_picture
+
+    if kind == "fit":
+        curves = trace_curves(fitted, query.x, query.x_min, query.x_max)
+        overlays = [
+            trace_curves(context.fitted(other), curves.x_name, query.x_min, query.x_max) for other in query.others
+        ]
+    return Document(model_picture(fitted, kind, query.format, curves, overlays), MEDIA_TYPES[query.format])
+
+
+def write_report(context: Context, reference: str) -> Document:
+    fitted = context.fitted(reference)
+    declare_heavy()
+    from app.plots import report
+
+    return Document(report.write_report(fitted), "text/html")
+
+
+def plot_pair(context: Context, request: ScatterRequest, query: PictureFormat) -> Document:
+    scatter = read_scatter(*open_pair(context, request), request)
+    declare_heavy()
+    from app.plots.canvas import render
+    from app.plots.scatter import draw_scatter
+
+    return Document(
+        render(partial(draw_scatter, scatter=scatter, request=request), query.format), MEDIA_TYPES[query.format]
+    )
+
+
+def plot_matrix(context: Context, request: MatrixRequest, query: MatrixPlotQuery) -> Document:
+    table = context.source(request).open(request.columns or [])
+    data = read_matrix(table, request)
+    if query.kind == "pairs":
+        context.limits.check("max_pairs_plot_columns", len(data.names), "columns for a pairs plot", "Name fewer.")
+    result = correlate_matrix(table, data, request)
+    declare_heavy()
+    from app.plots.canvas import render
+    from app.plots.matrix import draw_heatmap, draw_pairs
+
+    draw = partial(draw_pairs, data=data) if query.kind == "pairs" else draw_heatmap
+    return Document(render(partial(draw, result=result, request=request), query.format), MEDIA_TYPES[query.format])

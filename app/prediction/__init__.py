@@ -1,0 +1,1 @@
+"""What a model says of new rows: predictions, curves and simulated responses."""

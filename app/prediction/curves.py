@@ -1,0 +1,169 @@
+"""What a model predicts along one variable, with the others held still."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from app.arrays import Floats
+from app.errors import Problem, invalid_field, quote
+from app.models.fitted import Fitted
+from app.models.text import show
+from app.models.units import own_units
+from app.prediction.forecast import forecast
+from app.schemas.fit import Variable
+from app.schemas.table import Kind
+from app.tables.cells.raw import Cells
+from app.tables.cells.reader import ColumnReader
+from app.tables.column import Column, ColumnType, Frame, date_texts
+
+_MOST_GROUPS = 40
+_MOST_CROSSED_GROUPS = 8
+_MOST_LEVELS = 80
+_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A line for each group. Along a category, the positions are its levels' codes."""
+
+    name: str
+    x_name: str
+    x: Column  # For each row used.
+    y_name: str
+    y: Column
+    group_name: str
+    groups: Column  # For each row used; one level if there are none.
+    positions: Floats  # (groups, points)
+    lines: dict[str, Floats]  # fit and the intervals' ends, each (groups, points)
+    held: list[str]
+
+
+def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = None, high: str | None = None) -> Curves:
+    model, frame = fitted.model, fitted.sample.frame
+    along = _axis_variable(model.variables, x_name)
+    others = [variable for variable in model.variables if variable is not along]
+    split = _split_by(others)
+    groups, combinations = _groups(frame, split)
+    x = _shown(frame, along) if along else Column("category", np.zeros(len(frame)), ("All rows",))
+    positions = _positions(x, groups, low, high)
+    count, points = positions.shape
+    values = {variable.name: np.repeat(row, points) for variable, row in zip(split, combinations, strict=True)}
+    if along:
+        values[along.name] = (_level_values(frame, along)[positions.astype(int)] if along.levels else positions).ravel()
+    held = []
+    for variable in others:
+        if variable not in split:
+            value, label = _typical(frame, variable)
+            values[variable.name] = np.full(count * points, value)
+            held.append(f"{variable.name} = {label}")
+    columns = {name: Column(frame.columns[name].kind, v, frame.columns[name].levels) for name, v in values.items()}
+    try:
+        grid = Frame(np.arange(1, count * points + 1), columns)
+        numbers = forecast(model, grid, model.spec.conf_level, fitted.limits, refuse_unknown=False).numbers
+    except Problem as problem:
+        if problem.code != "non_finite_value":
+            raise
+        detail = f"{problem.term} has no finite value somewhere along the line. Narrow `x_min` and `x_max`."
+        raise Problem("non_finite_value", detail, term=problem.term) from None
+    units = own_units(model.design)
+    y_kind: Kind = "date" if units.name in frame.columns and frame.columns[units.name].kind == "date" else "number"
+    return Curves(
+        model.identity.name or model.spec.formula,
+        along.name if along else "",
+        x,
+        units.name,
+        Column(y_kind, units.restore(fitted.rows.y)),
+        ", ".join(variable.name for variable in split),
+        groups,
+        positions,
+        {name: units.restore(line).reshape(count, points) for name, line in numbers.items() if name != "std_error"},
+        held,
+    )
+
+
+def _axis_variable(variables: list[Variable], name: str | None) -> Variable | None:
+    if name is None:
+        numeric = [variable for variable in variables if variable.levels is None and variable.min < variable.max]
+        return numeric[0] if numeric else max(variables, key=lambda v: len(v.levels or ()), default=None)
+    for alike in (str.__eq__, lambda a, b: a.casefold() == b.casefold()):
+        if found := [variable for variable in variables if alike(variable.name, name)]:
+            return found[0]
+    known = f"Its variables are {quote(*(variable.name for variable in variables))}." if variables else "It has none."
+    raise Problem("unknown_column", f"The model has no variable {quote(name)}. {known}", column=name)
+
+
+def _split_by(variables: list[Variable]) -> list[Variable]:
+    """The first category, and more while their combinations are few."""
+    split: list[Variable] = []
+    for variable in variables:
+        count = prod(len(member.levels or ()) for member in [*split, variable])
+        if len(variable.levels or ()) > 1 and count <= (_MOST_CROSSED_GROUPS if split else _MOST_GROUPS):
+            split.append(variable)
+    return split
+
+
+def _shown(frame: Frame, variable: Variable) -> Column:
+    column = frame.columns[variable.name]
+    if variable.levels is None:
+        return column
+    labels = column.as_category(variable.name).without_unused_levels()
+    return labels.with_levels(variable.levels) if set(variable.levels) == set(labels.levels) else labels
+
+
+def _level_values(frame: Frame, variable: Variable) -> Floats:
+    """For each level shown, the value that the stored column holds."""
+    labels = _shown(frame, variable)
+    rows = [np.argmax(labels.values == code) for code in range(len(labels.levels))]
+    return frame.columns[variable.name].values[rows]
+
+
+def _groups(frame: Frame, split: list[Variable]) -> tuple[Column, Floats]:
+    """Each row's group, and (variables, groups) stored values."""
+    labels, codes = [_shown(frame, variable) for variable in split], np.zeros(len(frame))
+    for column in labels:
+        codes = codes * len(column.levels) + column.values
+    names = tuple(", ".join(cell) for cell in product(*(column.levels for column in labels)))
+    return Column("category", codes, names), np.array(list(product(*(_level_values(frame, v) for v in split)))).T
+
+
+def _positions(x: Column, groups: Column, low: str | None, high: str | None) -> Floats:
+    if x.kind == "category":
+        if low is not None or high is not None:
+            raise invalid_field("x_min", "a range has no meaning along categories.")
+        if len(x.levels) > _MOST_LEVELS:
+            raise Problem(
+                "not_supported", f"{len(x.levels):,} levels are too many to draw. The most is {_MOST_LEVELS}."
+            )
+        return np.tile(np.arange(len(x.levels), dtype=float), (len(groups.levels), 1))
+    start, stop = _bound("x_min", low, x, np.nanmin(x.values)), _bound("x_max", high, x, np.nanmax(x.values))
+    if (low is not None or high is not None) and not 0 < stop - start < np.inf:
+        raise invalid_field("x_min", "it must be less than `x_max`, which by default is the largest value fitted.")
+    ends = []
+    for code in range(len(groups.levels)):
+        # Unless a range is asked for, a group's line spans its own rows.
+        own = x.values[(groups.values == code) & ~np.isnan(x.values)]
+        spans = low is None and high is None and len(own) and own.min() < own.max()
+        ends.append((own.min(), own.max()) if spans else (start, stop))
+    return np.array([np.linspace(first, last, _POINTS) for first, last in ends])
+
+
+def _bound(field: str, text: str | None, x: Column, default: float) -> float:
+    if text is None:
+        return default
+    try:
+        column = ColumnReader(np.array([1]), na_values=[]).read_like(field, Cells.of([text]), ColumnType(x.kind))
+    except Problem:
+        raise invalid_field(field, f"send a {x.kind}.") from None
+    if not np.isfinite(column.values[0]):
+        raise invalid_field(field, f"send a {x.kind}.")
+    return float(column.values[0])
+
+
+def _typical(frame: Frame, variable: Variable) -> tuple[float, str]:
+    """A number's mean, or a category's reference level."""
+    if variable.levels:
+        return _level_values(frame, variable)[0], _shown(frame, variable).levels[0]
+    mean = float(np.nanmean(frame.columns[variable.name].values))
+    return mean, date_texts(np.array([np.floor(mean)]))[0] if variable.type == "date" else show(mean)

@@ -1,0 +1,85 @@
+"""Predictions as a JSON result, or as columns beside the input's."""
+
+from collections.abc import Iterable
+from itertools import repeat
+from math import isnan, nan
+
+import numpy as np
+
+from app.arrays import Floats
+from app.formula.operators import logical, number
+from app.models.model import Model
+from app.models.units import own_units
+from app.notices import about_rows
+from app.prediction.forecast import Forecast, forecast, read_new_rows
+from app.schemas.base import Notice
+from app.schemas.predict import BackTransformed, Prediction, Predictions, PredictRequest
+from app.settings import Limits
+from app.tables.column import Frame
+from app.tables.export import Named
+from app.tables.source import TableSource
+
+
+def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> Predictions:
+    table, _, frame = read_new_rows(model, source)
+    table.limits.check_json_rows(len(frame))
+    found, restored = _forecast(model, frame, request, source.limits)
+    back: Iterable[BackTransformed | None] = repeat(None)
+    if restored:
+        triples = zip(*(values.tolist() for values in restored.values()), strict=True)
+        back = (BackTransformed(fit=fit, pred_low=low, pred_high=high) for fit, low, high in triples)
+    numbers = zip(*(values.tolist() for values in found.numbers.values()), strict=True)
+    predictions: list[Prediction] = [
+        {
+            "row": row,
+            "fit": fit,
+            "std_error": std_error,
+            "conf_low": conf_low,
+            "conf_high": conf_high,
+            "pred_low": pred_low,
+            "pred_high": pred_high,
+            "extrapolation": None if isnan(fit) else outside,
+            "back_transformed": None if isnan(fit) else own,
+        }
+        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high), outside, own in zip(
+            frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, strict=False
+        )
+    ]
+    return Predictions(
+        model_id=model.identity.id,
+        response=model.design.response,
+        conf_level=found.level,
+        predictions=predictions,
+        source=table.source,
+        warnings=table.warnings + found.warnings,
+    )
+
+
+def predict_columns(model: Model, source: TableSource, request: PredictRequest) -> tuple[list[Named], list[Notice]]:
+    """The input's columns with the predictions beside them."""
+    table, rows, frame = read_new_rows(model, source)
+    found, restored = _forecast(model, frame, request, source.limits)
+    added = {name: number(values) for name, values in found.numbers.items()}
+    added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
+    added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
+    given = [
+        (f"{name}_input" if name in added else name, text)
+        for name, text in table.as_sent(rows.positions)
+        if name or text.null_count < len(text)
+    ]
+    return [[*given, *added.items()]], table.warnings + found.warnings
+
+
+def _forecast(
+    model: Model, frame: Frame, request: PredictRequest, limits: Limits
+) -> tuple[Forecast, dict[str, Floats]]:
+    """With a log or root response, also the fit and the prediction interval in the column's own units."""
+    level = request.conf_level or model.spec.conf_level
+    found = forecast(model, frame, level, limits, refuse_unknown=request.on_unknown_level == "error")
+    if not (units := own_units(model.design)).function:
+        return found, {}
+    restored = {name: units.restore(found.numbers[name]) for name in ("fit", "pred_low", "pred_high")}
+    overflows = np.isinf(restored["fit"]) | np.isinf(restored["pred_high"])
+    message = "transformed back, the prediction is too large for a floating-point number."
+    found.warnings.extend(about_rows("undefined_statistic", frame.rows[overflows], message))
+    return found, restored

@@ -1,0 +1,34 @@
+"""Names and texts as a formula writes them, so that advice can be pasted."""
+
+import json
+import re
+import unicodedata
+
+_RESERVED = {"TRUE", "FALSE", "NA", "NULL", "NaN", "Inf", "if", "else", "for", "in", "while", "repeat", "function"}
+
+
+def is_name_part(character: str) -> bool:
+    """Whether a name may hold this without backticks: letters of any script, their marks, digits, `.` and `_`."""
+    return character.isalnum() or character in "._" or unicodedata.category(character).startswith("M")
+
+
+def spell_name(name: str) -> str:
+    """The name, in backticks if it needs them."""
+    plain = re.match(r"[^\W\d_]|\.[^\d]", name) and all(map(is_name_part, name)) and name not in _RESERVED
+    return name if plain else "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def spell_string(text: str) -> str:
+    """The text in double quotes."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def snippet(text: str) -> str:
+    """The text as Markdown code, fenced by more backticks than it holds in a row."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"`{text}`" if fence == "`" else f"{fence} {text} {fence}"
+
+
+def option(field: str, value: object) -> str:
+    """A request's field with its value in JSON, as Markdown code."""
+    return snippet(f"{field}: {json.dumps(value, ensure_ascii=False)}")

@@ -1,0 +1,81 @@
+"""Orthonormal coordinates for a design's columns. In them the classical covariance is the identity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from app.arrays import Floats, Ints, Mask
+from app.stats.blocks import Block
+from app.stats.moments import norms
+
+
+@dataclass(frozen=True)
+class Basis:
+    """For p columns of which k are kept, a row x has the coordinates `(x - center)[kept] @ whitening`."""
+
+    center: Floats  # (p,) Zero without an intercept, and for the intercept itself.
+    kept: Ints  # (k,) The columns that earlier ones do not determine.
+    whitening: Floats  # (k, k) Upper triangular.
+    dependencies: Floats  # (k, p - k) The coordinates of the other columns.
+    spreads: Floats  # (p,) The columns' weighted norms about the center.
+    sizes: Floats  # (p,) Their norms about zero.
+    tolerances: Floats  # (p - k,) How far each of the other columns may be from its dependency.
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @cached_property
+    def aliased(self) -> Ints:
+        """The columns that earlier ones determine."""
+        dropped = np.ones(len(self.center), dtype=bool)
+        dropped[self.kept] = False
+        return np.flatnonzero(dropped)
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """(k, p) Those of every centred column."""
+        coordinates = np.zeros((self.rank, len(self.center)))
+        coordinates[:, self.kept] = solve_triangular(self.whitening, np.eye(self.rank), check_finite=False)
+        coordinates[:, self.aliased] = self.dependencies
+        return coordinates
+
+    @cached_property
+    def to_estimates(self) -> Floats:
+        """(k, k) From coordinates to the coefficients of the uncentred columns."""
+        matrix = self.whitening.copy()
+        matrix[:1] -= self.center[self.kept] @ self.whitening
+        return matrix
+
+    @cached_property
+    def condition(self) -> float:
+        """A quick estimate of the centred, equally scaled columns' condition number."""
+        return float((self.spreads[self.kept] @ np.abs(self.whitening)).max(initial=1))
+
+    def centre(self, x: Floats) -> Floats:
+        """Rows of the design, centred, in the kept columns."""
+        return (x - self.center)[:, self.kept] if len(self.aliased) else x - self.center
+
+    def whiten(self, x: Floats) -> Floats:
+        """The coordinates of any rows of the design."""
+        return self.centre(x) @ self.whitening
+
+    def rows_of(self, block: Block) -> Floats:
+        """The block's rows of the orthonormal matrix: their coordinates times the roots of their weights."""
+        rows = self.whiten(block.x)
+        return rows if block.weights is None else np.multiply(rows, np.sqrt(block.weights)[:, None], out=rows)
+
+    def estimable(self, centred: Floats, coordinates: Floats) -> Mask:
+        """Which rows obey the dependencies among the columns fitted, so that no choice of coding matters.
+
+        `centred` is (m, p), and `coordinates` are those of the same rows.
+        """
+        gap = centred[:, self.aliased] - coordinates @ self.dependencies
+        return np.asarray((np.abs(gap) <= 10 * np.outer(norms(coordinates, axis=1), self.tolerances)).all(axis=1))
+
+    def determined_by(self, at: int) -> Ints:
+        """The kept columns that take part in determining the `at`-th aliased one, but for an intercept."""
+        shares = np.abs(self.whitening @ self.dependencies[:, at]) * self.spreads[self.kept]
+        return np.extract(shares > max(1e-6 * self.spreads[self.aliased[at]], 100 * self.tolerances[at]), self.kept)

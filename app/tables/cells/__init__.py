@@ -1,0 +1,1 @@
+"""From raw cells to numbers, dates, logicals and categories."""

@@ -1,0 +1,54 @@
+"""What is wrong or doubtful about numbers that were read without trouble."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from app.arrays import Ints
+from app.errors import Problem, first_rows, name_rows, quote
+from app.schemas.base import Notice
+from app.spelling import option, snippet, spell_name
+from app.tables.cells import kinds
+from app.tables.cells.missing import MISSING_MARKS
+from app.tables.cells.raw import Cells
+from app.tables.column import Column, number_label
+
+
+def check_extremes(name: str, column: Column, rows: Ints) -> list[Notice]:
+    """A warning if the column seems to hold a code for a missing value. Raises if it holds an infinity."""
+    low, high = float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
+    if low == -np.inf or high == np.inf:
+        infinite = rows[np.isinf(column.values)]
+        detail = f"Column {quote(name)} is infinite in {name_rows(infinite)}. Correct the value, or leave it empty."
+        raise Problem("non_finite_value", detail, column=name, rows=infinite)
+    if (code := kinds.missing_code(column.values, low, high)) is None:
+        return []
+    coded, label = rows[column.values == code], number_label(code)
+    message = (
+        f"Column {quote(name)} holds {label} in {name_rows(coded)}, far from its other values, and it was used as a "
+        f"number. If it means missing, send {option('na_values', [label, *MISSING_MARKS[:2]])}."
+    )
+    return [Notice(code="suspect_value", message=message, column=name, rows=first_rows(coded))]
+
+
+def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, Cells]) -> None:
+    """Raises if a predictor's numerals may be codes. `others` are the request's numeric columns."""
+    set_apart = cells.quoted and not all(other.quoted for other in others.values())
+    if not (set_apart or kinds.has_leading_zeros(cells)) or not kinds.are_whole_numerals(cells, column.values):
+        return
+    # With two values a slope and a category are the same model.
+    if len(np.unique(column.values[~np.isnan(column.values)])) > 2:
+        why = "were sent as text, unlike the other numbers" if set_apart else "have leading zeros"
+        detail = (
+            f"The numerals in column {quote(name)} {why}, so they may be codes and not amounts. Write "
+            f"{snippet(f'factor({spell_name(name)})')} for categories, or send {option('types', {name: 'number'})}."
+        )
+        raise Problem("ambiguous_value", detail, column=name)
+
+
+def numbers_as_text(name: str, column: Column, cells: Cells) -> list[Notice]:
+    """A warning if JSON strings were read as numbers."""
+    if not cells.quoted or np.isnan(column.values).all():
+        return []
+    message = f"Column {quote(name)} holds numbers as text, and was read as numbers. factor() makes them categories."
+    return [Notice(code="numbers_as_text", message=message, column=name)]

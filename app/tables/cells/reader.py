@@ -1,0 +1,239 @@
+"""Giving a column its type: the one that the request declares, that the file declares, or that its cells show."""
+
+from dataclasses import dataclass, field
+from enum import Flag, auto
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.arrays import Floats, Ints, Mask
+from app.errors import Problem, name_rows, quote
+from app.schemas.table import DateOrder, Decimal, Declaration, Kind
+from app.spelling import option, snippet, spell_name
+from app.tables.cells import kinds
+from app.tables.cells.dates import DATE, END_OF_DAYS, FIRST_DAY, read_dates
+from app.tables.cells.labels import categories, differing_in_case
+from app.tables.cells.missing import SPREADSHEET_ERRORS, without_marks
+from app.tables.cells.numbers import parse_numbers, read_numbers, value_texts
+from app.tables.cells.raw import Cells, floats, mask, matches
+from app.tables.column import LARGEST_EXACT, Column, ColumnType, number_label
+
+_WANTED = {"number": "a number", "date": "a date", "logical": "TRUE or FALSE"}
+
+
+class Use(Flag):
+    """What a request does with a column. That decides which doubts about its cells matter."""
+
+    VALUE = auto()  # Computes with it, so its cells must agree on a type.
+    PREDICTOR = auto()  # Has it stand alone as a term, where its type decides the model.
+    LABELS = auto()  # Asks for categories outright, as factor() does.
+    GROUPS = auto()  # Splits the rows by it.
+
+
+NEEDS_A_TYPE = Use.VALUE | Use.PREDICTOR
+NEEDS_LABELS = Use.LABELS | Use.GROUPS
+
+
+@dataclass
+class ColumnReader:
+    """Types the columns of one table."""
+
+    rows: Ints  # Each cell's row number, for refusals.
+    decimal: Decimal = "."
+    date_order: DateOrder | None = None
+    na_values: list[str] | None = None
+    from_file: bool = False
+    date_order_used: DateOrder | None = field(default=None, init=False)
+
+    def read(self, name: str, cells: Cells, use: Use, declared: Declaration | None = None) -> Column:
+        """The column for this use. Raises where its cells leave a doubt that matters to that use."""
+        self._refuse_faults(name, cells)
+        if declared is not None:
+            return self._as_declared(name, cells, declared)
+        if cells.text is None:
+            return self._as_typed(cells)
+        guess = kinds.guess_kind(cells, self.na_values)
+        if guess == "category":
+            return self._checked_labels(name, cells, use)
+        try:
+            column = self._as_guessed(name, cells, guess, use)
+        except Problem:
+            if use & NEEDS_A_TYPE:
+                raise
+            return self._checked_labels(name, cells, use)
+        return self._keeping_spelling(name, cells, column, use) if use & NEEDS_LABELS else column
+
+    def read_like(self, name: str, cells: Cells, known: ColumnType) -> Column:
+        """The column as a model knows it."""
+        self._refuse_faults(name, cells)
+        if known.kind == "category":
+            return self._respelled(self._labels(cells, known.levels), known.levels)
+        return known.holding(self._as_kind(name, cells, known.kind).values)
+
+    def _as_declared(self, name: str, cells: Cells, declared: Declaration) -> Column:
+        if isinstance(declared, list):
+            return self._as_listed(name, cells, declared)
+        if declared == "text":
+            return self._labels(cells)
+        if declared == "category":
+            return self.read(name, cells, Use.LABELS).as_category(name)
+        return self._as_kind(name, cells, declared)
+
+    def _as_listed(self, name: str, cells: Cells, listed: list[str | float | bool]) -> Column:
+        given = Cells.of(listed).as_text().distinct
+        spelled = categories(given.texts).take(given.codes).cells()
+        levels = tuple(dict.fromkeys(str(level) for level in spelled if level is not None))
+        numeric = cells.text is not None and kinds.guess_kind(cells, self.na_values) in ("number", "logical")
+        labels = self.read(name, cells, Use.LABELS).as_category(name) if numeric else self._labels(cells, levels)
+        labels = self._respelled(labels, levels)
+        column = labels.with_levels(levels)
+        if (unlisted := np.isnan(column.values) & ~np.isnan(labels.values)).any():
+            found = labels.take(unlisted).without_unused_levels().levels
+            detail = (
+                f"Column {quote(name)} holds {quote(*found)} in {name_rows(self.rows[unlisted])}, which its list in "
+                "`types` lacks. List every level, or name a missing value in `na_values`."
+            )
+            raise Problem("unknown_level", detail, column=name, rows=self.rows[unlisted])
+        return column
+
+    def _as_kind(self, name: str, cells: Cells, kind: Kind) -> Column:
+        """Days since 1970 may stand for dates, and 0 and 1 for logicals."""
+        cells = cells.as_text() if cells.type.kind == "category" else cells
+        if cells.text is None:
+            column = self._as_typed(cells)
+        else:
+            plain = kind != "number" and kinds.guess_kind(cells, self.na_values) == "number"
+            plain = plain and not matches(cells.distinct.texts, DATE).any()
+            column = self._parsed(name, cells, "number" if plain else kind)
+        if column.kind == kind:
+            return column
+        present = ~np.isnan(column.values)
+        stray = present if column.kind != "number" else present & (kind == "logical") & ~np.isin(column.values, (0, 1))
+        if stray.any():
+            raise self._mixed(name, cells, stray, kind)
+        if kind == "date" and (beyond := (column.values < FIRST_DAY) | (column.values >= END_OF_DAYS)).any():
+            detail = (
+                f"Column {quote(name)} holds {number_label(column.values[beyond][0])} in row {self.rows[beyond][0]}. "
+                "A number for a date counts days since 1970-01-01, and this is no day of the years 1 to 9999. "
+                "Send ISO dates, such as 2024-01-31."
+            )
+            raise Problem("ambiguous_value", detail, column=name, rows=self.rows[beyond])
+        return Column(kind, column.values)
+
+    def _as_typed(self, cells: Cells) -> Column:
+        """For cells that all arrived as the file declares them."""
+        assert cells.numbers is not None
+        column = cells.type.holding(cells.numbers)
+        if self.na_values and column.kind == "category":
+            return column.with_levels([level for level in column.levels if level not in self.na_values])
+        return cells.type.holding(self._without_codes(cells.numbers)) if column.kind == "number" else column
+
+    def _as_guessed(self, name: str, cells: Cells, guess: kinds.Guess, use: Use) -> Column:
+        if guess == "time":
+            raise Problem(
+                "ambiguous_value",
+                f"Column {quote(name)} holds times of day with no date. Add the dates, write the times as numbers, "
+                f"or fit {_call('factor', name)} for categories.",
+                column=name,
+            )
+        return self._parsed(name, cells, "number" if guess == "nearly_number" else guess, use)
+
+    def _parsed(self, name: str, cells: Cells, kind: Kind, use: Use = Use.VALUE) -> Column:
+        if kind == "number":
+            column = Column(kind, read_numbers(cells, self.decimal, self.na_values))
+        elif kind == "date":
+            dates = read_dates(name, value_texts(cells, self.na_values), self.date_order)
+            self.date_order_used = dates.order or self.date_order_used
+            column = Column(kind, dates.days[cells.distinct.codes], zones=dates.zones)
+        else:
+            words = pc.index_in(pc.ascii_lower(cells.distinct.texts), pa.array(["false", "true"]))
+            column = Column(kind, floats(words)[cells.distinct.codes])
+        if (gaps := np.isnan(column.values)).any():
+            written = mask(value_texts(cells, self.na_values).is_valid())[cells.distinct.codes] | cells.has_number()
+            if (stray := gaps & written).any():
+                raise self._mixed(name, cells, stray, kind, use)
+        return Column(kind, self._without_codes(column.values)) if kind == "number" else column
+
+    def _without_codes(self, values: Floats) -> Floats:
+        if not self.na_values:
+            return values
+        return np.where(np.isin(values, parse_numbers(pa.array(self.na_values), self.decimal)), np.nan, values)
+
+    def _keeping_spelling(self, name: str, cells: Cells, column: Column, use: Use) -> Column:
+        """Numerals become labels as written wherever their numbers would lose something: 007, 1.10, a long id."""
+        if column.kind != "number":
+            return column
+        spelled = cells.as_text().distinct
+        values = np.empty(len(spelled.texts))
+        values[spelled.codes] = column.values
+        labels = categories(pc.if_else(np.isnan(values), None, spelled.texts), values).take(spelled.codes)
+        numbers = np.unique(values[~np.isnan(values)])
+        merges = len(numbers) < len(labels.levels) or bool((np.abs(numbers) >= LARGEST_EXACT).any())
+        if not use & NEEDS_A_TYPE:
+            return labels if merges or kinds.has_leading_zeros(cells) else column
+        if merges:
+            detail = (
+                f"Column {quote(name)} is used both as numbers and as labels, and some labels that differ are the same "
+                f"number. Send {option('types', {name: 'number'})} to merge them, or copy the column."
+            )
+            raise Problem("ambiguous_value", detail, column=name)
+        return column
+
+    def _labels(self, cells: Cells, known: tuple[str, ...] = ()) -> Column:
+        """The cells as they are written. A mark of a missing value is a label if it is among the `known` ones."""
+        marks = self.na_values if self.na_values is not None else ["NA"] if self.from_file else []
+        marks = [mark for mark in (*marks, *SPREADSHEET_ERRORS) if mark not in known or mark in (self.na_values or ())]
+        spelled = cells.as_text().distinct
+        return categories(without_marks(spelled.texts, marks)).take(spelled.codes)
+
+    def _checked_labels(self, name: str, cells: Cells, use: Use) -> Column:
+        if self.from_file and self.na_values is None and kinds.may_be_code_na(cells):
+            detail = (
+                f"'NA' in column {quote(name)} may be a code like the others, or a missing value. "
+                "Set `na_values` to NA if it is missing, or to another mark, such as ?, if it is a code."
+            )
+            raise Problem("ambiguous_value", detail, column=name)
+        column = self._labels(cells)
+        if use != Use.LABELS and (alike := differing_in_case(column.levels)):
+            detail = (
+                f"Column {quote(name)} has labels that differ only in letter case: {quote(*alike)}. "
+                f"Write {_call('factor', name)} to keep them apart, or {_call('tolower', name)} to merge them."
+            )
+            raise Problem("ambiguous_value", detail, column=name)
+        if Use.PREDICTOR in use and 1 < len(column.levels) == np.count_nonzero(~np.isnan(column.values)):
+            detail = (
+                f"Every value of {quote(name)} is different, so it names rows and explains nothing. Leave it out with "
+                f"{snippet(f'- {spell_name(name)}')}, or write {_call('factor', name)} if it is meant."
+            )
+            raise Problem("identifier_column", detail, column=name)
+        return column
+
+    def _respelled(self, labels: Column, known: tuple[str, ...]) -> Column:
+        """A numeral that is no known level takes the spelling of the one level with its value, as 1002 does 01002."""
+        if set(known).issuperset(labels.levels):
+            return labels
+        theirs, ours = (parse_numbers(pa.array(texts, pa.string()), self.decimal) for texts in (known, labels.levels))
+        values, first, counts = np.unique(theirs, return_index=True, return_counts=True)
+        sole = (counts == 1) & (np.abs(values) < LARGEST_EXACT)
+        by_value = {value: known[at] for value, at in zip(values[sole].tolist(), first[sole].tolist(), strict=True)}
+        spelled = [by_value.get(value, label) for label, value in zip(labels.levels, ours.tolist(), strict=True)]
+        return Column("category", labels.values, tuple(spelled)).with_levels(list(dict.fromkeys(spelled)))
+
+    def _refuse_faults(self, name: str, cells: Cells) -> None:
+        if cells.faults:
+            rows, (code, why) = self.rows[sorted(cells.faults)], cells.faults[min(cells.faults)]
+            raise Problem(code, f"The cell of column {quote(name)} in row {rows[0]} {why}", column=name, rows=rows)
+
+    def _mixed(self, name: str, cells: Cells, stray: Mask, kind: Kind, use: Use = Use.VALUE) -> Problem:
+        rows, cell = self.rows[stray], cells.take(np.flatnonzero(stray)[:1]).as_text().text_at(0)
+        categorical = f", or fit {_call('factor', name)} for categories" if Use.PREDICTOR in use else ""
+        detail = (
+            f"Column {quote(name)} holds {quote(cell)} in row {rows[0]}, which is not {_WANTED[kind]} written like the "
+            f"others. Correct it, or list it in `na_values` if it means missing{categorical}."
+        )
+        return Problem("mixed_column", detail, column=name, rows=rows)
+
+
+def _call(function: str, name: str) -> str:
+    return snippet(f"{function}({spell_name(name)})")

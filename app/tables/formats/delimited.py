@@ -1,0 +1,110 @@
+"""A delimited text file."""
+
+import csv
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from app.errors import Problem
+from app.schemas.table import Decimal, FileOptions, Source, TableRequest
+from app.settings import Limits
+from app.tables.cells.numbers import shown_mark
+from app.tables.cells.raw import Cells, cell_text
+from app.tables.formats.text import first_lines, squeeze_blanks, with_doubled_quotes
+from app.tables.formats.text_columns import Gathered, Request, gather
+from app.tables.formats.text_rows import TextRows
+from app.tables.grid import Contents, Grid, Misfit, no_rows
+from app.tables.layout.dialect import detect_dialect
+from app.tables.layout.header import is_value
+from app.tables.layout.quotes import find_stray_quote
+from app.tables.layout.rows import MEND_THE_ROW
+
+
+class DelimitedGrid(Grid):
+    def __init__(
+        self,
+        file: IO[bytes],
+        source: Source,
+        options: FileOptions,
+        request: TableRequest,
+        wanted: Collection[str],
+        limits: Limits,
+    ) -> None:
+        """`file` is in UTF-8, and `wanted` are the request's names, folded."""
+        file = with_doubled_quotes(file)
+        lines = first_lines(file)
+        text = [line.decode(errors="replace").removeprefix("\ufeff") for line in lines]
+        delimiter = "\t" if options.delimiter in ("tab", r"\t") else options.delimiter
+        self._dialect = dialect = detect_dialect(text, delimiter, options.header_row, wanted)
+        source.delimiter, source.header_row = dialect.separator.delimiter, dialect.header_row
+        super().__init__(dialect.names, source, limits)
+        self.warnings = dialect.warnings
+        start = sum(map(len, lines[: dialect.data_start]))
+        if dialect.separator.runs:
+            file, start = squeeze_blanks(file, start), 0
+        self._rows = TextRows(file, start, dialect.separator.delimiter, len(self.names))
+        self.check_height(self._rows.line_ends)
+        if not self._rows.parts:
+            raise no_rows()
+        self._decimal = request.decimal
+        self._na_values = None if request.na_values is None else list(map(cell_text, request.na_values))
+
+    def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
+        dialect = self._dialect
+        first = next((at for at in range(len(self.names)) if any(row[at].strip() for row in dialect.sample)), 0)
+        # Only a column that shows fractions may lose its spelling: whole numerals could turn out to be codes.
+        marks = {at: mark for at in positions if at not in spelled and (mark := self._mark_in_sample(at))}
+        decimal = self._decimal or next(iter(marks.values()), None)
+        as_text = {*positions, first, *dialect.surplus} - marks.keys()
+        found = gather(self._rows, Request(as_text, marks.keys(), decimal or ".", self._na_values))
+        if not_plain := marks.keys() - found.numbers.keys():
+            again = gather(self._rows, Request(not_plain, (), ".", None))
+            found.texts.update({at: again.texts[at] for at in not_plain})
+        self._refuse_lost_cells(found)
+        columns = found.texts | found.numbers
+        return Contents(
+            {at: replace(columns[at], quoted=True) if at in dialect.quoted else columns[at] for at in positions},
+            [columns[first], *(cells for at, cells in found.texts.items() if at != first)],
+            found.filled,
+            [
+                Misfit(position, text, cells, self._is_prose(text))
+                for position, cells, text in found.misfits
+                if not (dialect.has_comments and text.startswith("#"))
+            ],
+            decimal,
+        )
+
+    def _mark_in_sample(self, position: int) -> Decimal | None:
+        cells = [row[position] for row in self._dialect.sample]
+        if any("." in cell or "," in cell for cell in cells):
+            return shown_mark(Cells(text=pa.array(cells, pa.string())))
+        return None
+
+    def _refuse_lost_cells(self, found: Gathered) -> None:
+        """The parser has no complaint about a stray quote, or about a cell beyond the header."""
+        dialect, quotes = self._dialect, self._rows.quotes
+        if quotes and (stray := find_stray_quote(found.texts, dialect, unbalanced=quotes % 2 == 1)):
+            row = np.count_nonzero(found.filled[: stray.position]) + 1
+            misfits = sum(position <= stray.position for position, _, _ in found.misfits)
+            line = dialect.data_start + stray.position + stray.lines_within + misfits + 1
+            detail = (
+                f"A quote that opens on line {line}, in data row {row}, takes in the lines below it, which look like "
+                'rows. Remove it, or write a cell that holds a quote in quotes, with that one doubled: """".'
+            )
+            raise Problem("invalid_table", detail, rows=[row])
+        for at in dialect.surplus:
+            if (filled := found.texts[at].filled()).any():
+                row = np.count_nonzero(found.filled[: filled.argmax()]) + 1
+                detail = f"Data row {row} has more cells than the header. {MEND_THE_ROW}"
+                raise Problem("invalid_table", detail, rows=[row])
+
+    def _is_prose(self, line: str) -> bool:
+        """A typed sentence splits at its own commas or blanks, but does not begin with a value."""
+        cells = next(csv.reader([" ".join(line[:1000].splitlines())], delimiter=self._dialect.separator.delimiter), [])
+        words = [cell for cell in cells if cell.strip()]
+        sentence = ": " in line or all(cell.startswith(" ") and not is_value(cell) for cell in words[1:])
+        swallows_lines = '"' in line and len(line.splitlines()) > 1 and not line.rstrip().endswith('"')
+        return bool(words) and not is_value(words[0]) and sentence and not swallows_lines

@@ -1,0 +1,72 @@
+"""Running a reader, and taking in what it wrote."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import jiter
+
+from app.engine.supervision import checkpoint
+from app.errors import Problem, invalid_field
+from app.settings import MIB, Limits
+from app.tables.formats.isolated.child import OUT_OF_MEMORY
+
+_OVERHEAD = 128 * MIB
+_PATIENCE_SECONDS = 0.05
+
+
+def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **options: object) -> Iterator[Any]:
+    """What the reader, a module of this package, says of the table; then each of its columns as a list.
+
+    `size` is the file's once unpacked. Values in memory take up to a dozen times that.
+    """
+    settings = options | {
+        "memory": _OVERHEAD + 12 * size + limits.max_unzipped_bytes + 32 * limits.max_workbook_cells,
+        "limits": limits.model_dump(include={"max_cells", "max_workbook_cells", "max_unzipped_bytes"}),
+    }
+    with TemporaryFile() as output:
+        status, complaint = _run(reader, settings, file, output)
+        if status == OUT_OF_MEMORY or b"memory allocation" in complaint or b"capacity overflow" in complaint:
+            detail = (
+                "Unpacked, the file is far larger than the limits allow (FITLINE_MAX_WORKBOOK_CELLS, "
+                "FITLINE_MAX_UNZIPPED_BYTES). Look for a stray cell far from the table, or a long text in many cells."
+            )
+            raise Problem("limit_exceeded", detail)
+        if b"No space left" in complaint:
+            raise Problem("store_full", "The disk for temporary files is full, and nothing was done. Add space.")
+        if status:
+            raise Problem("invalid_table", "The file is damaged, encrypted or cut short. Save it again.")
+        output.seek(0)
+        match about := jiter.from_json(output.readline()):
+            case {"limit": setting, "amount": amount, "what": what}:
+                limits.check(setting, amount, what, "Send fewer rows or columns.")
+            case {"field": field, "fault": fault}:
+                raise invalid_field(field, fault)
+        yield about
+        for line in output:
+            checkpoint()
+            yield jiter.from_json(line)
+
+
+def _run(reader: str, settings: dict[str, Any], file: IO[bytes], output: IO[bytes]) -> tuple[int, bytes]:
+    """The child's exit status, and what it wrote to standard error."""
+    command = [sys.executable, "-P", "-m", f"{__package__}.{reader}"]
+    environment = os.environ | {"READER_SETTINGS": json.dumps(settings), "OPENBLAS_NUM_THREADS": "1"}
+    descriptor = file.fileno()
+    file.flush()
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    with subprocess.Popen(command, stdin=descriptor, stdout=output, stderr=subprocess.PIPE, env=environment) as child:
+        try:
+            while True:
+                try:
+                    complaint = child.communicate(timeout=_PATIENCE_SECONDS)[1]
+                except subprocess.TimeoutExpired:
+                    checkpoint()
+                else:
+                    return child.returncode, complaint
+        finally:
+            child.kill()

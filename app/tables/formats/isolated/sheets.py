@@ -1,0 +1,97 @@
+"""Reads one sheet of an xlsx, xls or ods workbook."""
+
+import re
+from datetime import date, timedelta
+from typing import IO, Any
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from app.tables.formats.isolated.child import Answer, Refusal, Settings, check, check_text, serve
+from app.tables.formats.isolated.sheet_xml import Range, merged_in_ods, uncalculated_in_xlsx
+
+_NUMERAL = re.compile(r"[^\w\s]?\s*\d[\d\W]*")
+
+
+def read(file: IO[bytes], settings: Settings) -> Answer:
+    """The columns start at cell A1."""
+    is_ods = settings["format"] == "ods"
+    book = CalamineWorkbook.from_filelike(file)
+    name = _named(book, settings["sheet"]) if settings["sheet"] else _first_with_a_table(book)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+    last_row, last_column = sheet.end or (-1, -1)
+    check(settings, "max_workbook_cells", (last_row + 1) * (last_column + 1), "cells in the sheet")
+    check_text(settings, sheet.iter_rows() if sheet.end else ())
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    uncalculated = uncalculated_in_xlsx(file, name) if settings["format"] == "xlsx" else []
+    for row, column, _ in uncalculated:
+        if row <= last_row and column <= last_column:
+            rows[row][column] = None
+    if merged := merged_in_ods(file, name) if is_ods else sheet.merged_cell_ranges:
+        _fill(rows, merged)
+        check_text(settings, rows)
+    return {"sheet": name, "uncalculated": uncalculated}, map(_in_json_terms, zip(*rows, strict=True))
+
+
+def _named(book: CalamineWorkbook, wanted: str) -> str:
+    by_number = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
+    by_name = {name.strip().casefold(): name for name in book.sheet_names}
+    if (name := (by_number | by_name).get(wanted.strip().casefold())) is None:
+        fault = f"the workbook has no sheet {wanted[:80]!r}. Its sheets are {repr(book.sheet_names)[1:-1][:400]}."
+        raise Refusal({"field": "sheet", "fault": fault})
+    return name
+
+
+def _first_with_a_table(book: CalamineWorkbook) -> str:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or [sheets[0].name]
+    best, likeness = names[0], 0
+    for name in names if len(names) > 1 else ():
+        if (own := _likeness_to_table(book.get_sheet_by_name(name, load_merged_cells=False))) > likeness:
+            best, likeness = name, own
+        if likeness == 3:
+            break
+    return best
+
+
+def _likeness_to_table(sheet: CalamineSheet) -> int:
+    """From 0 to 3. A sheet of notes has one column, or words only, or a lone date."""
+    filled = [[cell for cell in row if str(cell).strip()] for row in sheet.to_python(nrows=120)]
+    wide = [row for row in filled if len(row) > 1]
+    with_values = sum(any(map(_is_value, row)) for row in wide or filled)
+    if with_values and 2 * with_values >= len(wide or filled):
+        return 3 if len(wide) > 1 else 2
+    return int(any(filled))
+
+
+def _is_value(cell: object) -> bool:
+    return isinstance(cell, int | float | date) or _NUMERAL.fullmatch(str(cell)[:64]) is not None
+
+
+def _fill(rows: list[list[Any]], merged: list[Range]) -> None:
+    """A merged cell's value fills its range, unless it is text alone in its row, as a title or a note is."""
+    for (top, left), (bottom, right) in merged:
+        if top >= len(rows) or left >= len(rows[top]):
+            continue
+        value, alone = rows[top][left], rows[top].count(None) == len(rows[top]) - 1
+        if not (alone and isinstance(value, str) and right > left):
+            for row in rows[top : bottom + 1]:
+                row[left : right + 1] = [value] * len(row[left : right + 1])
+
+
+def _in_json_terms(cells: tuple[Any, ...]) -> list[Any]:
+    """Dates become ISO text by themselves. A duration would too, in a form that no one writes."""
+    if set(map(type, cells)) <= {float, int, str, type(None)}:
+        return list(cells)
+    return [
+        "#N/A" if type(cell).__name__ == "CellError" else _as_clock(cell) if isinstance(cell, timedelta) else cell
+        for cell in cells
+    ]
+
+
+def _as_clock(duration: timedelta) -> str:
+    minutes, seconds = divmod(round(duration.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+if __name__ == "__main__":
+    serve(read)

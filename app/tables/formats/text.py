@@ -1,0 +1,88 @@
+"""An uploaded text file, as UTF-8 with CSV's own quoting."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import chardet
+
+from app.engine.supervision import checkpoint
+from app.errors import Problem, invalid_field
+
+BLOCK = 2**20
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_MOST_HEAD_LINES = 5_000
+
+
+def blocks(file: IO[bytes], start: int = 0) -> Iterator[bytes]:
+    file.seek(start)
+    while block := file.read(BLOCK):
+        checkpoint()
+        yield block
+
+
+def line_blocks(file: IO[bytes], start: int = 0) -> Iterator[bytes]:
+    """Blocks that end at the end of a line."""
+    return (block + file.readline() for block in blocks(file, start))
+
+
+def spooled(pieces: Iterable[bytes]) -> IO[bytes]:
+    """The pieces in a temporary file, which lasts as long as it is referred to."""
+    file = SpooledTemporaryFile(BLOCK)  # noqa: SIM115
+    for piece in pieces:
+        file.write(piece)
+    file.seek(0)
+    return file
+
+
+def detect_encoding(file: IO[bytes]) -> str:
+    """Python's name for the file's encoding."""
+    # The rest of an ASCII file has nothing to add, and a large one would cost more to look at than to fit.
+    size = BLOCK if all(map(bytes.isascii, blocks(file))) else -1
+    file.seek(0)
+    raw = file.read(size)
+    encoding = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
+    if encoding is None:
+        detail = "The file is in no format that is read here. If it is text, set `encoding`, such as to utf-16-le."
+        raise Problem("invalid_table", detail)
+    return codecs.lookup(encoding).name.removesuffix("-sig")
+
+
+def to_utf8(file: IO[bytes], encoding: str) -> IO[bytes]:
+    """A copy of the file in UTF-8."""
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)  # Unlike `codecs`, this knows text encodings from others.
+        return spooled(text.encode() for text in codecs.iterdecode(blocks(file), encoding))
+    except LookupError:
+        raise invalid_field("encoding", f"'{encoding}' is not a known text encoding.") from None
+    except UnicodeError:
+        raise Problem("invalid_table", f"The file is not valid {encoding} text. Set `encoding` to its own.") from None
+
+
+def first_lines(file: IO[bytes]) -> list[bytes]:
+    """Whole lines from the start, with their ends: enough to tell the layout."""
+    file.seek(0)
+    head = file.read(BLOCK)
+    lines = head.splitlines(keepends=True)
+    return (lines[:-1] if len(head) == BLOCK and len(lines) > 1 else lines)[:_MOST_HEAD_LINES]
+
+
+def with_doubled_quotes(file: IO[bytes]) -> IO[bytes]:
+    r"""The file, or a copy with `""` for each `\"`, which is how R's `write.table` puts a quote inside a cell."""
+    escaped = False
+    for block in line_blocks(file):
+        if b"\\" in block:
+            if re.search(rb'(?<!\\)\\""(?![,;|\t \r\n]|\Z)', block):  # A backslash before a doubled quote.
+                return file
+            escaped = escaped or re.search(rb'\\"(?![,;|\t\r\n]|\Z| ["\d-])', block) is not None
+    return spooled(block.replace(b'\\"', b'""') for block in line_blocks(file)) if escaped else file
+
+
+def squeeze_blanks(file: IO[bytes], start: int) -> IO[bytes]:
+    """A copy from `start` on, with one blank between cells and none around a line."""
+    return spooled(
+        b"".join(b" ".join(line.split()) + b"\n" for line in block.splitlines()) for block in line_blocks(file, start)
+    )

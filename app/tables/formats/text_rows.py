@@ -1,0 +1,90 @@
+"""The rows of a text file, split into cells by Arrow, in parts that can be parsed side by side."""
+
+import io
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from threading import Lock
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from app.engine.supervision import checkpoint
+from app.errors import Problem
+from app.tables.formats.text import BLOCK, blocks
+
+_BLOCKS_A_PART = 8
+
+
+class Part(NamedTuple):
+    start: int  # In bytes.
+    stop: int
+    lines_before: int
+
+
+class TextRows:
+    def __init__(self, file: IO[bytes], start: int, delimiter: str, width: int) -> None:
+        self._file, self._delimiter, self._width, self._lock = file, delimiter, width, Lock()
+        self.line_ends = self.quotes = 0
+        cuts = [(start, 0)]
+        for count, block in enumerate(blocks(file, start), 1):
+            codes = np.frombuffer(block, np.uint8)
+            ends = codes == ord("\n")
+            if b"\r" in block:
+                ends |= (codes == ord("\r")) & ~np.append(ends[1:], False)
+            self.line_ends += int(np.count_nonzero(ends))
+            self.quotes += int(np.count_nonzero(codes == ord('"'))) if b'"' in block else 0
+            if count % _BLOCKS_A_PART == 0 and (last := block.rfind(b"\n")) >= 0:
+                cuts.append((file.tell() - len(block) + last + 1, self.line_ends))
+        # A line may end inside quotes, so a file with any is one part.
+        cuts = [*(cuts[:1] if self.quotes else cuts), (file.tell(), 0)]
+        self.parts = [Part(start, stop, lines) for (start, lines), (stop, _) in pairwise(cuts) if start < stop]
+
+    def batches(self, part: Part, on_misfit: Callable[[int, int, str], None]) -> Iterator[list[pa.Array]]:
+        """The part's columns as text, some rows at a time. An empty line is a row of empty cells.
+
+        `on_misfit` gets each row of the wrong length: its number in the part from 1, its count of cells, and its text.
+        """
+
+        def skip(row: arrow_csv.InvalidRow) -> str:
+            on_misfit(row.number, row.actual_columns, row.text)
+            return "skip"
+
+        names = [str(at) for at in range(self._width)]
+        block_size = BLOCK * (1 + min(self._width // 250, 7))
+        try:
+            for batch in arrow_csv.open_csv(
+                _Cursor(self._file, part, self._lock),
+                arrow_csv.ReadOptions(column_names=names, block_size=block_size, use_threads=False),
+                arrow_csv.ParseOptions(
+                    delimiter=self._delimiter,
+                    newlines_in_values=self.quotes > 0,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=skip,
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            ):
+                checkpoint()
+                yield batch.columns
+        except pa.ArrowInvalid as error:
+            too_long = "A row of the file is too long, at over 1 MiB. Look for a quote left open."
+            no_table = "The file cannot be read as a table. If it is text, set `encoding`."
+            raise Problem("invalid_table", too_long if "straddl" in str(error) else no_table) from None
+
+
+class _Cursor(io.RawIOBase):
+    """A stretch of a shared file. Arrow reads ahead on a thread, which goes on for a while after a failed parse."""
+
+    def __init__(self, file: IO[bytes], part: Part, lock: Lock) -> None:
+        self._file, self._position, self._stop, self._lock = file, part.start, part.stop, lock
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = BLOCK) -> bytes:
+        with self._lock:
+            self._file.seek(self._position)
+            data = self._file.read(min(size, self._stop - self._position))
+        self._position += len(data)
+        return data

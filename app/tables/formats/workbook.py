@@ -1,0 +1,56 @@
+"""A sheet of an xlsx, xls or ods workbook."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from app.errors import ErrorCode
+from app.schemas.table import FileOptions, Source
+from app.settings import Limits
+from app.tables.cells.raw import Cells, cell_text
+from app.tables.formats.isolated.parent import read_isolated
+from app.tables.grid import Contents, Grid, no_rows
+from app.tables.layout.header import SAMPLE_ROWS, column_names, read_header
+
+
+class WorkbookGrid(Grid):
+    def __init__(
+        self, file: IO[bytes], size: int, source: Source, options: FileOptions, wanted: Collection[str], limits: Limits
+    ) -> None:
+        """`size` is the workbook's once unzipped, and `wanted` are the request's names, folded."""
+        answer = read_isolated("sheets", file, size, limits, format=source.format, sheet=options.sheet)
+        about, columns = next(answer), list(answer)
+        if not columns:
+            raise no_rows()
+        limits.check("max_table_columns", len(columns), "columns in the sheet", "Send only the columns needed.")
+        height = min(len(columns[0]), SAMPLE_ROWS + (options.header_row or 0))
+        head = [[cell_text(column[row]) for column in columns] for row in range(height)]
+        header = read_header(head, options.header_row, wanted)
+        source.sheet, source.header_row = about["sheet"], 0 if header.index is None else header.index + 1
+        super().__init__(column_names(header.cells, head[header.first_data :], len(columns)), source, limits)
+        self.warnings = header.warnings
+        faults = _faults(about["uncalculated"], range(header.first_data, len(columns[0])))
+        self._columns = [
+            replace(Cells.of(column[header.first_data :]), faults=faults[at]) for at, column in enumerate(columns)
+        ]
+
+    def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
+        filled = [cells.filled() for cells in self._columns]
+        first = next((at for at, cells in enumerate(filled) if cells.any()), 0)
+        labels = [self._columns[first], *(cells for cells in self._columns[first + 1 :] if cells.text is not None)]
+        return Contents({at: self._columns[at] for at in positions}, labels, np.minimum(np.sum(filled, axis=0), 2))
+
+
+def _faults(uncalculated: list[tuple[int, int, str]], rows: range) -> dict[int, dict[int, tuple[ErrorCode, str]]]:
+    """By column, then by position among `rows`."""
+    faults: dict[int, dict[int, tuple[ErrorCode, str]]] = defaultdict(dict)
+    for row, column, address in uncalculated:
+        if row >= rows.start:
+            why = (
+                f"({address}) is a formula that was never calculated. Open the workbook in a spreadsheet, and save it."
+            )
+            faults[column][min(row, rows.stop - 1) - rows.start] = "invalid_table", why
+    return faults

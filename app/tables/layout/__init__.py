@@ -1,0 +1,1 @@
+"""Where the data stand in a file: its separator, its header, and the rows that are not data."""

@@ -1,0 +1,107 @@
+"""Deciding, once, which rows are data: not empty rows, notes below the table, totals, or those to be skipped."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from app.arrays import Ints, Mask
+from app.errors import Problem, first_rows, invalid_field, name_rows, quote
+from app.schemas.base import Notice
+from app.schemas.table import Decimal
+from app.tables.cells.missing import is_missing
+from app.tables.cells.raw import FIRST_CELLS, Cells
+from app.tables.grid import Contents, Misfit, no_rows
+from app.tables.layout.header import is_value
+from app.tables.layout.totals import Totals
+
+MEND_THE_ROW = "Mend the row, quote any cell that holds the delimiter, or set `delimiter` or `header_row`."
+_PROSE = re.compile(r"^[*#†]|: |\S+ \S+ \S+")
+_MOST_NOTES = 50
+
+
+@dataclass(frozen=True)
+class DataRows:
+    positions: Ints  # Among the grid's rows.
+    numbers: Ints  # From 1. Totals and skipped rows keep theirs, so that a number in a message suits `skip_rows`.
+    warnings: list[Notice]
+
+
+def find_data_rows(
+    contents: Contents,
+    all_columns: Callable[[], Iterable[Cells]],
+    skip_rows: Sequence[int | str],
+    totals: Literal["skip", "keep"],
+    decimal: Decimal | None,
+) -> DataRows:
+    """`all_columns` is called only if a row is labelled as a total."""
+    positions = _filled_rows(contents)
+    if not len(positions) and not contents.misfits:
+        raise no_rows()
+    end = positions[-1] if len(positions) else -1
+    misfits = [misfit for misfit in contents.misfits if not (misfit.is_prose and misfit.position > end >= 0)]
+    numbers = np.arange(1, len(positions) + 1)
+    if misfits or skip_rows:
+        numbers += np.searchsorted([misfit.position for misfit in misfits], positions, side="right")
+        skipped = _skipped(skip_rows, len(positions) + len(misfits))
+        for earlier, misfit in enumerate(misfits):
+            if not skipped[number := int(np.searchsorted(positions, misfit.position)) + earlier + 1]:
+                raise refuse_misfit(misfit, number)
+        positions, numbers = positions[~skipped[numbers]], numbers[~skipped[numbers]]
+        if not len(positions):
+            raise invalid_field("skip_rows", "it leaves no row.")
+    if totals == "keep":
+        return DataRows(positions, numbers, [])
+    found = Totals(contents, all_columns, decimal or contents.decimal, positions, numbers).find()
+    if not len(found):
+        return DataRows(positions, numbers, [])
+    message = (
+        f"Left out as totals or other summaries of the other rows: {name_rows(numbers[found])}. "
+        '`totals: "keep"` takes them as data.'
+    )
+    warning = Notice(code="total_row", message=message, rows=first_rows(numbers[found]))
+    return DataRows(np.delete(positions, found), np.delete(numbers, found), [warning])
+
+
+def refuse_misfit(misfit: Misfit, number: int) -> Problem:
+    advice = "Close or remove the quote in it." if misfit.text.count('"') and "\n" in misfit.text else MEND_THE_ROW
+    detail = f"Data row {number} ({quote(misfit.text)}) has {misfit.cells} cells, unlike the header. {advice}"
+    return Problem("invalid_table", detail, rows=[number])
+
+
+def _filled_rows(contents: Contents) -> Ints:
+    """The positions of the rows that are neither empty nor notes below the table."""
+    if contents.filled is None:
+        return np.arange(len(next(iter(contents.columns.values()))))
+    positions = np.flatnonzero(contents.filled)
+    for position in positions[:0:-1][:_MOST_NOTES].tolist():
+        if contents.filled[position] > 1 or not _is_note(contents.labels[0], position, contents.filled.max() == 1):
+            break
+        positions = positions[:-1]
+    return positions
+
+
+def _is_note(column: Cells, position: int, only_column: bool) -> bool:
+    """A lone text is a note, not a row of missing values, if it does not look like the cells above it."""
+    text = column.text_at(position)
+    if is_missing(text) or is_value(text):
+        return False
+    above = [column.text_at(earlier) for earlier in range(min(position, FIRST_CELLS))]
+    words = [cell for cell in above if not is_missing(cell) and not is_value(cell)]
+    numeric = len(words) < sum(map(is_value, above)) + column.has_number()[:FIRST_CELLS].sum()
+    prose = bool(_PROSE.search(text)) and text not in above
+    return bool((numeric and prose) if only_column else (numeric or prose))
+
+
+def _skipped(skip_rows: Sequence[int | str], count: int) -> Mask:
+    """By row number, from 1."""
+    skipped = np.zeros(count + 1, dtype=bool)
+    for entry in skip_rows:
+        first, dash, last = str(entry).partition("-")
+        start, stop = int(first), int(last or (count if dash else first))
+        if not 1 <= start <= stop <= count:
+            raise invalid_field("skip_rows", f"{entry} is not within the table's data rows, 1 to {count}.")
+        skipped[start : stop + 1] = True
+    return skipped

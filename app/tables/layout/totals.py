@@ -1,0 +1,183 @@
+"""Rows that sum up a table's other rows, and so are not data.
+
+A label says where to look, and then any column may bear it out. Without a label only the columns in use are heard,
+and they must agree more closely than chance would have it.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+import numpy as np
+import pyarrow.compute as pc
+
+from app.arrays import Floats, Ints, Mask
+from app.engine.supervision import checkpoint
+from app.errors import Problem, quote
+from app.schemas.table import Decimal
+from app.spelling import option
+from app.tables.cells.numbers import read_numbers, shown_mark
+from app.tables.cells.raw import FIRST_CELLS, Cells, mask
+from app.tables.grid import Contents
+from app.tables.layout.header import is_value
+from app.tables.layout.sums import is_mean, match_sum, match_sums
+
+_TOTAL = "(?:grand |sub-? ?|sous-|zwischen)?(?:totals?|totale|totaal|sum|summe|gesamt(?:ergebnis|summe)?|insgesamt)"
+_SAYS_TOTAL = rf"(?i:\b{_TOTAL}\b|итого|[合小总總][计計])"
+_JUST_TOTAL = rf"(?i:\W*{_TOTAL}(?: all\b.*| ?\(.*\))?\W*)"
+_MEAN = r"(?i:(?:mean|average|avg|mittelwert|moyenne)\b.{0,30})"
+_STATISTIC = r"(?i:(?:median|min|minimum|max|maximum|count|n|sd|std|stdev|standard deviation|variance)\b.{0,30})"
+_MOST_CLOSING_ROWS = 10
+_MOST_LEVELS_OF_SUBTOTALS = 6
+# How unlikely by chance an agreement must be: with a label; with none, where each number is the sum and stands out;
+# and where nothing else speaks for it.
+_LABELLED, _PLAIN, _ALONE = 1e-2, 1e-3, 1e-7
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Rows are counted here by their place in `positions`."""
+
+    contents: Contents
+    all_columns: Callable[[], Iterable[Cells]]
+    decimal: Decimal | None
+    positions: Ints
+    numbers: Ints
+
+    def find(self) -> Ints:
+        """The rows that are no data. Raises at a first or last row labelled Total that sums nothing."""
+        rows = everything = np.arange(len(self.positions))
+        if len(rows) < 3:
+            return rows[:0]
+        if self.contents.labels:
+            rows = self._without_closing_rows(self._without_subtotals(rows))
+            if len(rows) > 2 and self._says_total[rows[0]] and self._is_total(rows[0], rows[1:]):
+                rows = rows[1:]
+        if len(rows) > 2 and self._is_bare_sum(rows, -1):
+            rows = rows[:-1]
+        elif len(rows) > 2 and self._is_bare_sum(rows, 0):
+            rows = rows[1:]
+        for row in (rows[0], rows[-1]):
+            if self.contents.labels and self._says_total[row] and (label := self._label(row, _JUST_TOTAL)):
+                raise self._ambiguous(label, int(self.numbers[row]))
+        return everything[:0] if len(rows) == len(everything) else np.setdiff1d(everything, rows, assume_unique=True)
+
+    def _without_subtotals(self, rows: Ints) -> Ints:
+        """Each round takes the innermost level, whose runs of rows lie directly above their totals, or below them."""
+        for _ in range(_MOST_LEVELS_OF_SUBTOTALS):
+            if not self._says_total[rows[1:-1]].any():
+                break
+            if not len(found := max(self._subtotals(rows), self._subtotals(rows[::-1]), key=len)):
+                break
+            rows = np.setdiff1d(rows, found, assume_unique=True)
+        return rows
+
+    def _subtotals(self, rows: Ints) -> Ints:
+        """The labelled rows that sum the run of unlabelled ones just before them."""
+        labelled = self._says_total[rows]
+        ends = np.flatnonzero(labelled[1:] & ~labelled[:-1]) + 1
+        if not len(ends):
+            return ends
+        starts, chance = np.append(0, ends[:-1]), np.ones(len(ends))
+        agrees = np.zeros(len(ends), dtype=bool)
+        for values in self._all_numbers:
+            match = match_sums(values[rows[ends]], np.where(labelled, 0, values[rows])[: ends[-1]], starts)
+            agrees, chance = agrees | match.agrees, chance * match.chance
+        # Where "total" is a category of the data, a few of its rows will agree by chance, but not most.
+        most_agree = 2 * agrees.sum() > len(ends) and chance.prod() < _LABELLED
+        return rows[ends[agrees if most_agree else chance < _ALONE]]
+
+    def _without_closing_rows(self, rows: Ints) -> Ints:
+        """A block such as Total, Mean and SD goes, from the row above which a total or a mean in it holds."""
+        last = range(len(rows) - 1, max(1, len(rows) - _MOST_CLOSING_ROWS), -1)
+        closing = f"{_MEAN}|{_STATISTIC}"
+        block = list(takewhile(lambda at: self._says_total[rows[at]] or self._label(rows[at], closing), last))[::-1]
+        proofs = [at for at in block if not self._label(rows[at], _STATISTIC)]
+        # Labels above the first total or mean may be data, such as the name Max, so the shorter block is tried first.
+        starts = proofs + [at for at in reversed(block) if proofs and at < proofs[0]]
+        for exactly in (True, False):
+            for start in starts:
+                if any(self._sums_up(rows[at], rows[:start], exactly=exactly) for at in proofs if at >= start):
+                    return rows[:start]
+        return rows
+
+    def _sums_up(self, row: int, data: Ints, *, exactly: bool) -> bool:
+        if self._says_total[row]:
+            return self._is_total(row, data, exactly=exactly)
+        # Average may also be a grade, so its label must be new and every column must agree.
+        if any(self._label(other, _MEAN) for other in data[:FIRST_CELLS]):
+            return False
+        verdicts = [is_mean(values[row], values[data]) for values in self._all_numbers if np.isfinite(values[row])]
+        return bool(verdicts) and all(verdicts)
+
+    def _is_total(self, row: int, data: Ints, *, exactly: bool = False) -> bool:
+        """For a labelled row."""
+        columns = [values for values in self._all_numbers if np.isfinite(values[row])]
+        just_total = bool(self._label(row, _JUST_TOTAL))
+        if not columns:  # As when its formulas were never calculated. It has nothing to give.
+            return just_total
+        if exactly and not any(np.isclose(values[row], np.nansum(values[data]), 1e-9, 0) for values in columns):
+            return False
+        matches = [match_sum(values[row], values[data]) for values in columns]
+        if just_total:
+            return any(match.agrees[0] for match in matches)
+        return bool(np.prod([match.chance for match in matches]) < _LABELLED)
+
+    def _is_bare_sum(self, rows: Ints, end: int) -> bool:
+        """Whether the first or the last row sums the others, in the columns in use."""
+        position, others = int(self.positions[rows[end]]), slice(1, None) if end == 0 else slice(-1)
+        candidates = [
+            cells
+            for cells in self.contents.columns.values()
+            if is_value(cells.text_at(position)) or (cells.numbers is not None and cells.numbers[position] != 0)
+        ]
+        columns = [values if len(values) == len(rows) else values[rows] for values in self._numbers_of(candidates)]
+        columns = [values for values in columns if np.isfinite(values[end])]
+        if not any(_is_near_sum(values, end) for values in columns):
+            return False
+        matches = [match_sum(values[end], values[others]) for values in columns]
+        plain = all(match.agrees[0] and match.stands_out[0] for match in matches)
+        return bool(np.prod([match.chance for match in matches]) < (_PLAIN if plain else _ALONE))
+
+    @cached_property
+    def _says_total(self) -> Mask:
+        found = np.zeros(len(self.positions), dtype=bool)
+        for cells in self.contents.labels:
+            if cells.text is not None:
+                checkpoint()
+                says = mask(pc.match_substring_regex(cells.text, _SAYS_TOTAL))
+                found |= (says & mask(pc.less(pc.binary_length(cells.text), 100)))[self.positions]
+        return found
+
+    def _label(self, row: int, pattern: str) -> str | None:
+        """The row's first cell that the pattern matches."""
+        texts = (cells.text_at(self.positions[row]) for cells in self.contents.labels)
+        return next((text for text in texts if len(text) < 100 and re.fullmatch(pattern, text)), None)
+
+    @cached_property
+    def _all_numbers(self) -> list[Floats]:
+        return [values for values in self._numbers_of(self.all_columns()) if not np.isnan(values).all()]
+
+    def _numbers_of(self, columns: Iterable[Cells]) -> Iterator[Floats]:
+        """Each column of numbers, with NaN for any other cell. The table's decimal mark is not yet known."""
+        for cells in columns:
+            if cells.type.kind == "number":
+                checkpoint()
+                values = read_numbers(cells, self.decimal or shown_mark(cells) or ".")
+                yield values if len(values) == len(self.positions) else values[self.positions]
+
+    def _ambiguous(self, label: str, number: int) -> Problem:
+        detail = (
+            f"Row {number} is labelled {quote(label)}, but it is not the sum of the other rows. Send "
+            f"{option('skip_rows', [str(number)])} to leave it out, or {option('totals', 'keep')} if it is data."
+        )
+        return Problem("ambiguous_value", detail, rows=[number])
+
+
+def _is_near_sum(values: Floats, end: int) -> bool:
+    """A quick look, which rules out nearly every table."""
+    total = values.sum()
+    total = np.nansum(values) if np.isnan(total) else total
+    return bool(abs(total - 2 * values[end]) <= 0.02 * abs(values[end]))

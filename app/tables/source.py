@@ -1,0 +1,41 @@
+"""A table as a request sent it, not yet opened."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from app.errors import invalid_field
+from app.schemas.table import Data, TableRequest
+from app.settings import Limits
+from app.tables.formats.json import JsonGrid
+from app.tables.formats.upload import Upload, open_upload
+from app.tables.layout.header import folded
+from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class TableSource:
+    request: TableRequest
+    limits: Limits
+    upload: Upload | None = None
+
+    @property
+    def was_sent(self) -> bool:
+        """Whether there is a table. Raises if there are only options for reading one."""
+        if self.upload or self.request.data is not None:
+            return True
+        if idle := [name for name in TableRequest.model_fields if getattr(self.request, name) is not None]:
+            raise invalid_field(idle[0], "it has no meaning without a table.")
+        return False
+
+    def open(self, names: Iterable[str]) -> Table:
+        """`names` are columns that the request mentions. In a file, the line that has them is the header."""
+        if self.upload:
+            wanted = {folded(name) for name in names}
+            return Table(open_upload(self.upload, self.request, wanted, self.limits), self.request)
+        if self.request.data is None:
+            raise invalid_field("data", "send a table: `data` in JSON, or `file` in a form.")
+        return self.inline(self.request.data)
+
+    def inline(self, data: Data) -> Table:
+        """A table of JSON values, read with the request's options."""
+        return Table(JsonGrid(data, self.limits), self.request)
