@@ -66,6 +66,7 @@ def worker() -> object:
 
     app = create_app()
     gc.freeze()  # The collector need not walk the libraries again each time a large answer is built.
+    gc.set_threshold(20_000)  # Nor run during each small request, whose objects are all freed without it.
     return app
 
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pydantic_core import to_json
 
 logger = logging.getLogger("fitline")
+_LEVELS = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warning"}
 
 
 def log_event(level: int, message: str, **fields: object) -> None:
@@ -41,6 +42,6 @@ class _Handler(logging.Handler):
 
 
 def _write(level: int, message: str, fields: dict[str, object]) -> None:
-    entry = {"time": datetime.now(UTC), "level": logging.getLevelName(level).lower(), "message": message, **fields}
+    entry = {"time": datetime.now(UTC), "level": _LEVELS.get(level, "error"), "message": message, **fields}
     with suppress(OSError):  # A full disk must not fail the request that is being logged.
         sys.stderr.write(to_json(entry).decode() + "\n")

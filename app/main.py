@@ -33,6 +33,9 @@ _ROUTERS = [
     catalog.router,
     probes.router,
 ]
+_ROUTES = [route for router in _ROUTERS for route in router.routes]
+# Routes are tried in turn, so these go first.
+_BUSIEST = ("/predict", "/correlation", "/fit")
 _READABLE_HEADERS = ["Location", "Retry-After", "X-Request-Id", "Fitline-Warnings", "Fitline-Seed"]
 
 
@@ -52,7 +55,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         title="Fitline",
         version=__version__,
         description=_DESCRIPTION,
-        routes=[route for router in _ROUTERS for route in router.routes],
+        routes=sorted(_ROUTES, key=lambda route: getattr(route, "path", "") not in _BUSIEST),
         lifespan=lifespan,
         redoc_url=None,
         static_url=DOCS_ASSETS,
@@ -71,5 +74,5 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             allow_headers=["*"],
             expose_headers=_READABLE_HEADERS,
         )
-    app.openapi = cache(lambda: build_document(app, keys=bool(settings.api_keys)))  # type: ignore[method-assign]
+    app.openapi = cache(lambda: build_document(app, _ROUTES, keys=bool(settings.api_keys)))  # type: ignore[method-assign]
     return app

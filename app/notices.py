@@ -1,6 +1,6 @@
 """Warnings that several analyses give."""
 
-import numpy as np
+from math import isinf
 
 from app.arrays import Ints
 from app.errors import WarningCode, first_rows, name_rows, quote
@@ -17,7 +17,7 @@ def about_rows(code: WarningCode, rows: Ints, message: str, column: str | None =
 
 def overflow(*values: float) -> list[Notice]:
     message = "A result is too large for a floating-point number, and is null. Rescale the columns."
-    return [Notice(code="undefined_statistic", message=message)] if np.isinf(values).any() else []
+    return [Notice(code="undefined_statistic", message=message)] if any(map(isinf, values)) else []
 
 
 def constant_column(name: str) -> Notice:

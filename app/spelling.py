@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 
+_NAME_START = re.compile(r"[^\W\d_]|\.[^\d]")
 _RESERVED = {"TRUE", "FALSE", "NA", "NULL", "NaN", "Inf", "if", "else", "for", "in", "while", "repeat", "function"}
 
 
@@ -14,7 +15,7 @@ def is_name_part(character: str) -> bool:
 
 def spell_name(name: str) -> str:
     """The name, in backticks if it needs them."""
-    plain = re.match(r"[^\W\d_]|\.[^\d]", name) and all(map(is_name_part, name)) and name not in _RESERVED
+    plain = _NAME_START.match(name) and (name.isalnum() or all(map(is_name_part, name))) and name not in _RESERVED
     return name if plain else "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
 

@@ -4,7 +4,6 @@ import hashlib
 import hmac
 from ipaddress import ip_address
 
-from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from app.errors import Problem
@@ -28,7 +27,7 @@ class Access:
         self._keys = [(name, _digest(secret.encode())) for name, secret in settings.api_keys]
         self._hosts, self._origins = settings.allowed_hosts, settings.cors_origins
 
-    def owner(self, scope: Scope, headers: Headers) -> str:
+    def owner(self, scope: Scope, headers: dict[str, str]) -> str:
         """The name that the caller's models belong to. Raises if they may not call."""
         path = scope["path"].removeprefix(scope["root_path"])
         if path in _PROBES:  # Kubernetes calls them by the pod's address, and they tell nothing.
@@ -57,7 +56,7 @@ class Access:
             raise Problem("forbidden_host", detail)
 
 
-def _refuse_other_sites(headers: Headers) -> None:
+def _refuse_other_sites(headers: dict[str, str]) -> None:
     origin, site = headers.get("origin"), headers.get("sec-fetch-site")
     foreign_origin = origin is not None and origin.partition("://")[2].lower() != headers.get("host", "").lower()
     # A proxy may rewrite Host, so the browser's own word on the site comes first.

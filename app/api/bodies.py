@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from time import monotonic
@@ -25,9 +25,9 @@ _SLOWEST = 50_000
 class Body:
     """What it takes, a temporary file and a place among the large uploads, is freed when `resources` is closed."""
 
-    def __init__(self, request: Request, service: Service, resources: ExitStack) -> None:
+    def __init__(self, request: Request, headers: Mapping[str, str], service: Service, resources: ExitStack) -> None:
         self._request, self._settings, self._resources = request, service.settings, resources
-        self._uploads, headers = service.capacity.uploads, request.headers
+        self._uploads = service.capacity.uploads
         self._media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         self._declared_size = int(headers.get("content-length", 0))
         self._is_empty = not self._declared_size and "transfer-encoding" not in headers
@@ -47,6 +47,10 @@ class Body:
 
     async def json(self) -> bytes | IO[bytes]:
         """The bytes if they came at once. Otherwise a file, so that waiting requests hold little memory."""
+        if self._has_arrived():  # As small bodies have. No wait is then left to limit, and a timer would cost a tenth.
+            raw: bytes = (await self._request.receive()).get("body", b"")
+            self.size = len(raw)
+            return raw
         chunks = self._chunks("max_json_bytes")
         first = await anext(chunks, b"")
         file = None
@@ -58,7 +62,7 @@ class Body:
         return file or first
 
     async def form(self) -> FormData:
-        chunks, settings = self._chunks("max_file_bytes", _FORM_ALLOWANCE), self._settings
+        chunks, settings = _in_large_pieces(self._chunks("max_file_bytes", _FORM_ALLOWANCE)), self._settings
         parser = MultiPartParser(self._request.headers, chunks, max_files=1, max_fields=2 * settings.max_design_columns)
         try:
             form = await parser.parse()
@@ -72,6 +76,10 @@ class Body:
         if sum(len(part) for _, part in form.multi_items() if isinstance(part, str)) > _FORM_ALLOWANCE:
             raise Problem("too_large", "The form's fields hold over 1 MiB. Send the table as the file `file`.")
         return form
+
+    def _has_arrived(self) -> bool:
+        fits = self._encoding == "identity" and 0 < self._declared_size <= min(MIB, self._settings.max_json_bytes)
+        return fits and self._request.scope.get("state", {}).get("has_arrived", False)
 
     async def _chunks(self, limit: str, allowance: int = 0) -> AsyncGenerator[bytes]:
         most = getattr(self._settings, limit) + allowance
@@ -108,6 +116,17 @@ class Body:
         advice = "Upload the table as a file." if limit == "max_json_bytes" else "Send fewer columns, or use Parquet."
         size = f"{getattr(self._settings, limit):,} bytes (FITLINE_{limit.upper()})"
         return Problem("too_large", f"The body is over the limit of {size}. {advice}")
+
+
+async def _in_large_pieces(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
+    """Starlette goes to a thread to write each piece of a file."""
+    pieces, size = [], 0
+    async for chunk in chunks:
+        pieces.append(chunk)
+        if (size := size + len(chunk)) >= MIB:
+            yield b"".join(pieces)
+            pieces, size = [], 0
+    yield b"".join(pieces)
 
 
 async def _gunzipped(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -1,12 +1,13 @@
 """What an endpoint is given, to run its operation with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from fastapi import Depends, Path, Request, Response
+from fastapi import Path, Request, Response
+from pydantic import BaseModel
+from starlette.datastructures import Headers, QueryParams
 
 from app.api.job import Job
 from app.api.responses import Result, to_response
@@ -16,11 +17,24 @@ Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Caller:
-    context: Context
-    job: Job
-    is_small: bool  # Whether the body is JSON of a few kilobytes at most.
+class Call(Request):
+    """A request whose body has been received and parsed. FastAPI takes that body as if it had come as JSON."""
+
+    def __init__(
+        self,
+        request: Request,
+        query: QueryParams,
+        body: BaseModel | None,
+        context: Context,
+        job: Job,
+        *,
+        is_small: bool,
+    ) -> None:
+        super().__init__(request.scope, request.receive)
+        self._headers = Headers(raw=[pair for pair in request.scope["headers"] if pair[0] != b"content-type"])
+        self._query_params, self._body, self._json = query, b"{}", body
+        self.context, self.job = context, job
+        self.is_small = is_small  # Whether the body is a few kilobytes of JSON at most, with few strings.
 
     async def run(
         self, operation: Callable[Concatenate[Context, Arguments], T], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -49,10 +63,4 @@ class Caller:
             return to_response(operation(self.context, *args, **kwargs), self.context.limits)
 
 
-async def current_caller(request: Request) -> Caller:
-    caller: Caller = request.scope["caller"]
-    return caller
-
-
-Call = Annotated[Caller, Depends(current_caller)]
 ModelId = Annotated[str, Path(description="A model's id or alias.")]

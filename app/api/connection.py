@@ -13,7 +13,7 @@ _PATIENCE_AT_SHUTDOWN = 1
 
 class Connection(HttpToolsProtocol):
     _head_timer: asyncio.TimerHandle | None = None
-    _watching_reader = False
+    _in_head = _watching_reader = False
     _unsent, _last_progress = 0, 0.0
 
     @property
@@ -29,13 +29,24 @@ class Connection(HttpToolsProtocol):
         self._await_head(None)
         super().connection_lost(exc)
 
+    def data_received(self, data: bytes) -> None:
+        was_in_head = self._in_head
+        super().data_received(data)
+        if self._in_head and not was_in_head:  # Nearly every head comes whole, and needs no timer.
+            self._await_head(self._service.settings.upload_timeout_seconds)
+
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        self._await_head(self._service.settings.upload_timeout_seconds)
+        self._in_head = True
 
     def on_headers_complete(self) -> None:
+        self._in_head = False
         self._await_head(None)
         super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        self.scope["state"]["has_arrived"] = True
 
     def pause_writing(self) -> None:
         super().pause_writing()

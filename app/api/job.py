@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from time import monotonic, thread_time
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
@@ -32,21 +32,26 @@ class Job:
     def __init__(self, capacity: Capacity, receive: Receive, seconds: float) -> None:
         self._capacity, self._receive, self._seconds = capacity, receive, seconds
         self._slot: Literal["light", "heavy"] | None = None
-        self._running: Future[object] | None = None
+        self._running: Future[Any] | None = None
         self._started, self._light_until = float("inf"), 0.0
         self._hung_up = False
+        self._watcher: asyncio.Task[None] | None = None
 
     async def run(self, work: Callable[[], T]) -> T:
         """The result of `work`, done on a thread."""
         with self._capacity.requests.one():
-            running = self._capacity.threads.submit(self._work, work)
-            self._running, result = running, asyncio.wrap_future(running)  # type: ignore[assignment]
-            if not (await asyncio.wait([result], timeout=_POLL_SECONDS))[0]:
-                await self._watch(result)
-        try:
-            return result.result()
-        except _Stopped as stopped:
-            raise stopped.args[0] from None
+            loop = asyncio.get_running_loop()
+            outcome: asyncio.Future[T] = loop.create_future()
+            self._running = self._capacity.threads.submit(self._work, work)
+            self._running.add_done_callback(lambda done: loop.call_soon_threadsafe(_settle, outcome, done))
+            # Most work is done before there is any need to watch it.
+            timer = loop.call_later(_POLL_SECONDS, self._start_watching, outcome)
+            try:
+                return await outcome
+            except _Stopped as stopped:
+                raise stopped.args[0] from None
+            finally:
+                timer.cancel()
 
     def close(self) -> None:
         if self._running:  # A thread that was given up on keeps its slot for as long as it runs.
@@ -101,15 +106,18 @@ class Job:
             return Problem("busy", "The service is shutting down, and nothing was done. Try again.", cause="shutdown")
         return None
 
-    async def _watch(self, result: asyncio.Future[T]) -> None:
-        """Waits for slow work, and tells it if the client leaves. Work that is stuck in a library is given up on."""
+    def _start_watching(self, outcome: asyncio.Future[T]) -> None:
+        self._watcher = asyncio.create_task(self._watch(outcome))
+        outcome.add_done_callback(lambda _: self._watcher and self._watcher.cancel())
+
+    async def _watch(self, outcome: asyncio.Future[T]) -> None:
+        """Tells slow work if its client leaves, and gives up on work that cannot stop, being stuck in a library."""
         listening = asyncio.create_task(self._listen())
         try:
-            while not result.done() and not (reason := self._reason_to_stop()):
-                await asyncio.wait([result], timeout=_POLL_SECONDS)
-            if not result.done() and reason and not (await asyncio.wait([result], timeout=4 * _GRACE_SECONDS))[0]:
-                result.cancel()
-                raise reason
+            while not (reason := self._reason_to_stop()):
+                await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(4 * _GRACE_SECONDS)
+            outcome.set_exception(reason)
         finally:
             listening.cancel()
 
@@ -117,3 +125,13 @@ class Job:
         while (await self._receive())["type"] != "http.disconnect":
             pass
         self._hung_up = True
+
+
+def _settle(outcome: asyncio.Future[T], done: Future[T]) -> None:
+    """Unless the work was given up on."""
+    if outcome.done():
+        return
+    if error := done.exception():
+        outcome.set_exception(error)
+    else:
+        outcome.set_result(done.result())

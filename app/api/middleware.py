@@ -3,13 +3,12 @@
 import asyncio
 import errno
 import logging
+import random
 import re
-import secrets
 from contextlib import suppress
 from time import perf_counter
 
 from fastapi.exceptions import RequestValidationError
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -38,7 +37,10 @@ class Envelope:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        start, headers = perf_counter(), Headers(scope=scope)
+        start = perf_counter()
+        # The first of each name, as a dict: asking Starlette's own for a header that is absent is slow.
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in reversed(scope["headers"])}
+        scope["header_values"] = headers
         exchange = _Exchange(scope, headers, receive, send)
         failure: dict[str, object] = {}
         self._add_prefix(scope)
@@ -75,9 +77,9 @@ class Envelope:
 
 
 class _Exchange:
-    def __init__(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
+    def __init__(self, scope: Scope, headers: dict[str, str], receive: Receive, send: Send) -> None:
         given = headers.get("x-request-id", "")
-        self.request_id = scope["request_id"] = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(12)
+        self.request_id = scope["request_id"] = given if _REQUEST_ID.fullmatch(given) else random.randbytes(12).hex()
         self.status = 0
         self._receive, self._send = receive, send
         self._unread = headers.get("content-length", "0") != "0" or "transfer-encoding" in headers

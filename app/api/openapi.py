@@ -1,11 +1,12 @@
 """The OpenAPI document: FastAPI's, with forms, examples, problems and keys added."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from typing import Any, get_args
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from starlette.routing import BaseRoute
 
 from app.api.access import PUBLIC_PATHS
 from app.api.examples import Example, load_examples
@@ -22,11 +23,11 @@ _EMPTY: Json = {"array": [], "object": {}}
 _TEXT = {"schema": {"type": "string"}}
 
 
-def build_document(app: FastAPI, *, keys: bool) -> Json:
-    document = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
+def build_document(app: FastAPI, routes: Sequence[BaseRoute], *, keys: bool) -> Json:
+    document = get_openapi(title=app.title, version=app.version, description=app.description, routes=routes)
     schemas, examples = document["components"]["schemas"], load_examples()
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    with_table = {route.operation_id for route in app.routes if isinstance(route, Route) and route.takes_table}
+    with_table = {route.operation_id for route in routes if isinstance(route, Route) and route.takes_table}
     for path, method, operation in _operations(document):
         own = examples.get(operation["operationId"], [])
         if body := operation.get("requestBody"):

@@ -40,9 +40,9 @@ def parse_form(form: FormData, shape: type[M]) -> tuple[M, Upload | None]:
     return validate(fields, shape), Upload(file.file, options) if sent and isinstance(file, UploadFile) else None
 
 
-def clean_query(request: Request, shape: type[BaseModel]) -> QueryParams:
+def clean_query(request: Request, accept: str, shape: type[BaseModel]) -> QueryParams:
     """The query without its empty parameters, and with the format that `Accept` asks for. Raises at an unknown one."""
-    wants_csv = _has_csv(shape) and _prefers_csv(request.headers.get("accept", ""))
+    wants_csv = _prefers_csv(accept) and _has_csv(shape)
     if not request.scope["query_string"] and not wants_csv:
         return _NO_QUERY
     fields = ({"format": "csv"} if wants_csv else {}) | fields_of(request.query_params, shape)

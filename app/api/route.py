@@ -6,37 +6,38 @@ JSON or a form for one endpoint. So the body is received and parsed here, and ha
 
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import partial
 from typing import IO, Any, get_type_hints
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
-from starlette.datastructures import Headers, QueryParams
+from pydantic import BaseModel, create_model
 
 from app.api.bodies import Body
-from app.api.call import Caller
+from app.api.call import Call
 from app.api.job import Job
 from app.api.parsing import clean_query, parse_form, parse_json
 from app.api.service import Service
 from app.engine.supervision import checkpoint
+from app.lazy import lazy
 from app.operations.context import Context
 from app.schemas.base import Options
 from app.schemas.table import TableRequest
 from app.tables.formats.upload import Upload
 
-_SMALL_BODY = 65_536
-_JSON_HEADER = (b"content-type", b"application/json")
+# Each string in a body may become a level, and so a column of a design.
+_SMALL_BODY, _FEW_STRINGS = 65_536, 100
 
 
 def new_router(tag: str) -> APIRouter:
-    return APIRouter(route_class=Route, tags=[tag])
+    # `Body` checks the media type, so FastAPI need not.
+    return APIRouter(route_class=Route, tags=[tag], strict_content_type=False)
 
 
 class Route(APIRoute):
-    """An endpoint names its body `body`, and the model of its query parameters `query`."""
+    """An endpoint names its body `body`, and its query either `query`, for a model of it, or `format`."""
 
-    @cached_property
+    @lazy
     def takes_table(self) -> bool:
         return issubclass(self._shapes.get("body", Options), TableRequest)
 
@@ -45,14 +46,14 @@ class Route(APIRoute):
 
         async def handle(request: Request) -> Response:
             service: Service = request.app.state.service
-            query = clean_query(request, self._shapes.get("query", Options))
+            headers: dict[str, str] = request.scope["header_values"]
+            query = clean_query(request, headers.get("accept", ""), self._query_shape)
             job = Job(service.capacity, request.receive, service.settings.max_request_seconds)
             with ExitStack() as resources:
                 resources.callback(job.close)
-                body, upload, is_small = await self._receive(Body(request, service, resources), job)
+                body, upload, is_small = await self._receive(Body(request, headers, service, resources), job)
                 context = Context(request.scope["owner"], service.store, service.settings, upload)
-                request.scope["caller"] = Caller(context, job, is_small)
-                return await fastapi_handler(_ParsedRequest(request, query, body))
+                return await fastapi_handler(Call(request, query, body, context, job, is_small=is_small))
 
         return handle
 
@@ -64,26 +65,27 @@ class Route(APIRoute):
             return *parse_form(await body.form(), shape), False
         received = await body.json()
         if body.size <= _SMALL_BODY:
-            return _parse(received, shape), None, True
-        return await job.run(partial(_parse, received, shape)), None, False
+            raw = _whole(received)
+            return parse_json(raw, shape), None, raw.count(b'"') <= 2 * _FEW_STRINGS
+        return await job.run(partial(_parse_large, received, body.size, shape)), None, False
 
-    @cached_property
-    def _shapes(self) -> dict[str, type[BaseModel]]:
-        return {name: hint for name, hint in get_type_hints(self.endpoint).items() if name in ("body", "query")}
+    @lazy
+    def _shapes(self) -> dict[str, Any]:
+        return get_type_hints(self.endpoint)
 
-
-class _ParsedRequest(Request):
-    """The request as if its body had been JSON, and had just been parsed."""
-
-    def __init__(self, request: Request, query: QueryParams, body: BaseModel | None) -> None:
-        super().__init__(request.scope, request.receive)
-        self._headers = Headers(raw=[_JSON_HEADER, *request.scope["headers"]])
-        self._query_params, self._body, self._json = query, b"{}", body
+    @lazy
+    def _query_shape(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {"format": self._shapes["format"]} if "format" in self._shapes else {}
+        return self._shapes.get("query") or create_model("Query", **fields)
 
 
-def _parse(received: bytes | IO[bytes], shape: type[BaseModel]) -> BaseModel:
-    checkpoint(cells=(len(received) if isinstance(received, bytes) else received.tell()) / 4)
-    if not isinstance(received, bytes):
-        received.seek(0)
-        received = received.read()
-    return parse_json(received, shape)
+def _whole(received: bytes | IO[bytes]) -> bytes:
+    if isinstance(received, bytes):
+        return received
+    received.seek(0)
+    return received.read()
+
+
+def _parse_large(received: bytes | IO[bytes], size: int, shape: type[BaseModel]) -> BaseModel:
+    checkpoint(cells=size / 4)
+    return parse_json(_whole(received), shape)

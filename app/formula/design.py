@@ -1,7 +1,6 @@
 """A design: all that was learnt from the rows fitted, and so all that is needed to code new ones."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from math import prod
 
@@ -12,9 +11,11 @@ from app.engine.supervision import checkpoint
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt
 from app.formula.parser import parse_expression
-from app.formula.syntax import Node
+from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms
+from app.lazy import lazy
 from app.settings import Limits
+from app.spelling import spell_name
 from app.tables.column import LOGICAL_LEVELS, Column, Frame
 
 INTERCEPT = "(Intercept)"
@@ -70,15 +71,17 @@ class Design:
     offsets: tuple[str, ...]
     learnt: Learnt
 
-    @cached_property
+    @lazy
     def factors(self) -> dict[str, Factor]:
         return {factor.text: factor for term in self.terms for factor in term.factors}
 
-    @cached_property
+    @lazy
     def nodes(self) -> dict[str, Node]:
-        return {text: parse_expression(text, None) for text in (self.response, *self.factors, *self.offsets)}
+        """The tree of the response, and of each variable and offset."""
+        texts = (self.response, *self.factors, *self.offsets)
+        return {text: name_node(text) if spell_name(text) == text else parse_expression(text, None) for text in texts}
 
-    @cached_property
+    @lazy
     def spans(self) -> list[range]:
         """Each term's columns."""
         spans, start = [], int(self.intercept)
@@ -86,7 +89,7 @@ class Design:
             spans.append(range(start, start := start + term.width))
         return spans
 
-    @cached_property
+    @lazy
     def names(self) -> list[str]:
         """Each column's name, which is its coefficient's."""
         return ([INTERCEPT] if self.intercept else []) + [
@@ -95,7 +98,7 @@ class Design:
             for cell in term.cells()
         ]
 
-    @cached_property
+    @lazy
     def plain_columns(self) -> dict[int, str]:
         """The columns that are a table's numbers as they were sent, with that column's name."""
         lone = (

@@ -30,7 +30,7 @@ def write_response(design: Design) -> str:
 
 def write_predictor(design: Design, estimates: Floats, digits: int, limits: Limits) -> str:
     """The right side of the equation. A coefficient without an estimate is left out."""
-    values, size = np.nan_to_num(estimates).tolist(), 0
+    values, size = np.where(np.isnan(estimates), 0, estimates).tolist(), 0
     total: dict[str, float] = defaultdict(float, {"": values[0]} if design.intercept else {})
     sums = {factor: _columns(design, factor) for term in design.terms for factor in term.factors}
     for term, span in zip(design.terms, design.spans, strict=True):

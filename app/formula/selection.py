@@ -53,9 +53,11 @@ class Selection:
 
 def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool = False) -> Selection:
     """The columns in `uses`, on the rows that meet `subset`. With `numeric_only`, others are passed over."""
-    with _in_subset():
-        condition = None if subset is None else parse_expression(subset, table.limits)
-    tested = {} if condition is None else uses_of([(condition, Use.VALUE)], table.header)
+    condition, tested = None, {}
+    if subset is not None:
+        with _in_subset():
+            condition = parse_expression(subset, table.limits)
+        tested = uses_of([(condition, Use.VALUE)], table.header)
     rows = table.load_for(uses, tested)
     frame = rows.read(dict.fromkeys(rows.numeric_names(uses), Use.VALUE) if numeric_only else uses)
     if condition is None:

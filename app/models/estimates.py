@@ -1,11 +1,11 @@
 """A model's coefficients and their covariance, in one form for every method."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import Floats, Mask
+from app.lazy import lazy
 from app.stats.basis import Basis
 from app.stats.moments import norms
 from app.stats.tails import t_critical
@@ -55,7 +55,7 @@ class Estimates:
     max_leverage: float  # The largest squared norm among the coordinates of the rows fitted.
     noise: float  # The norm of weighted residuals that rounding alone could give.
 
-    @cached_property
+    @lazy
     def std_errors(self) -> Floats:
         """(p,) The coefficients'."""
         errors = np.full(len(self.coefficients), np.nan)

@@ -1,12 +1,12 @@
 """A model together with the rows that it was fitted to."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import Floats, Mask
 from app.formula.evaluate import Scope
+from app.lazy import lazy
 from app.models.estimators import estimator_for
 from app.models.estimators.estimator import Estimator, Linearised
 from app.models.model import Model
@@ -37,23 +37,23 @@ class Fitted:
     def estimator(self) -> Estimator:
         return estimator_for(self.model.spec)
 
-    @cached_property
+    @lazy
     def rows(self) -> Observations:
         design, frame = self.model.design, self.sample.frame
         scope = Scope(frame, design.learnt, self.limits)
         variables = {text: scope.variable(node) for text, node in design.nodes.items()}
         return Observations(self.model.spec, design, frame, variables, self.limits)
 
-    @cached_property
+    @lazy
     def linear_predictor(self) -> Floats:
         """Without any offset."""
         return self.rows.blocks.stack(lambda block: self.model.estimates.linear_predictor(block.x))
 
-    @cached_property
+    @lazy
     def fitted(self) -> Floats:
         return self.linear_predictor + self.rows.offset
 
-    @cached_property
+    @lazy
     def linearised(self) -> Linearised:
         return self.estimator.linearise(self.model, self.rows, self.sample.residuals)
 
@@ -61,7 +61,7 @@ class Fitted:
     def weighted_residuals(self) -> Floats:
         return self.linearised.residuals
 
-    @cached_property
+    @lazy
     def projection(self) -> Projection:
         weights = self.linearised.weights
         blocks = self.rows.blocks.with_rows(self.rows.y, weights)
@@ -73,11 +73,11 @@ class Fitted:
     def leverage(self) -> Floats:
         return self.projection.leverages
 
-    @cached_property
+    @lazy
     def influence(self) -> Influence:
         return self.estimator.influence(self.model, self.projection, self.linearised)
 
-    @cached_property
+    @lazy
     def robust_weights(self) -> Floats | None:
         """The share of its weight that each row kept; None unless the method discounts rows."""
         return self.estimator.robust_weights(self.model, self.linearised)

@@ -1,13 +1,13 @@
 """A model's rows, as its estimator sees them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import Floats, Ints
 from app.errors import Problem, name_rows, quote
 from app.formula.design import Design
+from app.lazy import lazy
 from app.models.model import Spec
 from app.settings import Limits
 from app.stats.blocks import Block, Blocks, Rows
@@ -27,7 +27,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.frame)
 
-    @cached_property
+    @lazy
     def y(self) -> Floats:
         response = self.design.response
         values = self.variables[response].numbers(response)
@@ -35,19 +35,19 @@ class Observations:
             raise self.design.nodes[response].refuse("the response must be one column.")
         return values
 
-    @cached_property
+    @lazy
     def weights(self) -> Floats | None:
         return None if self.spec.weights is None else self.frame.columns[self.spec.weights].values
 
-    @cached_property
+    @lazy
     def root_weights(self) -> Floats | None:
         return None if self.weights is None else np.sqrt(self.weights)
 
-    @cached_property
+    @lazy
     def offset(self) -> Floats | float:
         return self.design.offset(self.variables)
 
-    @cached_property
+    @lazy
     def blocks(self) -> Blocks:
         return self.coded(sum_to_zero=False)
 
@@ -63,14 +63,14 @@ class Observations:
 
         return Blocks(len(self), len(design.names), build)
 
-    @cached_property
+    @lazy
     def provenance(self) -> Provenance:
         plain, float32 = np.zeros((2, len(self.design.names)), dtype=bool)
         for at, name in self.design.plain_columns.items():
             plain[at], float32[at] = True, self.frame.columns[name].float32
         return Provenance(plain, float32)
 
-    @cached_property
+    @lazy
     def time_order(self) -> Ints | None:
         """The rows from earliest to latest; None if that is their own order. Ties keep theirs."""
         if self.spec.time is None:

@@ -1,7 +1,7 @@
 """Reading a fit request against a table: its terms, the columns that it needs, and the rows that it can use."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from app.formula.references import columns_of, mentioned_names, needed_columns, 
 from app.formula.selection import Selection, grouping
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms, expand_terms
+from app.lazy import lazy
 from app.models.observations import check_weights
 from app.schemas.fit import FitRequest
 from app.spelling import spell_name
@@ -30,7 +31,7 @@ class Plan:
     cluster: Node | None
     by: Node | None
 
-    @cached_property
+    @lazy
     def roles(self) -> list[tuple[Node, Use]]:
         """Each expression that a row needs, with the use that it makes of a bare column."""
         terms, request = self.terms, self.request
@@ -42,12 +43,12 @@ class Plan:
             *((node, Use.GROUPS) for node in [self.cluster] if node),
         ]
 
-    @cached_property
+    @lazy
     def columns(self) -> list[str]:
         """Those that the model keeps."""
         return list(uses_of(self.roles, self.table.header)) if self.by else list(self.uses)
 
-    @cached_property
+    @lazy
     def uses(self) -> Uses:
         """Of every column that is read."""
         return uses_of([*self.roles, *((node, Use.GROUPS) for node in [self.by] if node)], self.table.header)
@@ -81,7 +82,7 @@ class Plan:
             raise Problem("too_few_rows", f"No row can be used: {why}.", column=next(iter(empty), None))
         return used
 
-    @cached_property
+    @lazy
     def _needed(self) -> list[str]:
         return needed_columns((node for node, _ in self.roles), self.table.header)
 

@@ -45,12 +45,9 @@ def fit_groups(context: Context, request: GroupsRequest, key: str | None) -> Ans
 
 
 def is_instant(request: FitRequest, key: str | None) -> bool:
-    """Whether a small request is sure to take a few milliseconds at most: a plain sum of a few numeric columns."""
+    """Whether a small request is sure to take milliseconds: a plain sum of columns, with nothing to store."""
     plain = request.model_fields_set <= {"formula", "data", "store", "name", "conf_level", "weights"}
-    if not plain or request.store or key or not _SUM_OF_NAMES.fullmatch(request.formula or ""):
-        return False
-    columns = request.data.values() if isinstance(request.data, dict) else [None]
-    return len(columns) <= 50 and all(type(cells) is list and str not in set(map(type, cells)) for cells in columns)
+    return plain and not request.store and not key and _SUM_OF_NAMES.fullmatch(request.formula or "") is not None
 
 
 def _once(

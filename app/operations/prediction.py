@@ -14,43 +14,42 @@ _FEW_ROWS, _SHORT_FORMULA, _FEW_COLUMNS = 100, 500, 50
 
 
 def predict(
-    context: Context, request: PredictRequest, query: TableFormat, model: Model | None
+    context: Context, request: PredictRequest, format: TableFormat, model: Model | None
 ) -> Predictions | Columns:
     """`model` is the request's, if it is already at hand."""
     model, source = model or context.model(request.model_id), context.source(request)
-    if query.format == "csv":
-        return Columns(*predict_columns(model, source, request))
-    return predict_rows(model, source, request)
+    return (
+        Columns(*predict_columns(model, source, request)) if format == "csv" else predict_rows(model, source, request)
+    )
 
 
-def instant_model(context: Context, request: PredictRequest, query: TableFormat) -> Model | None:
-    """The model, if it is at hand and a small request to it is sure to take a few milliseconds at most."""
-    data = request.data
-    first = next(iter(data.values()), None) if isinstance(data, dict) else data
-    if query.format != "json" or not isinstance(first, list) or len(first) > _FEW_ROWS or "columns" in (data or ()):
+def instant_model(context: Context, request: PredictRequest) -> Model | None:
+    """The model, if it is at hand and a small request to it is sure to take milliseconds."""
+    lists = request.data.values() if isinstance(request.data, dict) else [request.data]
+    if any(type(rows) is list and len(rows) > _FEW_ROWS for rows in lists):
         return None
     model = context.store.models.at_hand(context.owner, request.model_id)
     small = model and len(model.spec.formula) <= _SHORT_FORMULA and len(model.design.names) <= _FEW_COLUMNS
     return model if small else None
 
 
-def simulate_normal(context: Context, request: NormalRequest, query: TableFormat) -> Simulation | Columns:
-    if query.format == "json":
+def simulate_normal(context: Context, request: NormalRequest, format: TableFormat) -> Simulation | Columns:
+    if format == "json":
         context.limits.check_json_rows(request.n)
         context.limits.check("max_answer_bytes", 20 * request.n * len(request.means), "bytes in the answer", "Use CSV.")
-    return _in_format(context, normal.simulate_normal(request, context.limits), query)
+    return _in_format(context, normal.simulate_normal(request, context.limits), format)
 
 
 def simulate_responses(
-    context: Context, reference: str, request: ResponsesRequest, query: TableFormat
+    context: Context, reference: str, request: ResponsesRequest, format: TableFormat
 ) -> Simulation | Columns:
     model, source = context.model(reference), context.source(request)
     if source.was_sent:
-        return _in_format(context, simulate.simulate_rows(model, source, request), query)
-    return _in_format(context, simulate.simulate_own_rows(context.with_rows(model), request), query)
+        return _in_format(context, simulate.simulate_rows(model, source, request), format)
+    return _in_format(context, simulate.simulate_own_rows(context.with_rows(model), request), format)
 
 
-def _in_format(context: Context, draw: Draw, query: TableFormat) -> Simulation | Columns:
-    if query.format == "csv":
+def _in_format(context: Context, draw: Draw, format: TableFormat) -> Simulation | Columns:
+    if format == "csv":
         return Columns([list(draw.columns.items())], draw.warnings, draw.seed)
     return draw.result(context.limits)

@@ -73,9 +73,10 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
     margin, wide_margin = critical * std_error, critical * np.hypot(std_error, noise)
     numbers = {"fit": fit, "std_error": std_error, "conf_low": fit - margin, "conf_high": fit + margin}
     numbers |= {"pred_low": fit - wide_margin, "pred_high": fit + wide_margin}
-    message = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
-    undefined = ~np.isfinite(np.abs(fit) + margin) | np.isinf(np.abs(fit) + wide_margin)
-    warnings += about_rows("undefined_statistic", frame.rows[usable & undefined], message)
+    if not np.isfinite(np.abs(fit) + wide_margin).all():
+        message = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
+        undefined = ~np.isfinite(np.abs(fit) + margin) | np.isinf(np.abs(fit) + wide_margin)
+        warnings += about_rows("undefined_statistic", frame.rows[usable & undefined], message)
     if model.spec.std_errors != "classical":
         message = "Prediction intervals assume one error variance for all rows, whatever the standard errors allow for."
         warnings.append(Notice(code="constant_variance_assumed", message=message))
@@ -121,8 +122,11 @@ def _extrapolation(model: Model, frame: Frame, leverage: Floats, usable: Mask, w
     for variable in model.variables:
         if variable.levels is None:
             values = frame.columns[variable.name].values
-            if (beyond := ((values < variable.min) | (values > variable.max)) & usable).any():
-                outside |= beyond
+            if (
+                np.count_nonzero(beyond := (values < variable.min) | (values > variable.max))
+                and (beyond & usable).any()
+            ):
+                outside |= beyond & usable
                 names.append(variable.name)
     if model.spec.weights is None:
         outside |= usable & (

@@ -7,10 +7,10 @@ from pydantic import Field
 from app.schemas.base import Label, Level, Options
 from app.schemas.diagnostics import RowOrder
 
-
-class TableFormat(Options):
-    format: Literal["json", "csv"] = "json"
-    """`csv` has no limit on its rows, and names any warnings in the header Fitline-Warnings."""
+TableFormat = Annotated[
+    Literal["json", "csv"],
+    Field(description="`csv` has no limit on its rows, and names any warnings in the header Fitline-Warnings."),
+]
 
 
 class SummaryQuery(Options):
@@ -20,7 +20,8 @@ class SummaryQuery(Options):
     """`text` is a table to read in a terminal."""
 
 
-class DiagnosticsQuery(TableFormat):
+class DiagnosticsQuery(Options):
+    format: TableFormat = "json"
     offset: Annotated[int, Field(ge=0, le=10**15)] = 0
     """How many rows to skip."""
     limit: Annotated[int, Field(ge=0, le=10**15)] | None = None

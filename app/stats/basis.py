@@ -1,12 +1,12 @@
 """Orthonormal coordinates for a design's columns. In them the classical covariance is the identity."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from app.arrays import Floats, Ints, Mask
+from app.lazy import lazy
 from app.stats.blocks import Block
 from app.stats.moments import norms
 
@@ -27,14 +27,14 @@ class Basis:
     def rank(self) -> int:
         return len(self.kept)
 
-    @cached_property
+    @lazy
     def aliased(self) -> Ints:
         """The columns that earlier ones determine."""
         dropped = np.ones(len(self.center), dtype=bool)
         dropped[self.kept] = False
         return np.flatnonzero(dropped)
 
-    @cached_property
+    @lazy
     def coordinates(self) -> Floats:
         """(k, p) Those of every centred column."""
         coordinates = np.zeros((self.rank, len(self.center)))
@@ -42,14 +42,14 @@ class Basis:
         coordinates[:, self.aliased] = self.dependencies
         return coordinates
 
-    @cached_property
+    @lazy
     def to_estimates(self) -> Floats:
         """(k, k) From coordinates to the coefficients of the uncentred columns."""
         matrix = self.whitening.copy()
         matrix[:1] -= self.center[self.kept] @ self.whitening
         return matrix
 
-    @cached_property
+    @lazy
     def condition(self) -> float:
         """A quick estimate of the centred, equally scaled columns' condition number."""
         return float((self.spreads[self.kept] @ np.abs(self.whitening)).max(initial=1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain
 from typing import Any, Self, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
 from app.engine.threads import map_partitions
+from app.lazy import lazy
 
 T = TypeVar("T")
 Rows = slice | Ints
@@ -64,7 +65,7 @@ class Blocks:
     def in_order(self, order: Ints | None) -> "Blocks":
         return self if order is None else Blocks(self.height, self.width, self.build, order)
 
-    @cached_property
+    @lazy
     def first(self) -> Block:
         """The first block. It is kept, as for most tables it is the only one."""
         count = min(self._step, self.height)

@@ -26,9 +26,9 @@ def centred(x: Floats) -> tuple[Floats, float, float]:
     """The deviations from the mean, the mean, and the deviations' norm: zero if they are mere rounding."""
     if len(x) == 0:
         return x, np.nan, 0.0
-    mean = float(x.sum()) / len(x)
+    mean = float(np.add.reduce(x)) / len(x)
     deviations = x - mean
-    correction = float(deviations.sum()) / len(x)  # At a large offset the first mean is coarse.
+    correction = float(np.add.reduce(deviations)) / len(x)  # At a large offset the first mean is coarse.
     deviations -= correction
     size = norm(deviations)
     return deviations, mean + correction, size if size > DATA_ROUNDING * abs(mean) * len(x) ** 0.5 else 0.0

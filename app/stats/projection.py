@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.lazy import lazy
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
 from app.stats.moments import EPSILON, norm
@@ -55,12 +55,12 @@ class Projection:
                 found.append(rest / norm(rest))
         return found
 
-    @cached_property
+    @lazy
     def missing_constant(self) -> list[Floats]:
         """What a vector of ones adds to Q: one unit vector, or none."""
         return [] if self.has_constant else self.beyond([np.ones(self.blocks.height)])
 
-    @cached_property
+    @lazy
     def leverages(self) -> Floats:
         return self.blocks.stack(lambda block: leverages(self.basis.rows_of(block), self.basis.condition))
 

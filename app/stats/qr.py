@@ -1,13 +1,14 @@
 """Householder QR of the centred [X | y], in column order, by partitions."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
-from scipy.linalg.lapack import dtpqrt
+from scipy.linalg.lapack import dtpqrt, dtrtri
 
 from app.arrays import Floats, Mask
 from app.engine.supervision import checkpoint
+from app.lazy import lazy
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
 from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, EPSILON, norm, norms
@@ -34,7 +35,7 @@ class Factorisation:
     y_center: float
     y_size: float  # Its norm about zero.
 
-    @cached_property
+    @lazy
     def y_spread(self) -> float:
         """Its norm about the center."""
         return float(np.hypot(norm(self.effects), self.remainder))
@@ -94,8 +95,10 @@ def _center(block: Block) -> Floats:
     """Any point among the data serves, as the intercept absorbs the rest. So the first block's mean is enough."""
     largest = 0 if block.weights is None else block.weights.max()
     shares = block.weights / largest if block.weights is not None and largest else np.ones(len(block.y))
-    shares /= shares.sum()
-    return np.concatenate([[0], shares @ block.x[:, 1:], [shares @ block.y]])
+    shares /= np.add.reduce(shares)
+    center = np.empty(block.x.shape[1] + 1)
+    center[0], center[1:-1], center[-1] = 0, shares @ block.x[:, 1:], shares @ block.y
+    return center
 
 
 def _drop_aliased(
@@ -112,8 +115,10 @@ def _drop_aliased(
     if sent:
         plain, floors = sent[0].plain, PLAIN_TOLERANCE * sent[1]
         as_sent = np.where(sent[0].float32, _FLOAT32_ROUNDING * sizes[:-1], rounding)
-    inverse, kept, tolerances, rank = np.zeros((width, width)), np.empty(width, np.intp), [], 0
-    for column in range(width):
+    inverse, kept, tolerances, rank = np.zeros((width, width)), np.arange(width), [], 0
+    if (whole := _inverse_if_clear(triangle[:-1, :-1], np.maximum(as_sent, floors))) is not None:
+        inverse, rank = whole, width
+    for column in range(rank, width):
         checkpoint()
         combination = inverse[:rank, :rank] @ triangle[:rank, column]
         rest, errors = triangle[rank : column + 1, column], as_sent if plain[column] else rounding
@@ -133,6 +138,12 @@ def _drop_aliased(
     )
     effects, remainder = triangle[:rank, -1].copy(), norm(triangle[rank:, -1])
     return Factorisation(basis, coordinates[:, kept], effects, remainder, float(center[-1]), float(sizes[-1]))
+
+
+def _inverse_if_clear(triangle: Floats, errors: Floats) -> Floats | None:
+    """The inverse, if every column passes the test above even with these, the largest errors that it may use."""
+    inverse, singular = dtrtri(triangle)
+    return np.asarray(inverse) if not singular and (errors @ np.abs(inverse) < 1).all() else None
 
 
 def _reflect(block: Floats) -> None:

@@ -44,8 +44,9 @@ class Database:
         return url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
     def close(self) -> None:
-        if self.no_wait:
+        if self.no_wait and self.file:
             self.no_wait.close()
+            self.file.close()
         self.engine.dispose()
 
     @contextmanager

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 
@@ -20,6 +20,7 @@ _ROOM_TO_DELETE = 3 * MIB
 class SqliteFile:
     def __init__(self, path: Path, timeout: float) -> None:
         self.path, self._timeout, self._thread_lock = path, timeout, Lock()
+        self._lock_database: sqlite3.Connection | None = None
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
@@ -31,10 +32,17 @@ class SqliteFile:
         if not self._thread_lock.acquire(timeout=self._timeout):
             raise unavailable("another write held the database for too long")
         try:
-            with closing(self._take_file_lock()):
+            lock = self._take_file_lock()
+            try:
                 yield
+            finally:
+                lock.rollback()
         finally:
             self._thread_lock.release()
+
+    def close(self) -> None:
+        if self._lock_database:
+            self._lock_database.close()
 
     def has_log(self) -> bool:
         return _size(self._beside("wal")) > 0
@@ -70,11 +78,16 @@ class SqliteFile:
 
     def _take_file_lock(self) -> sqlite3.Connection:
         try:
-            lock = sqlite3.connect(self._beside("lock"), timeout=self._timeout, isolation_level=None)
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            if self._lock_database is None:
+                lock = sqlite3.connect(
+                    self._beside("lock"), self._timeout, isolation_level=None, check_same_thread=False
+                )
+                lock.execute("PRAGMA journal_mode = MEMORY")
+                self._lock_database = lock
+            self._lock_database.execute("BEGIN IMMEDIATE")
         except sqlite3.Error as error:
             raise unavailable(f"the database's lock file: {error}") from error
-        return lock
+        return self._lock_database
 
     def _beside(self, suffix: str) -> Path:
         return self.path.with_name(f"{self.path.name}-{suffix}")

@@ -16,13 +16,13 @@ def count_cells(model: Model) -> int:
     return (2 + len(model.columns)) * model.measures.n
 
 
-def encode_sample(sample: Sample) -> Iterator[tuple[int, bytes]]:
+def encode_sample(sample: Sample) -> Iterator[tuple[int, memoryview]]:
     """Each chunk's first row and its data: row numbers, residuals, then the model's columns, one after another."""
     columns = [sample.frame.rows, sample.residuals, *(column.values for column in sample.frame.columns.values())]
     step = max(1, _CHUNK_CELLS // len(columns))
     for start in range(0, len(sample.frame), step):
         checkpoint(holds_lock=True)
-        yield start, np.array([column[start : start + step] for column in columns], dtype="<f8").tobytes()
+        yield start, np.array([column[start : start + step] for column in columns], dtype="<f8").data.cast("B")
 
 
 def decode_sample(model: Model, chunks: Iterable[tuple[int, bytes]]) -> Sample | None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +10,9 @@ import pyarrow as pa
 from app.arrays import Ints
 from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
+from app.lazy import lazy
 from app.schemas.base import Notice
-from app.schemas.table import Declaration, TableRequest
+from app.schemas.table import Decimal, Declaration, TableRequest
 from app.tables.cells import checks, kinds
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.numbers import decide_decimal
@@ -50,6 +50,8 @@ class Table:
     def position(self, name: str) -> int:
         """Where the column stands. Raises unless just one has this name."""
         alike = self._positions.get(folded(name), [])
+        if len(alike) == 1:
+            return alike[0]
         found = [position for position in alike if self.header[position] == name] or alike
         if len(found) > 1:
             detail = f"Columns {found[0] + 1} and {found[1] + 1} both match the name {quote(name)}. Rename one."
@@ -71,11 +73,7 @@ class Table:
         )
         self.warnings += found.warnings
         cells = {name: contents.columns[position].take(found.positions) for name, position in positions.items()}
-        decimal = (self._request.decimal or contents.decimal) or decide_decimal(
-            cells,
-            (column.take(found.positions) for column in self._all_columns()),
-            point_by_default=not (self.source and self.source.delimiter == ";"),
-        )
+        decimal = self._request.decimal or contents.decimal or self._decide_decimal(cells, found.positions)
         if self.source:
             self.source.decimal = decimal
             self.source.na_values = list(MISSING_MARKS) if self._na_values is None else self._na_values
@@ -84,18 +82,24 @@ class Table:
 
     def load_for(self, *uses: Uses) -> "Rows":
         """The data rows of the columns that have these uses."""
-        labels = {name for group in uses for name, use in group.items() if use & NEEDS_LABELS}
+        labels = {name for group in uses for name, use in group.items() if use in NEEDS_LABELS}
         return self.load((name for group in uses for name in group), labels=labels)
 
     def as_sent(self, positions: Ints) -> list[tuple[str, pa.Array]]:
         """Every column's name, and its text in these rows."""
         return [(self.header[at], text.take(positions)) for at, text in self._grid.as_sent().items()]
 
+    def _decide_decimal(self, used: dict[str, Cells], positions: Ints) -> Decimal:
+        if all(cells.text is None for cells in used.values()):
+            return "."
+        others = (cells.take(positions) for cells in self._all_columns())
+        return decide_decimal(used, others, point_by_default=not (self.source and self.source.delimiter == ";"))
+
     def _all_columns(self) -> Iterator[Cells]:
         everything = range(len(self.header))
         yield from self._grid.read(everything, everything).columns.values()
 
-    @cached_property
+    @lazy
     def _positions(self) -> dict[str, list[int]]:
         positions = defaultdict(list)
         for position, name in enumerate(self.header):
@@ -137,12 +141,13 @@ class Rows:
         numeric = {name: self._cells[name] for name, column in columns.items() if column.kind == "number"}
         for name, cells in numeric.items():
             doubts = checks.check_extremes(name, columns[name], self._reader.rows)
-            if uses[name] & NEEDS_A_TYPE and name not in self._declared:
+            if uses[name] not in NEEDS_A_TYPE:
+                continue
+            if cells.text is not None and name not in self._declared:
                 if Use.PREDICTOR in uses[name]:
                     checks.refuse_codes(name, columns[name], cells, numeric)
                 doubts += [] if self._table.source else checks.numbers_as_text(name, columns[name], cells)
-            if uses[name] & NEEDS_A_TYPE:
-                self._table.warnings += [doubt for doubt in doubts if doubt not in self._table.warnings]
+            self._table.warnings += [doubt for doubt in doubts if doubt not in self._table.warnings]
         return self._frame(columns)
 
     def read_like(self, types: Mapping[str, ColumnType]) -> Frame:
@@ -150,7 +155,7 @@ class Rows:
         columns = {name: self._reader.read_like(name, cells, types[name]) for name, cells in self._cells.items()}
         for name, column in columns.items():
             if column.kind == "number":
-                self._table.warnings += checks.check_extremes(name, column, self._reader.rows)
+                checks.refuse_infinite(name, column, self._reader.rows)
         return self._frame(columns)
 
     def numeric_names(self, names: Iterable[str]) -> list[str]:

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import Header, Request, Response
+from fastapi import Header, Response
 
 from app.api.call import Call
 from app.api.route import new_router
@@ -24,14 +24,14 @@ _LOCATION = {"Location": {"description": "Where the model is.", "schema": {"type
     response_description="Fitted with `store: false`.",
     responses={201: {"model": Summary, "description": "Fitted and stored.", "headers": _LOCATION}},
 )
-async def fit(call: Call, request: Request, body: FitRequest, key: Key = None) -> Response:
+async def fit(call: Call, body: FitRequest, key: Key = None) -> Response:
     """As R's `lm`. A 201 means that the model is safely stored; use its `id` with the other endpoints."""
     if call.is_small and fitting.is_instant(body, key):
         return call.answer_now(fitting.fit_model, body, key)
     if not body.store:
         return await call.answer(fitting.fit_model, body, key)
     answer = await call.run(fitting.fit_model, body, key)
-    location = f"{request.scope['root_path']}/fit/{answer.model_id}"
+    location = f"{call.scope['root_path']}/fit/{answer.model_id}"
     return Response(answer.json, 201, {"Location": location}, "application/json")
 
 

@@ -1,6 +1,6 @@
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Response
+from fastapi import Response
 
 from app.api.call import Call, ModelId
 from app.api.responses import also
@@ -13,29 +13,28 @@ from app.schemas.simulate import NormalRequest, ResponsesRequest, Simulation
 router = new_router("Regression")
 simulation_router = new_router("Simulation")
 
-Format = Annotated[TableFormat, Query()]
 _TABLE: dict[str, Any] = {"response_model": Simulation, "responses": also("text/csv")}
 
 
 @router.post(
     "/predict", operation_id="predict", summary="Predict", response_model=Predictions, responses=also("text/csv")
 )
-async def predict(call: Call, body: PredictRequest, query: Format) -> Response:
+async def predict(call: Call, body: PredictRequest, format: TableFormat = "json") -> Response:
     """As R's `predict`, with both intervals, and a flag on each row that lies outside the data fitted."""
-    if call.is_small and (model := prediction.instant_model(call.context, body, query)):
-        return call.answer_now(prediction.predict, body, query, model)
-    return await call.answer(prediction.predict, body, query, None)
+    if call.is_small and format == "json" and (model := prediction.instant_model(call.context, body)):
+        return call.answer_now(prediction.predict, body, format, model)
+    return await call.answer(prediction.predict, body, format, None)
 
 
 @simulation_router.post("/simulate", operation_id="simulate", summary="Draw correlated normal data", **_TABLE)
-async def normal(call: Call, body: NormalRequest, query: Format) -> Response:
+async def normal(call: Call, body: NormalRequest, format: TableFormat = "json") -> Response:
     """The distribution of R's `MASS::mvrnorm`. A seed repeats Fitline's draws, not R's."""
-    return await call.answer(prediction.simulate_normal, body, query)
+    return await call.answer(prediction.simulate_normal, body, format)
 
 
 @simulation_router.post(
     "/fit/{id}/simulate", operation_id="simulateResponses", summary="Draw responses from a model", **_TABLE
 )
-async def responses(call: Call, id: ModelId, body: ResponsesRequest, query: Format) -> Response:
+async def responses(call: Call, id: ModelId, body: ResponsesRequest, format: TableFormat = "json") -> Response:
     """New responses about the fit, for the model's own rows or for a table."""
-    return await call.answer(prediction.simulate_responses, id, body, query)
+    return await call.answer(prediction.simulate_responses, id, body, format)

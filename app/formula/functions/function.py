@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from app.arrays import Floats
 from app.errors import Problem
 from app.formula.operators import logical
 from app.formula.syntax import Node
+from app.lazy import lazy
 from app.settings import Limits
 from app.tables.column import Column, Frame
 
@@ -118,7 +118,7 @@ class Function(ABC, Generic[State]):
             raise call.refuse(f"the arguments do not fit {call.value}({usage}).")
         return bound
 
-    @cached_property
+    @lazy
     def state_adapter(self) -> TypeAdapter[State]:
         return TypeAdapter(self.state)
 

@@ -1,7 +1,6 @@
 """What the estimators of a linear model share: the least-squares solution, and the summary of any solution."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import isnan, log10, nan
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import Problem, quote
+from app.lazy import lazy
 from app.models.estimates import Covariance, Estimates
 from app.models.estimators.estimator import Fit
 from app.models.model import Measures
@@ -36,15 +36,15 @@ class LinearFit:
     def df(self) -> int:
         return len(self.rows) - self.qr.basis.rank
 
-    @cached_property
+    @lazy
     def weighted_residuals(self) -> Floats:
         return self.rows.weighted(self.solution.residuals)
 
-    @cached_property
+    @lazy
     def residual_norm(self) -> float:
         return norm(self.weighted_residuals)
 
-    @cached_property
+    @lazy
     def constant_response(self) -> bool:
         """With an offset, it is the response less the offset that must vary."""
         if not self.rows.design.offsets:
@@ -68,14 +68,13 @@ class LinearFit:
         )
         standardised = coefficients * self._column_spreads() / (self._response_spread or nan)
         standardised[: int(rows.design.intercept)] = nan
-        shared = Measures(len(rows), self.df, quantiles(self.weighted_residuals, QUARTILES), standardised)
-        shared = replace(
-            shared, parameters=basis.rank + 1, sigma=self.sigma, rss=size * size, rmse=size / len(rows) ** 0.5
-        )
+        quartiles, n = quantiles(self.weighted_residuals, QUARTILES), len(rows)
+        measures |= {"parameters": basis.rank + 1, "sigma": self.sigma, "rss": size * size, "rmse": size / n**0.5}
         warnings = self._warnings(exact_where) + overflow(size * size)
-        return Fit(estimates, replace(shared, **measures), self.solution.residuals, warnings, self._digits())
+        found = Measures(n, self.df, quartiles, standardised, **measures)
+        return Fit(estimates, found, self.solution.residuals, warnings, self._digits())
 
-    @cached_property
+    @lazy
     def _response_spread(self) -> float:
         return centred(self.rows.y)[2]
 

@@ -14,13 +14,17 @@ from app.tables.cells.raw import Cells
 from app.tables.column import Column, number_label
 
 
+def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
+    if np.count_nonzero(infinite := np.isinf(column.values)):
+        detail = f"Column {quote(name)} is infinite in {name_rows(rows[infinite])}. Correct it, or leave it empty."
+        raise Problem("non_finite_value", detail, column=name, rows=rows[infinite])
+
+
 def check_extremes(name: str, column: Column, rows: Ints) -> list[Notice]:
     """A warning if the column seems to hold a code for a missing value. Raises if it holds an infinity."""
     low, high = float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
     if low == -np.inf or high == np.inf:
-        infinite = rows[np.isinf(column.values)]
-        detail = f"Column {quote(name)} is infinite in {name_rows(infinite)}. Correct the value, or leave it empty."
-        raise Problem("non_finite_value", detail, column=name, rows=infinite)
+        refuse_infinite(name, column, rows)
     if (code := kinds.missing_code(column.values, low, high)) is None:
         return []
     coded, label = rows[column.values == code], number_label(code)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints
+from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
 from app.schemas.table import Decimal
 from app.tables.cells.missing import without_gaps
@@ -52,6 +53,7 @@ def read_numbers(cells: Cells, decimal: Decimal, na_values: Sequence[str] | None
     if cells.text is None:
         assert cells.numbers is not None
         return cells.numbers
+    checkpoint()
     if cells.numbers is None and decimal == "." and cells.plain_numbers is not None:
         return cells.plain_numbers
     typed = np.empty(0) if cells.numbers is None else cells.numbers[cells.has_number()]

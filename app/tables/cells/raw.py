@@ -1,9 +1,9 @@
 """A column's cells as its file has them, before they are given a type."""
 
 import re
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from app.arrays import Floats, Ints, Mask
 from app.errors import ErrorCode
+from app.lazy import lazy
 from app.tables.column import LARGEST_EXACT, ColumnType, number_label
 
 NO_TEXT = pa.scalar(None, pa.string())
@@ -48,7 +49,7 @@ class Cells:
     def of(cls, values: Sequence[Any]) -> Self:
         """The cells of a list of JSON values."""
         types = set(map(type, values))
-        if types <= _JSON_NUMBERS and (numbers := _exact_floats(values, has_integers=int in types)) is not None:
+        if types <= _JSON_NUMBERS and (numbers := _exact_floats(values, types)) is not None:
             return cls(numbers)
         if types <= _JSON_TEXT:
             return cls(text=pa.array(values, pa.string()), quoted=True)
@@ -73,13 +74,13 @@ class Cells:
         faults = {at: self.faults[positions[at]] for at in faulty}
         return replace(self, numbers=None if self.numbers is None else self.numbers[rows], text=text, faults=faults)
 
-    @cached_property
+    @lazy
     def distinct(self) -> Distinct:
         encoded = self.as_written().dictionary_encode(null_encoding="encode")
         codes = np.asarray(encoded.indices)
         return Distinct(trimmed(encoded.dictionary), np.bincount(codes, minlength=len(encoded.dictionary)), codes)
 
-    @cached_property
+    @lazy
     def plain_numbers(self) -> Floats | None:
         """The text as numbers; None unless each cell is one, as a program writes it."""
         return plain_numbers(self.as_written())
@@ -116,13 +117,13 @@ class Cells:
         return np.zeros(len(self), dtype=bool) if self.numbers is None else ~np.isnan(self.numbers)
 
 
-def _exact_floats(values: Sequence[Any], *, has_integers: bool) -> Floats | None:
+def _exact_floats(values: Sequence[Any], types: set[type]) -> Floats | None:
     """None if a whole number may have lost digits."""
     try:
-        numbers = np.array(values, dtype=float)
+        numbers = np.array(values, dtype=float) if type(None) in types else np.frombuffer(array("d", values))
     except OverflowError:
         return None
-    return None if has_integers and (np.abs(numbers) >= LARGEST_EXACT).any() else numbers
+    return None if int in types and (np.abs(numbers) >= LARGEST_EXACT).any() else numbers
 
 
 def cell_text(value: object) -> str:

@@ -1,7 +1,7 @@
 """Giving a column its type: the one that the request declares, that the file declares, or that its cells show."""
 
 from dataclasses import dataclass, field
-from enum import Flag, auto
+from enum import IntFlag, auto
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from app.tables.column import LARGEST_EXACT, Column, ColumnType, number_label
 _WANTED = {"number": "a number", "date": "a date", "logical": "TRUE or FALSE"}
 
 
-class Use(Flag):
+class Use(IntFlag):
     """What a request does with a column. That decides which doubts about its cells matter."""
 
     VALUE = auto()  # Computes with it, so its cells must agree on a type.
@@ -31,8 +31,9 @@ class Use(Flag):
     GROUPS = auto()  # Splits the rows by it.
 
 
-NEEDS_A_TYPE = Use.VALUE | Use.PREDICTOR
-NEEDS_LABELS = Use.LABELS | Use.GROUPS
+# The combinations of uses that include one of these two, or one of those.
+NEEDS_A_TYPE = {use for use in map(Use, range(16)) if use & (Use.VALUE | Use.PREDICTOR)}
+NEEDS_LABELS = {use for use in map(Use, range(16)) if use & (Use.LABELS | Use.GROUPS)}
 
 
 @dataclass
@@ -59,17 +60,18 @@ class ColumnReader:
         try:
             column = self._as_guessed(name, cells, guess, use)
         except Problem:
-            if use & NEEDS_A_TYPE:
+            if use in NEEDS_A_TYPE:
                 raise
             return self._checked_labels(name, cells, use)
-        return self._keeping_spelling(name, cells, column, use) if use & NEEDS_LABELS else column
+        return self._keeping_spelling(name, cells, column, use) if use in NEEDS_LABELS else column
 
     def read_like(self, name: str, cells: Cells, known: ColumnType) -> Column:
         """The column as a model knows it."""
         self._refuse_faults(name, cells)
         if known.kind == "category":
             return self._respelled(self._labels(cells, known.levels), known.levels)
-        return known.holding(self._as_kind(name, cells, known.kind).values)
+        column = self._as_kind(name, cells, known.kind)
+        return known.holding(column.values) if known.zones else column
 
     def _as_declared(self, name: str, cells: Cells, declared: Declaration) -> Column:
         if isinstance(declared, list):
@@ -127,7 +129,9 @@ class ColumnReader:
         column = cells.type.holding(cells.numbers)
         if self.na_values and column.kind == "category":
             return column.with_levels([level for level in column.levels if level not in self.na_values])
-        return cells.type.holding(self._without_codes(cells.numbers)) if column.kind == "number" else column
+        if self.na_values and column.kind == "number":
+            return cells.type.holding(self._without_codes(cells.numbers))
+        return column
 
     def _as_guessed(self, name: str, cells: Cells, guess: kinds.Guess, use: Use) -> Column:
         if guess == "time":
@@ -170,7 +174,7 @@ class ColumnReader:
         labels = categories(pc.if_else(np.isnan(values), None, spelled.texts), values).take(spelled.codes)
         numbers = np.unique(values[~np.isnan(values)])
         merges = len(numbers) < len(labels.levels) or bool((np.abs(numbers) >= LARGEST_EXACT).any())
-        if not use & NEEDS_A_TYPE:
+        if use not in NEEDS_A_TYPE:
             return labels if merges or kinds.has_leading_zeros(cells) else column
         if merges:
             detail = (

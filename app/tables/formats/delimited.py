@@ -1,18 +1,18 @@
 """A delimited text file."""
 
 import csv
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import IO
 
 import numpy as np
-import pyarrow as pa
 
 from app.errors import Problem
 from app.schemas.table import Decimal, FileOptions, Source, TableRequest
 from app.settings import Limits
-from app.tables.cells.numbers import shown_mark
-from app.tables.cells.raw import Cells, cell_text
+from app.tables.cells.missing import is_missing
+from app.tables.cells.raw import cell_text
 from app.tables.formats.text import first_lines, squeeze_blanks, with_doubled_quotes
 from app.tables.formats.text_columns import Gathered, Request, gather
 from app.tables.formats.text_rows import TextRows
@@ -21,6 +21,10 @@ from app.tables.layout.dialect import detect_dialect
 from app.tables.layout.header import is_value
 from app.tables.layout.quotes import find_stray_quote
 from app.tables.layout.rows import MEND_THE_ROW
+
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
+# Unlike 1.200, whose mark may be for thousands.
+_READS_ONE_WAY = re.compile(r"^-?(?:0|[0-9]{4,})[.,]|[.,](?:[0-9]{1,2}|[0-9]{4,})(?:[eE]|$)")
 
 
 class DelimitedGrid(Grid):
@@ -56,11 +60,14 @@ class DelimitedGrid(Grid):
         dialect = self._dialect
         first = next((at for at in range(len(self.names)) if any(row[at].strip() for row in dialect.sample)), 0)
         # Only a column that shows fractions may lose its spelling: whole numerals could turn out to be codes.
-        marks = {at: mark for at in positions if at not in spelled and (mark := self._mark_in_sample(at))}
-        decimal = self._decimal or next(iter(marks.values()), None)
-        as_text = {*positions, first, *dialect.surplus} - marks.keys()
-        found = gather(self._rows, Request(as_text, marks.keys(), decimal or ".", self._na_values))
-        if not_plain := marks.keys() - found.numbers.keys():
+        unspelled = {at: [row[at] for row in dialect.sample[:30]] for at in positions if at not in spelled}
+        marks = {at: mark for at, cells in unspelled.items() if (mark := _mark_of_plain_numbers(cells))}
+        shown = (mark for at, mark in marks.items() if any(map(_READS_ONE_WAY.search, unspelled[at])))
+        decimal = self._decimal or next(shown, None)
+        as_numbers = dict.fromkeys(at for at, mark in marks.items() if mark == decimal).keys()
+        as_text = {*positions, first, *dialect.surplus} - as_numbers
+        found = gather(self._rows, Request(as_text, as_numbers, decimal or ".", self._na_values))
+        if not_plain := as_numbers - found.numbers.keys():
             again = gather(self._rows, Request(not_plain, (), ".", None))
             found.texts.update({at: again.texts[at] for at in not_plain})
         self._refuse_lost_cells(found)
@@ -76,12 +83,6 @@ class DelimitedGrid(Grid):
             ],
             decimal,
         )
-
-    def _mark_in_sample(self, position: int) -> Decimal | None:
-        cells = [row[position] for row in self._dialect.sample]
-        if any("." in cell or "," in cell for cell in cells):
-            return shown_mark(Cells(text=pa.array(cells, pa.string())))
-        return None
 
     def _refuse_lost_cells(self, found: Gathered) -> None:
         """The parser has no complaint about a stray quote, or about a cell beyond the header."""
@@ -108,3 +109,12 @@ class DelimitedGrid(Grid):
         sentence = ": " in line or all(cell.startswith(" ") and not is_value(cell) for cell in words[1:])
         swallows_lines = '"' in line and len(line.splitlines()) > 1 and not line.rstrip().endswith('"')
         return bool(words) and not is_value(words[0]) and sentence and not swallows_lines
+
+
+def _mark_of_plain_numbers(cells: list[str]) -> Decimal | None:
+    """The one mark in these cells, if they are all plain numbers or missing."""
+    numbers = list(filter(_PLAIN_NUMBER.fullmatch, cells))
+    if len(numbers) < len(cells) and not all(map(is_missing, set(cells).difference(numbers))):
+        return None
+    has_point, has_comma = ("." in (text := "".join(numbers))), "," in text
+    return None if has_point == has_comma else "." if has_point else ","

@@ -94,7 +94,7 @@ def _is_nested(value: object) -> bool:
 
 def _from_pandas(data: dict[str, Any]) -> Data:
     """Plain columns or records from the forms of `DataFrame.to_json`: the default, `split` and `table`."""
-    if data and all(isinstance(column, dict) for column in data.values()):
+    if set(map(type, data.values())) == {dict}:
         index = list(next(iter(data.values())))
         for name, column in data.items():
             if len(column) != len(index) or any(key not in column for key in index):
@@ -103,10 +103,12 @@ def _from_pandas(data: dict[str, Any]) -> Data:
                 )
                 raise Problem("invalid_table", detail, column=name)
         return {name: [column[key] for key in index] for name, column in data.items()}
-    rows, names = data.get("data"), data.get("columns")
-    if data.keys() == {"schema", "data"} and isinstance(data["schema"], dict) and isinstance(rows, list):
+    if not isinstance(rows := data.get("data"), list):
+        return data
+    names = data.get("columns")
+    if data.keys() == {"schema", "data"} and isinstance(data["schema"], dict):
         return rows
-    if not (data.keys() <= {"columns", "index", "data"} and isinstance(names, list) and isinstance(rows, list)):
+    if not (data.keys() <= {"columns", "index", "data"} and isinstance(names, list)):
         return data
     if not any(isinstance(row, list) for row in rows[:1]):  # Columns that happen to have these names.
         return data

@@ -72,12 +72,13 @@ def first_lines(file: IO[bytes]) -> list[bytes]:
 
 def with_doubled_quotes(file: IO[bytes]) -> IO[bytes]:
     r"""The file, or a copy with `""` for each `\"`, which is how R's `write.table` puts a quote inside a cell."""
+    if not any(b"\\" in block for block in blocks(file)):
+        return file
     escaped = False
     for block in line_blocks(file):
-        if b"\\" in block:
-            if re.search(rb'(?<!\\)\\""(?![,;|\t \r\n]|\Z)', block):  # A backslash before a doubled quote.
-                return file
-            escaped = escaped or re.search(rb'\\"(?![,;|\t\r\n]|\Z| ["\d-])', block) is not None
+        if re.search(rb'(?<!\\)\\""(?![,;|\t \r\n]|\Z)', block):  # A backslash before a doubled quote.
+            return file
+        escaped = escaped or re.search(rb'\\"(?![,;|\t\r\n]|\Z| ["\d-])', block) is not None
     return spooled(block.replace(b'\\"', b'""') for block in line_blocks(file)) if escaped else file
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from app.arrays import Floats, Ints
 from app.engine.threads import map_partitions
 from app.schemas.table import Decimal
-from app.tables.cells.missing import MISSING_MARKS, without_marks
+from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells, mask, plain_numbers, text_bytes, trimmed
 from app.tables.formats.text_rows import Part, TextRows
 
@@ -52,7 +52,7 @@ class _Piece:
 
 def gather(rows: TextRows, request: Request) -> Gathered:
     # Numbers go straight to their final place, so the table is never in memory twice.
-    numbers = {at: np.empty(rows.line_ends + 1) for at in request.as_numbers}
+    numbers, place = np.empty((len(request.as_numbers), rows.line_ends + 1)), dict(enumerate(request.as_numbers))
     not_plain: set[int] = set()
 
     def read_part(part: Part) -> _Piece:
@@ -66,15 +66,11 @@ def gather(rows: TextRows, request: Request) -> Gathered:
             seen += 1
 
         for columns in rows.batches(part, note_misfit):
-            start, height, texts = piece.first_line + piece.height, len(columns[0]), {}
-            for at, text in enumerate(columns):
-                if at in numbers and at not in not_plain:
-                    if (values := _plain(text, request)) is not None:
-                        numbers[at][start : start + height] = values
-                        continue
-                    not_plain.add(at)
-                if at in request.as_text or _has_words(text):
-                    texts[at] = text
+            start, height = piece.first_line + piece.height, len(columns[0])
+            plain = {row: columns[at] for row, at in place.items() if at not in not_plain}
+            not_plain.update(place[row] for row in _convert(plain, numbers[:, start : start + height], request))
+            others = (at for at in range(len(columns)) if at not in request.as_numbers or at in not_plain)
+            texts = {at: columns[at] for at in others if at in request.as_text or _has_words(columns[at])}
             piece.texts.append((height, texts))
             piece.filled.append(_count_filled(columns))
             piece.height += height
@@ -92,11 +88,27 @@ def gather(rows: TextRows, request: Request) -> Gathered:
             break
     batches = [batch for piece in pieces for batch in piece.texts]
     return Gathered(
-        {at: Cells(_closed_up(values, pieces)) for at, values in numbers.items() if at not in not_plain},
+        {
+            at: Cells(_closed_up(values, pieces))
+            for at, values in zip(request.as_numbers, numbers, strict=True)
+            if at not in not_plain
+        },
         {at: _joined(at, batches) for at in sorted({*request.as_text}.union(*(texts for _, texts in batches)))},
         np.concatenate([np.zeros(0, np.int8), *(filled for piece in pieces for filled in piece.filled)]),
         misfits,
     )
+
+
+def _convert(columns: dict[int, pa.Array], numbers: Floats, request: Request) -> list[int]:
+    """Writes each column to its row of `numbers`, and gives those that are not plain. All at once is far quicker."""
+    if not columns:
+        return []
+    if (values := _plain(pa.concat_arrays(list(columns.values())), request)) is not None:
+        numbers[slice(None) if len(columns) == len(numbers) else list(columns)] = values.reshape(len(columns), -1)
+        return []
+    if len(columns) == 1:
+        return list(columns)
+    return [failed for row, text in columns.items() for failed in _convert({row: text}, numbers, request)]
 
 
 def _plain(text: pa.Array, request: Request) -> Floats | None:
@@ -106,9 +118,16 @@ def _plain(text: pa.Array, request: Request) -> Floats | None:
         if (codes == ord(".")).any():
             return None
         text = pc.replace_substring(text, ",", ".")
-    if _has_words(text) or pc.min(pc.binary_length(text)).as_py() in (0, 1):
-        text = without_marks(text, ["", *(MISSING_MARKS if request.na_values is None else ())])
-    return plain_numbers(text)
+    # A mark is empty or does not end in a digit, which leaves few cells to look up.
+    _, offsets, data = text.buffers()
+    edges = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
+    last = np.frombuffer(data, np.uint8)[edges[1:] - 1] if len(codes) else np.zeros(len(text), np.uint8)
+    if not (odd := (edges[1:] == edges[:-1]) | (last < ord("0")) | (last > ord("9"))).any():
+        return plain_numbers(text)
+    marks = pa.array(["", *(MISSING_MARKS if request.na_values is None else ())])
+    odd[odd] = mask(pc.is_in(text.filter(odd), marks))
+    buffers = [pa.array(~odd).buffers()[1], pa.py_buffer(edges), data]
+    return plain_numbers(pa.Array.from_buffers(pa.string(), len(text), buffers))
 
 
 def _has_words(text: pa.Array) -> bool:

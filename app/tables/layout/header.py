@@ -87,7 +87,7 @@ def column_names(header: Row, body: list[Row], width: int) -> list[str]:
 
 def numeric_columns(rows: list[Row]) -> list[int]:
     """The positions of the columns that hold mostly numbers or dates in the later of these rows."""
-    later = zip_longest(*rows[len(rows) // 2 :][:10], fillvalue="")
+    later = zip_longest(*rows[len(rows) // 2 :][: 10 if len(rows) < 20 or len(rows[-1]) < 100 else 4], fillvalue="")
     columns = ([cell for cell in cells if not is_missing(cell)] for cells in later)
     return [at for at, cells in enumerate(columns) if cells and 2 * sum(map(_is_nearly_value, cells)) >= len(cells)]
 

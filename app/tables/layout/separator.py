@@ -24,10 +24,10 @@ class Separator:
         if self.runs:
             lines = [" ".join(filter(None, re.split("[ \t\r\n]", line))) for line in lines]
         reader = csv.reader(lines, delimiter=self.delimiter)
-        rows, ends = [], []
+        rows, ends, hidden_quotes = [], [], any(' "' in line for line in lines)
         try:
             for row in reader:
-                rows.append([_unquoted(cell) for cell in row])
+                rows.append(list(map(_unquoted, row)) if hidden_quotes else row)
                 ends.append(reader.line_num)
         except csv.Error:  # A cell too long for this reader ends the sample.
             pass

@@ -17,22 +17,23 @@ class Match:
     stands_out: Mask  # Whether it is well above its largest part, as a sum of several positive parts is.
 
 
-def match_sums(totals: Floats, parts: Floats, starts: Ints) -> Match:
+def match_sums(totals: Floats, parts: Floats, starts: Ints, *, labelled: bool) -> Match:
     """Each total against its run of `parts`. Run i is from `starts[i]` up to the next start, and is not empty."""
     parts = np.where(np.isfinite(parts), parts, 0)
     sizes, step = np.abs(parts), _step(parts)
     sums, bulk = np.add.reduceat(parts, starts), np.add.reduceat(sizes, starts)
     count, largest = np.add.reduceat(sizes > 0, starts, dtype=float), np.maximum.reduceat(sizes, starts)
     gap, size = np.abs(totals - sums), np.abs(totals)
-    # The parts may have been rounded after they were added up.
-    agrees = (gap <= np.minimum(max(step, 0.5) * np.sqrt(count), 0.01 * bulk) + 1e-12 * bulk) & (size > 0)
+    # The parts may have been rounded after they were added up, and a labelled total to a whole number.
+    rounding = (max(step, 0.5) if labelled else step) * np.sqrt(count)
+    agrees = (gap <= np.minimum(rounding, 0.01 * bulk) + 1e-12 * bulk) & (size > 0)
     chance = np.maximum(step, 2 * gap) / size * np.minimum(largest / size, 1)
     return Match(agrees, np.where(agrees, np.minimum(chance, 1), 1), size > 1.5 * largest)
 
 
-def match_sum(total: float, parts: Floats) -> Match:
+def match_sum(total: float, parts: Floats, *, labelled: bool) -> Match:
     """One total against all the parts."""
-    return match_sums(np.array([total]), parts, np.array([0]))
+    return match_sums(np.array([total]), parts, np.array([0]), labelled=labelled)
 
 
 def is_mean(mean: float, parts: Floats) -> bool:

@@ -7,8 +7,8 @@ and they must agree more closely than chance would have it.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
+from math import isnan
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from app.arrays import Floats, Ints, Mask
 from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
+from app.lazy import lazy
 from app.schemas.table import Decimal
 from app.spelling import option
 from app.tables.cells.numbers import read_numbers, shown_mark
@@ -32,8 +33,8 @@ _STATISTIC = r"(?i:(?:median|min|minimum|max|maximum|count|n|sd|std|stdev|standa
 _MOST_CLOSING_ROWS = 10
 _MOST_LEVELS_OF_SUBTOTALS = 6
 # How unlikely by chance an agreement must be: with a label; with none, where each number is the sum and stands out;
-# and where nothing else speaks for it.
-_LABELLED, _PLAIN, _ALONE = 1e-2, 1e-3, 1e-7
+# and in one column, whatever the others say.
+_LABELLED, _PLAIN, _ALONE = 1e-2, 1e-3, 1e-6
 
 
 @dataclass(frozen=True)
@@ -48,21 +49,19 @@ class Totals:
 
     def find(self) -> Ints:
         """The rows that are no data. Raises at a first or last row labelled Total that sums nothing."""
-        rows = everything = np.arange(len(self.positions))
-        if len(rows) < 3:
-            return rows[:0]
-        if self.contents.labels:
+        count = len(self.positions)
+        rows = np.arange(count)
+        labelled = count > 2 and any(cells.text is not None for cells in self.contents.labels)
+        if labelled:
             rows = self._without_closing_rows(self._without_subtotals(rows))
             if len(rows) > 2 and self._says_total[rows[0]] and self._is_total(rows[0], rows[1:]):
                 rows = rows[1:]
-        if len(rows) > 2 and self._is_bare_sum(rows, -1):
-            rows = rows[:-1]
-        elif len(rows) > 2 and self._is_bare_sum(rows, 0):
-            rows = rows[1:]
-        for row in (rows[0], rows[-1]):
-            if self.contents.labels and self._says_total[row] and (label := self._label(row, _JUST_TOTAL)):
+        if len(rows) > 2:
+            rows = self._without_bare_sum(rows)
+        for row in (rows[0], rows[-1]) if labelled else ():
+            if self._says_total[row] and (label := self._label(row, _JUST_TOTAL)):
                 raise self._ambiguous(label, int(self.numbers[row]))
-        return everything[:0] if len(rows) == len(everything) else np.setdiff1d(everything, rows, assume_unique=True)
+        return rows[:0] if len(rows) == count else np.setdiff1d(np.arange(count), rows, assume_unique=True)
 
     def _without_subtotals(self, rows: Ints) -> Ints:
         """Each round takes the innermost level, whose runs of rows lie directly above their totals, or below them."""
@@ -83,7 +82,9 @@ class Totals:
         starts, chance = np.append(0, ends[:-1]), np.ones(len(ends))
         agrees = np.zeros(len(ends), dtype=bool)
         for values in self._all_numbers:
-            match = match_sums(values[rows[ends]], np.where(labelled, 0, values[rows])[: ends[-1]], starts)
+            match = match_sums(
+                values[rows[ends]], np.where(labelled, 0, values[rows])[: ends[-1]], starts, labelled=True
+            )
             agrees, chance = agrees | match.agrees, chance * match.chance
         # Where "total" is a category of the data, a few of its rows will agree by chance, but not most.
         most_agree = 2 * agrees.sum() > len(ends) and chance.prod() < _LABELLED
@@ -120,28 +121,27 @@ class Totals:
             return just_total
         if exactly and not any(np.isclose(values[row], np.nansum(values[data]), 1e-9, 0) for values in columns):
             return False
-        matches = [match_sum(values[row], values[data]) for values in columns]
+        matches = [match_sum(values[row], values[data], labelled=True) for values in columns]
         if just_total:
             return any(match.agrees[0] for match in matches)
         return bool(np.prod([match.chance for match in matches]) < _LABELLED)
 
-    def _is_bare_sum(self, rows: Ints, end: int) -> bool:
-        """Whether the first or the last row sums the others, in the columns in use."""
-        position, others = int(self.positions[rows[end]]), slice(1, None) if end == 0 else slice(-1)
-        candidates = [
-            cells
-            for cells in self.contents.columns.values()
-            if is_value(cells.text_at(position)) or (cells.numbers is not None and cells.numbers[position] != 0)
+    def _without_bare_sum(self, rows: Ints) -> Ints:
+        """Without a last or first row that sums the others, in the columns in use."""
+        ends = self.positions[rows[0]], self.positions[rows[-1]]
+        in_use = self.contents.columns.values()
+        numeric = [
+            cells for cells in in_use if cells.numbers is not None or any(is_value(cells.text_at(at)) for at in ends)
         ]
-        columns = [values if len(values) == len(rows) else values[rows] for values in self._numbers_of(candidates)]
-        columns = [values for values in columns if np.isfinite(values[end])]
-        if not any(_is_near_sum(values, end) for values in columns):
-            return False
-        matches = [match_sum(values[end], values[others]) for values in columns]
-        plain = all(match.agrees[0] and match.stands_out[0] for match in matches)
-        return bool(np.prod([match.chance for match in matches]) < (_PLAIN if plain else _ALONE))
+        columns = [values if len(values) == len(rows) else values[rows] for values in self._numbers_of(numeric)]
+        if any(map(_may_end_in_sum, columns)):
+            if _is_bare_sum([(values[-1], values[:-1]) for values in columns]):
+                return rows[:-1]
+            if _is_bare_sum([(values[0], values[1:]) for values in columns]):
+                return rows[1:]
+        return rows
 
-    @cached_property
+    @lazy
     def _says_total(self) -> Mask:
         found = np.zeros(len(self.positions), dtype=bool)
         for cells in self.contents.labels:
@@ -156,7 +156,7 @@ class Totals:
         texts = (cells.text_at(self.positions[row]) for cells in self.contents.labels)
         return next((text for text in texts if len(text) < 100 and re.fullmatch(pattern, text)), None)
 
-    @cached_property
+    @lazy
     def _all_numbers(self) -> list[Floats]:
         return [values for values in self._numbers_of(self.all_columns()) if not np.isnan(values).all()]
 
@@ -164,7 +164,6 @@ class Totals:
         """Each column of numbers, with NaN for any other cell. The table's decimal mark is not yet known."""
         for cells in columns:
             if cells.type.kind == "number":
-                checkpoint()
                 values = read_numbers(cells, self.decimal or shown_mark(cells) or ".")
                 yield values if len(values) == len(self.positions) else values[self.positions]
 
@@ -176,8 +175,16 @@ class Totals:
         return Problem("ambiguous_value", detail, rows=[number])
 
 
-def _is_near_sum(values: Floats, end: int) -> bool:
-    """A quick look, which rules out nearly every table."""
-    total = values.sum()
-    total = np.nansum(values) if np.isnan(total) else total
-    return bool(abs(total - 2 * values[end]) <= 0.02 * abs(values[end]))
+def _may_end_in_sum(values: Floats) -> bool:
+    """A quick look, which rules out nearly every column: such a row would be half of the column's sum."""
+    half = float(np.add.reduce(values)) / 2
+    half = float(np.nansum(values)) / 2 if isnan(half) else half
+    return min(abs(float(values[0]) - half), abs(float(values[-1]) - half)) < 0.02 * abs(half)
+
+
+def _is_bare_sum(columns: list[tuple[float, Floats]]) -> bool:
+    """Each column has the row's number, and the other rows'."""
+    matches = [match_sum(total, parts, labelled=False) for total, parts in columns if np.isfinite(total)]
+    chances = np.array([match.chance for match in matches])
+    plain = all(match.agrees[0] and match.stands_out[0] for match in matches)
+    return bool(chances.min(initial=1) < _ALONE or (plain and chances.prod() < _PLAIN))
