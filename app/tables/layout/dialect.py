@@ -103,7 +103,7 @@ def _fit_header(header: Row, body: list[Row], separator: Separator) -> tuple[Row
     sample = [row for row in body if len(row) == width]
     if not header:
         return header, width, sample
-    if width == len(header) + 1 and has_row_names(sample, separator.delimiter):
+    if width == len(header) + 1 and has_row_names(sample, separator):
         return ["", *header], width, sample
     if not is_blank(header[width:]) or 2 * sum(not is_blank(row[len(header) :]) for row in sample) > len(sample):
         return header, len(header), []  # The parser will name the first row that does not fit.

@@ -12,12 +12,14 @@ from app.tables.layout.header import Row, count_names, is_blank, is_value
 
 # A comma or a blank is the likeliest to stand inside a cell, so they come last.
 _DELIMITERS = "\t;|, "
+_FIRST_CELL_QUOTED = re.compile(r'"[^"]*"(?: +(?=[\t;|,]))?([\t;|, ])(?=.*\S)')
 
 
 @dataclass(frozen=True)
 class Separator:
     delimiter: str
     runs: bool = False  # Whether a run of blanks and tabs counts as one.
+    after_quotes: bool = False  # Whether it follows a quoted cell at the start of every row.
 
     def split(self, lines: list[str]) -> tuple[list[Row], list[int]]:
         """The rows, and for each the number of lines read up to its end."""
@@ -47,11 +49,12 @@ class _Fit(NamedTuple):
 
 def choose_separator(lines: list[str], delimiter: str | None, wanted: Collection[str]) -> Separator:
     """The best separator for these lines, or the best reading of the `delimiter` given."""
-    present = [mark for mark in delimiter or _DELIMITERS if any(mark in line for line in lines)]
-    separators = [Separator(mark, runs=mark == " ") for mark in present]
+    shown = _mark_after_quotes(lines)
+    present = [mark for mark in delimiter or shown or _DELIMITERS if any(mark in line for line in lines)]
+    separators = [Separator(mark, runs=mark == " ", after_quotes=mark == shown) for mark in present]
     # pandas writes one blank between cells, and so two around a missing value.
     separators += [Separator(" ")] if " " in present else []
-    if not delimiter:
+    if not (delimiter or shown):
         separators.append(Separator(next((mark for mark in ",;|\t" if mark not in present), "\t")))  # One column.
     if len(separators) < 2:
         return separators[0] if separators else Separator(delimiter or ",")
@@ -64,18 +67,26 @@ def usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def has_row_names(rows: list[Row], delimiter: str) -> bool:
+def has_row_names(rows: list[Row], separator: Separator) -> bool:
     """Whether rows with one cell more than their header begin with a name, as R's `write.table` has it."""
     names = [row[0] for row in rows]
     if len(set(names)) < len(rows) or not any(row[-1].strip() for row in rows):
         return False
-    if delimiter != "," or (len(rows) > 2 and names == [str(number + 1) for number in range(len(rows))]):
+    numbered = len(rows) > 2 and names == [str(number + 1) for number in range(len(rows))]
+    if numbered or separator.after_quotes or separator.delimiter != ",":
         return True
     # The extra cell may also come of a comma in a number: 1,5 in a lone column, or 1,200 anywhere.
     lone = len(rows[0]) == 2 and all(is_value(",".join(row)) for row in rows)
     thousands = re.compile("-?[0-9]{1,3},[0-9]{3}(?:[.][0-9]+)?")
     pairs = pairwise(zip(*rows, strict=True))
     return not lone and not any(all(map(thousands.fullmatch, map("{},{}".format, *pair))) for pair in pairs)
+
+
+def _mark_after_quotes(lines: list[str]) -> str | None:
+    """Only a separator can follow a quoted cell, so rows that all begin with one leave no doubt."""
+    later = [_FIRST_CELL_QUOTED.match(line) for line in lines[len(lines) // 2 :] if line.strip()]
+    marks = {found[1] if found else None for found in later}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def _fit(lines: list[str], separator: Separator, wanted: Collection[str]) -> _Fit:
@@ -92,7 +103,7 @@ def _fit(lines: list[str], separator: Separator, wanted: Collection[str]) -> _Fi
         top -= 1
     named = [row for row in rows[top : top + 10] if count_names(row, wanted) or not any(map(is_value, row[:20]))]
     exact = any(len(row) == width for row in named)
-    if top and not exact and _heads(rows[top - 1], even, separator.delimiter):
+    if top and not exact and _heads(rows[top - 1], even, separator):
         named = [rows[top - 1]]
     found = max((count_names(row, wanted) for row in named), default=0)
     blanks, share = separator.delimiter == " ", len(even) / len(rows)
@@ -103,13 +114,13 @@ def _fit(lines: list[str], separator: Separator, wanted: Collection[str]) -> _Fi
     return _Fit(plausible, bool(named), found, exact and values > 0 and width > 1 and not blanks, values, share)
 
 
-def _heads(header: Row, rows: list[Row], delimiter: str) -> bool:
+def _heads(header: Row, rows: list[Row], separator: Separator) -> bool:
     """Whether a row of another width can head these: over row names, or with a separator ending either's lines."""
     width = len(rows[0])
     if len(header) > width:
         return is_blank(header[width:])
     return all(is_blank(row[len(header) :]) for row in rows) or (
-        len(header) == width - 1 and has_row_names(rows, delimiter)
+        len(header) == width - 1 and has_row_names(rows, separator)
     )
 
 
