@@ -17,7 +17,9 @@ x-replica: &replica
   profiles: [postgres]
   environment:
     <<: *environment
-    FITLINE_DATABASE_URL: postgresql://fitline:${POSTGRES_PASSWORD:-fitline}@postgres/fitline
+    FITLINE_DATABASE_URL: postgresql://fitline@postgres/fitline
+    # Apart from the URL, where characters such as @ would need escaping.
+    PGPASSWORD: ${POSTGRES_PASSWORD:-fitline}
   depends_on:
     postgres:
       condition: service_healthy

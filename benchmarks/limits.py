@@ -1,5 +1,6 @@
 """How soon a request past a limit is refused, by a service that is allowed little memory."""
 
+import gzip
 import io
 import json
 import resource
@@ -11,6 +12,7 @@ import httpx2
 import numpy as np
 import openpyxl
 import pyarrow as pa
+import xlsxwriter
 from pyarrow import parquet
 
 from benchmarks.services import running
@@ -29,8 +31,8 @@ def main() -> None:
         resource.prlimit(service.process.pid, resource.RLIMIT_DATA, (cap, cap))
         for title, path, request in requests():
             response = client.post(path, **request)
-            code = response.json().get("code")
-            print(f"| {title} | {response.status_code} `{code}` | {response.elapsed.total_seconds():.2f} s |")
+            code = "" if response.is_success else f" `{response.json()['code']}`"
+            print(f"| {title} | {response.status_code}{code} | {response.elapsed.total_seconds():.2f} s |")
         print(f"\nPeak memory above idle: {service.peak_megabytes() - idle:.0f} MB.")
 
 
@@ -51,6 +53,18 @@ def requests() -> Iterator[tuple[str, str, Request]]:
     yield "Parquet of 100 million cells", "/fit", upload(packed(pa.array(np.zeros(50_000_000, np.int8))))
     labels = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["a" * 100_000])
     yield "Parquet that unpacks to 10 GB of text", "/fit", upload(packed(labels))
+    fixed = pa.DictionaryArray.from_arrays(np.zeros(60_000, np.int32), pa.array([b"a" * 100_000], pa.binary(100_000)))
+    yield "Parquet with one 100 kB fixed-length value in 60,000 rows", "/fit", upload(packed(fixed))
+    yield "A workbook with one 30 kB shared string in 200,000 unused cells", "/fit", upload(shared_strings())
+    yield "A gzip file that unpacks to 1 GiB", "/fit", upload(gzip.compress(b"1,2\n" * 2**22) * 64)
+    crossed = {"y": list(range(900)), "g": [f"g{at % 300}" for at in range(900)], "h": ["a"] * 899 + ["b" * 3 * MIB]}
+    yield "A label of 3 MB, crossed with 300 levels", "/fit", as_json(formula="y ~ g * h", data=crossed)
+    name = "x" * 1000
+    grouped = {"y": list(range(900)), name: np.linspace(0, 1, 900).tolist(), "g": crossed["g"]}
+    powers = as_json(formula=f"y ~ poly({name}, 999, raw = TRUE)", data=grouped, by="g")
+    yield "300 groups of 999 powers of a long name", "/fit/groups", powers
+    nested = "y ~ " + "scale(" * 27 + "x0" + ")" * 27
+    yield "`scale()` 27 deep", "/fit", as_json(formula=nested, data=wide)
     yield "`y ~ .^30`", "/fit", as_json(formula="y ~ .^30", data=wide)
     yield "A category of 50,000 levels", "/fit", as_json(formula="y ~ factor(x)", data=line)
     yield "100,000 resamples of 50,000 rows", "/correlation", as_json(**line, resamples=100_000)
@@ -76,6 +90,15 @@ def workbook(piece: bytes, copies: int) -> bytes:
             before, tag, after = source.read(name).partition(b"</sheetData>")
             with target.open(name, "w") as member:
                 member.writelines([before, *[piece] * copies * bool(tag), tag, after])
+    return file.getvalue()
+
+
+def shared_strings() -> bytes:
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet, note = book.add_worksheet(), "a" * 30_000
+        sheet.write_row(0, 0, ["y", "x", "note"])
+        for row in range(1, 200_001):
+            sheet.write_row(row, 0, [row % 7, row, note])
     return file.getvalue()
 
 

@@ -80,7 +80,7 @@ class Server(Calls, httpx2.Client):
 class Postgres:
     def __init__(self, programs):
         self._programs, self._port = programs, free_port()
-        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        self.user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
 
     @classmethod
     def find(cls):
@@ -91,9 +91,11 @@ class Postgres:
     @contextmanager
     def running(self):
         with tempfile.TemporaryDirectory() as self._folder:
-            if self._user:
-                shutil.chown(self._folder, self._user)
+            if self.user:
+                shutil.chown(self._folder, self.user)
             self._run("initdb", "--no-sync", "--username=fitline", "--auth=trust")
+            rules = Path(self._folder, "data", "pg_hba.conf")
+            rules.write_text("host all guarded all scram-sha-256\n" + rules.read_text())
             self.start()
             try:
                 yield
@@ -106,6 +108,19 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
+    @contextmanager
+    def frozen(self):
+        """Connections stay open and new ones are accepted by the system, but nothing answers."""
+        with psycopg.connect(f"postgresql://fitline@127.0.0.1:{self._port}/postgres") as connection:
+            rows = connection.execute("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()").fetchall()
+        postmaster = Path(self._folder, "data", "postmaster.pid").read_text().split()[0]
+        processes = [int(postmaster), *(pid for (pid,) in rows)]
+        _signal(processes, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            _signal(processes, signal.SIGCONT)
+
     def new_database(self):
         name, server = f"test_{secrets.token_hex(4)}", f"postgresql://fitline:hidden@127.0.0.1:{self._port}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
@@ -114,4 +129,10 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, user=self.user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def _signal(processes, number):
+    for pid in processes:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)

@@ -1,5 +1,6 @@
 """Each limit is a setting, and a request past it is refused and stores nothing."""
 
+import gzip
 import io
 import zipfile
 
@@ -25,7 +26,12 @@ CASES = [
     ("max_table_columns", 9, "/fit", TABLE, FIT),
     ("max_workbook_cells", 11, "/fit", workbook(Data=ROWS), FIT),
     ("max_unzipped_bytes", 1000, "/fit", workbook(Data=ROWS), FIT),
-    ("max_unzipped_bytes", 10**5, "/fit", parquet({"y": range(3), "x": ["a" * 40_000] * 3}), FIT),
+    ("max_unzipped_bytes", 10**5, "/fit", parquet({"y": range(200), "x": ["a" * 900, "b" * 900] * 100}), FIT),
+    ("max_unzipped_bytes", 1000, "/fit", gzip.compress(TABLE), FIT),
+    ("max_name_length", 3, "/fit", LINE | {"long": LINE["x"]}, {"formula": "y ~ long"}),
+    ("max_name_length", 3, "/fit", LINE | {"x": ["long", "long", "a", "a", "a"]}, FIT),
+    ("max_answer_bytes", 100, "/fit", LINE, FIT),
+    ("max_request_seconds", 1e-9, "/fit", LINE, FIT),
     ("max_design_columns", 4, "/fit", LINE, {"formula": "y ~ factor(x)"}),
     ("max_design_columns", 2, "/correlation-matrix", WIDE, {}),
     ("max_pairs_plot_columns", 2, "/correlation-matrix/plot?kind=pairs", WIDE, {}),

@@ -63,7 +63,10 @@ def test_large_offsets_and_a_small_intercept(api, seed):
 def test_a_tenth_degree_polynomial_keeps_every_term(api):
     random = np.random.default_rng(0)
     x = random.uniform(-9, -3, 80)
-    assert_digits(api, [x**power for power in range(1, 11)], np.tanh(x + 6) + 0.003 * random.normal(size=80), digits=6)
+    y = np.tanh(x + 6) + 0.003 * random.normal(size=80)
+    summary = api.fit("y ~ poly(x, 10, raw = TRUE)", {"x": x.tolist(), "y": y.tolist()})
+    want = exact_fit([(x**power).tolist() for power in range(11)], y.tolist(), [1] * 80)
+    assert_matches(summary["coefficients"], want, rel=1e-6, tiny=0)
 
 
 def test_sorted_rows_over_several_blocks(api):

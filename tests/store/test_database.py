@@ -1,15 +1,13 @@
-import gzip
 import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from app.store.failures import StoreError
-from tests.helpers import TABLE, answer, assert_matches, assert_refused, oracle
+from tests.helpers import TABLE, assert_refused
 
 LARGE = {"x": list(range(30_000)), "y": np.random.default_rng(0).normal(size=30_000).tolist()}
 
@@ -26,18 +24,6 @@ def api(start, path):
 
 def contents(path):
     return b"".join(file.read_bytes() for file in sorted(path.parent.iterdir()))
-
-
-def test_format_1_still_opens_whole(start, tmp_path):
-    """format-1.db.gz holds every seventh fit of R's cases. It was written by 0.1.0, and must never be written again."""
-    path = tmp_path / "old.db"
-    path.write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
-    api = start(database_url=f"sqlite:///{path}")
-    for at, case in list(enumerate(oracle("fits")))[::7]:
-        model, fresh = answer(api.get(f"/fit/case-{at}")), answer(api.send_table("/fit", TABLE, **case["request"]))
-        assert_matches(model, case["summary"], rel=1e-7)
-        assert_matches(api.predict(model, case["new"])["predictions"], case["predictions"], rel=1e-7)
-        assert_matches(api.about(model, "diagnostics")["rows"], api.about(fresh, "diagnostics")["rows"], rel=1e-6)
 
 
 def test_a_newer_format_is_refused_untouched(start, tmp_path):

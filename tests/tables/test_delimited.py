@@ -123,7 +123,8 @@ def test_a_total_row(api, copies):
     sums = [f"{sum(float(row[at]) for row in ROWS) * copies:.2f}" for at in (0, 1)]
     summary = api.fit("y ~ x", text(copies) + f"{sums[0]},{sums[1]},Total\nSource: us\n")
     assert (summary["n"], "total_row" in codes(summary)) == (5 * copies, True)
-    assert api.fit("y ~ x", text(copies) + "1,2,Total\n")["n"] == 5 * copies + 1
+    assert_refused(api.try_fit("y ~ x", text(copies) + "1,2,Total\n"), "ambiguous_value", "totals")
+    assert api.fit("y ~ x", text(copies) + "1,2,Total\n", totals="keep")["n"] == 5 * copies + 1
 
 
 @both_sizes
@@ -176,7 +177,8 @@ def test_a_wordy_title_over_a_narrow_table(api):
 
 
 def test_a_stray_word_in_the_first_row_is_not_the_header(api):
-    assert_refused(api.try_fit("y ~ x", "y,x\nkg,cm\n1,2\n3,5\n4,4\n"), "mixed_column", "'kg' in row 1")
+    assert codes(api.fit("y ~ x", "y,x\nkg,cm\n1,2\n3,5\n4,4\n")) == ["header_rows"]
+    assert_refused(api.try_fit("y ~ x", "y,x\nlost,1\n1,2\n3,5\n4,4\n"), "mixed_column", "'lost' in row 1")
     assert api.fit("y ~ x", "y,x,g\n,,z\n1,2,a\n3,5,a\n4,4,b\n")["n_dropped"] == 1
     assert_refused(api.try_fit("y ~ g", "y,g\n<0.1,a\n2,a\n3,b\n5,b\n"), "mixed_column", "row 1")
 

@@ -20,7 +20,7 @@ def parquet(columns):
         pa.array(LINE["x"], pa.int8()),
         pa.array(LINE["x"], pa.float32()),
         [decimal.Decimal(x) for x in LINE["x"]],
-        [str(x) for x in LINE["x"]],
+        [f"{x}.0" for x in LINE["x"]],
         [datetime.date(1970, 1, 1 + x) for x in LINE["x"]],
         pa.array([86_400 * 10**9 * x for x in LINE["x"]], pa.timestamp("ns", "Asia/Tokyo")),
     ],
@@ -43,7 +43,7 @@ def test_categories_logicals_and_nested_columns(api):
     assert [
         (variable["type"], variable["levels"]) for variable in api.fit("y ~ g + b", file, na_values=["?"])["variables"]
     ] == [
-        ("category", ["DE", "NA"]),
+        ("category", ["NA", "DE"]),
         ("logical", ["FALSE", "TRUE"]),
     ]
     assert_refused(api.try_fit("y ~ list", file), "invalid_table", "list")

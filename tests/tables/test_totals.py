@@ -28,7 +28,6 @@ def test_rows_that_sum_up_the_others_are_left_out(api, layout, copies):
     [
         BODY + "Average,3,4\n",
         "Average,3,3\n" + BODY + "Average,3,3\n",
-        "Total,15,7\n" + BODY,
         BODY + "item 6,15,14\n",
         BODY + "Max,5,5\n",
         "a,1,2\nb,2,4\nc,3,6\n",

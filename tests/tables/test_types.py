@@ -91,14 +91,16 @@ def test_labels_in_other_roles(api):
 
 
 def test_long_ids_are_not_merged(api):
-    assert_refused(api.try_fit("y ~ factor(v)", as_file([2**60, 2**60 + 1, 2**60])), "ambiguous_value", "too long")
+    model = api.fit("y ~ factor(v)", as_file([2**60, 2**60 + 1, 2**60]))
+    assert model["variables"][0]["levels"] == [str(2**60), str(2**60 + 1)]
 
 
 def test_json_cells(api):
     records = [{"x": x, "y": y, "extra": {"a": 1}} for x, y in zip(["1", 2, 3.0, "4", 5], LINE["y"], strict=True)]
     summary = api.fit("y ~ x", [*records, {"y": 1}, {"x": float("nan"), "y": 1}, {"x": -999, "y": 1}], na_values=[-999])
     assert_matches([summary["n_dropped"], summary["source"], estimates(summary)], [3, None, [0.6, 0.8]])
-    assert codes(api.fit("y ~ x", LINE | {"x": list("12345")})) == ["numbers_as_text"]
+    assert_refused(api.try_fit("y ~ x", LINE | {"x": list("12345")}), "ambiguous_value", "factor(x)", "types")
+    assert set(codes(api.fit("y ~ x", {"x": list("12345"), "y": list("13254")}))) == {"numbers_as_text"}
     assert_matches(estimates(api.fit("y ~ 1", {"y": [True, False, True, True]})), [0.75])
 
 

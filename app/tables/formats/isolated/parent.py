@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from app.tables.formats.isolated.child import OUT_OF_MEMORY
 
 _OVERHEAD = 128 * MIB
 _PATIENCE_SECONDS = 0.05
+# What the native readers say when they give up on a size.
+_TOO_LARGE = re.compile(b"memory allocation|capacity overflow|limit exceeded")
 
 
 def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **options: object) -> Iterator[Any]:
@@ -30,7 +33,7 @@ def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **opt
     }
     with TemporaryFile() as output:
         status, complaint = _run(reader, settings, file, output)
-        if status == OUT_OF_MEMORY or b"memory allocation" in complaint or b"capacity overflow" in complaint:
+        if status == OUT_OF_MEMORY or _TOO_LARGE.search(complaint):
             detail = (
                 "Unpacked, the file is far larger than the limits allow (FITLINE_MAX_WORKBOOK_CELLS, "
                 "FITLINE_MAX_UNZIPPED_BYTES). Look for a stray cell far from the table, or a long text in many cells."

@@ -1,0 +1,89 @@
+"""What 0.1.0 stored opens whole. It wrote the two format-1 files here, which must never be written again."""
+
+import gzip
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from app.settings import Settings
+from app.store.database import Database
+from tests.helpers import TABLE, answer, assert_matches, estimates, oracle
+
+on_both = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
+KILLED_HALF_WAY = """
+import os, sys
+from app.settings import Settings
+from app.store import database, migrations
+
+step = migrations._STEPS[1]
+migrations._STEPS[1] = lambda connection: (step(connection), os._exit(9))
+database.Database(Settings(database_url=sys.argv[1]))
+"""
+
+
+@pytest.fixture
+def restore(database_url, tmp_path):
+    def put(name):
+        path = tmp_path / "fitline.db"
+        path.write_bytes(gzip.decompress(Path(__file__).with_name(f"{name}.db.gz").read_bytes()))
+        if database_url.startswith("postgresql"):
+            copy_to_postgresql(path, database_url)
+        return database_url
+
+    return put
+
+
+def copy_to_postgresql(path, url):
+    with closing(sqlite3.connect(path)) as source, psycopg.connect(url) as target:
+        for kind, name, sql in source.execute(
+            "SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL"
+        ).fetchall():
+            target.execute(sql.replace("BLOB", "BYTEA"))
+            for row in source.execute(f"SELECT * FROM {name}") if kind == "table" else []:
+                target.execute(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(row))})", row)
+
+
+def assert_whole(api):
+    """The file holds every seventh fit of R's cases, each under an alias."""
+    for at, case in list(enumerate(oracle("fits")))[::7]:
+        model, fresh = answer(api.get(f"/fit/case-{at}")), answer(api.send_table("/fit", TABLE, **case["request"]))
+        assert_matches(model, case["summary"], rel=1e-7)
+        assert_matches(api.predict(model, case["new"])["predictions"], case["predictions"], rel=1e-7)
+        assert_matches(api.about(model, "diagnostics")["rows"], api.about(fresh, "diagnostics")["rows"], rel=1e-6)
+
+
+@on_both
+def test_models_rows_and_aliases(start, restore):
+    assert_whole(start(database_url=restore("format-1")))
+
+
+@on_both
+def test_a_retry_across_the_upgrade_gets_its_first_answer(start, restore):
+    api = start(database_url=restore("format-1-retry"))
+    stored = api.ids()
+    again = api.fit("y ~ x", headers={"Idempotency-Key": "first"})
+    assert [again["id"]] == stored == api.ids()
+    assert_matches(estimates(again), [0.6, 0.8])
+
+
+@on_both
+def test_a_migration_killed_half_way_loses_nothing(start, restore):
+    url = restore("format-1")
+    assert subprocess.run([sys.executable, "-c", KILLED_HALF_WAY, url], check=False).returncode == 9
+    assert_whole(start(database_url=url))
+
+
+@on_both
+def test_replicas_may_migrate_at_once(start, restore):
+    url = restore("format-1")
+    with ThreadPoolExecutor(4) as pool:
+        for database in list(pool.map(Database, [Settings(database_url=url)] * 4)):
+            database.check_writable()
+            database.close()
+    assert_whole(start(database_url=url))
