@@ -27,9 +27,9 @@ bench: | $(UV)
 	.venv/bin/python -m benchmarks.overload
 	.venv/bin/python -m benchmarks.limits
 
-# Needs R with lmtest, car, sandwich, MASS, psych and jsonlite.
+# Needs R, with the packages that each script names at its top.
 oracle:
-	Rscript tests/oracle/generate.R
+	for script in tests/oracle/*.R; do Rscript $$script || exit; done
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools

@@ -38,6 +38,21 @@ def assert_matches(got, want, rel=1e-8, tiny=1e-12, path=""):
         assert got == want, f"{path}: {got} != {want}"
 
 
+def replay(api, case, table, rel=1e-6):
+    """Fits an oracle's case, and checks each of its answers: a GET, or a POST if it has a body."""
+    model = answer(api.send_table("/fit", table, **case["request"]))
+    assert_matches(model, case["summary"], rel, 1e-9, "summary")
+    for ask in case["asks"]:
+        path, body = ask["path"].replace("{id}", model["id"]), ask.get("body")
+        if "smaller" in ask:
+            smaller = answer(api.send_table("/fit", table, **case["request"] | {"formula": ask["smaller"]}))
+            body = {"model_ids": [model["id"], smaller["id"]]}
+        if path == "/predict":
+            body = body | {"model_id": model["id"]}
+        got = answer(api.get(path) if body is None else api.post(path, json=body or {}))
+        assert_matches(got, ask["want"], ask.get("rel", rel), ask.get("tiny", 1e-9), ask["path"])
+
+
 def codes(result):
     return [warning["code"] for warning in result["warnings"]]
 

@@ -29,7 +29,7 @@ class Scatter:
 
 
 def read_scatter(table: Table, x_name: str, y_name: str, request: ScatterRequest) -> Scatter:
-    colour = [] if request.color_by is None else [grouping(table, request.color_by)]
+    colour = [] if request.color_by is None else [grouping(table.has, request.color_by, table.limits)]
     roles = [(name_node(x_name), Use.VALUE), (name_node(y_name), Use.VALUE), *((node, Use.GROUPS) for node in colour)]
     selection = select(table, uses_of(roles, table.header), request.subset)
     options = CorrelationRequest(x=x_name, y=y_name, method=request.method, conf_level=request.conf_level)

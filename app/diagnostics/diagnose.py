@@ -13,8 +13,8 @@ from app.formula.operators import number
 from app.models.fitted import Fitted
 from app.notices import about_rows
 from app.schemas.base import Notice
-from app.schemas.diagnostics import ChiSquaredTest, Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
-from app.schemas.fit import FTest
+from app.schemas.diagnostics import Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
+from app.schemas.fit import ChiSquaredTest, FTest
 from app.stats.collinearity import condition_number
 from app.stats.residual_tests import Outcome
 from app.tables.column import Column
@@ -30,6 +30,7 @@ _EXPLAIN_NULLS = (
     "no_residual_df",
     "perfect_fit",
     "not_converged",
+    "separation",
 )
 
 
@@ -49,6 +50,7 @@ def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: in
         model_id=model.identity.id,
         findings=findings(fitted, evidence),
         tests=_tests(evidence),
+        auc=evidence.auc,
         vif=[Inflation(term=term.label, gvif=gvif, df=df) for term, (gvif, df) in zip(terms, factors, strict=False)],
         condition_number=condition_number(model.estimates.basis),
         influential=_entries(fitted, influential),
@@ -134,6 +136,8 @@ def _tests(evidence: Evidence) -> Tests:
         breusch_pagan=chi_squared(evidence.breusch_pagan),
         durbin_watson=plain(evidence.durbin_watson),
         reset=reset and FTest(statistic=reset.statistic, df1=reset.df1, df2=reset.df2, p_value=reset.p_value),
+        dispersion=chi_squared(evidence.dispersion),
+        hosmer_lemeshow=chi_squared(evidence.hosmer_lemeshow),
         outlier=evidence.outlier,
     )
 

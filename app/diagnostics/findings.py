@@ -1,23 +1,21 @@
-"""Each assumption's verdict in plain words.
-
-A concern needs both a test that rejects and a departure large enough to matter: at a million rows every test rejects.
-"""
+"""Each assumption's verdict in plain words."""
 
 from collections import defaultdict
 
 import numpy as np
 
 from app.diagnostics import remedies
-from app.diagnostics.evidence import Evidence, inflation
+from app.diagnostics.evidence import Evidence, inflation, is_binary
+from app.diagnostics.family_findings import family_findings
+from app.diagnostics.verdicts import SIGNIFICANT, cite, matters, not_available, ok
 from app.errors import name_rows, quote
 from app.formula.references import columns_of
 from app.models.fitted import Fitted
-from app.models.text import show, state_p
-from app.schemas.diagnostics import Check, Finding
+from app.models.text import show
+from app.schemas.diagnostics import Finding
 from app.stats.residual_tests import Outcome, shape_of
 from app.stats.tails import t_critical
 
-_SIGNIFICANT = 0.05
 # The smallest departures that matter, each on its test's own scale of size.
 _CURVATURE = 0.01
 _SHAPE = 0.5
@@ -28,10 +26,13 @@ _INFLATION = 10
 
 
 def findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
+    if fitted.model.spec.is_linear:
+        scatter = [_normality(fitted, evidence), _constant_variance(fitted, evidence.breusch_pagan)]
+    else:
+        scatter = family_findings(fitted, evidence)
     return [
         _linearity(fitted, evidence.reset),
-        _normality(fitted, evidence),
-        _constant_variance(fitted, evidence.breusch_pagan),
+        *scatter,
         _independence(fitted, evidence.durbin_watson),
         _influence(fitted),
         _collinearity(fitted),
@@ -40,12 +41,14 @@ def findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
 
 def _linearity(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
-        return _not_available("linearity", fitted, "The fitted values are too few to show a curve.")
-    if not _matters(test, _CURVATURE):
-        return _ok("linearity", "a curve that the model misses", "RESET", test)
+        return not_available("linearity", fitted, "The fitted values are too few to show a curve.")
+    name = "RESET" if fitted.model.spec.is_linear else "link test"
+    # Single trials are mostly noise, so a curve that matters explains less of them.
+    if not matters(test, _CURVATURE / 5 if is_binary(fitted) else _CURVATURE):
+        return ok("linearity", "a curve that the model misses", name, test)
     message = (
-        f"The residuals follow a curve that the model misses. It explains {test.size:.0%} of their variation "
-        f"({_cite('RESET', test)})."
+        f"The residuals follow a curve that the model misses. It explains {show(100 * test.size, 2)}% of their "
+        f"variation ({cite(name, test)})."
     )
     return Finding(check="linearity", status="concern", message=message, remedy=remedies.for_curvature(fitted))
 
@@ -55,11 +58,11 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
         ("Shapiro-Wilk", evidence.shapiro_wilk) if evidence.shapiro_wilk else ("Jarque-Bera", evidence.jarque_bera)
     )
     if test is None or evidence.jarque_bera is None:
-        return _not_available("normality", fitted, "The residuals are all alike.")
+        return not_available("normality", fitted, "The residuals are all alike.")
     outlier = evidence.outlier
-    wild = outlier is not None and abs(outlier.statistic) > _WILD and outlier.p_value < _SIGNIFICANT
-    if test.p_value >= _SIGNIFICANT or not (evidence.jarque_bera.size > _SHAPE or wild):
-        return _ok("normality", "non-normal residuals", name, test)
+    wild = outlier is not None and abs(outlier.statistic) > _WILD and outlier.p_value < SIGNIFICANT
+    if test.p_value >= SIGNIFICANT or not (evidence.jarque_bera.size > _SHAPE or wild):
+        return ok("normality", "non-normal residuals", name, test)
     skewness, kurtosis = shape_of(fitted.weighted_residuals)
     if outlier and wild:
         shape = f"hold at least one outlier, in row {outlier.row}"
@@ -68,7 +71,7 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
     else:
         shape = f"have {'heavier' if kurtosis > 0 else 'lighter'} tails than a normal distribution"
     message = (
-        f"The residuals {shape} ({_cite(name, test)}). Prediction intervals depend on normality; "
+        f"The residuals {shape} ({cite(name, test)}). Prediction intervals depend on normality; "
         "tests of the coefficients do so less as the rows grow in number."
     )
     return Finding(check="normality", status="concern", message=message, remedy=remedies.for_shape(fitted, skewness))
@@ -76,11 +79,11 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
 
 def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
-        return _not_available("constant_variance", fitted, "There is no predictor for the spread to change with.")
-    if not _matters(test, _VARIANCE):
-        return _ok("constant_variance", "a spread that changes with the predictors", "Breusch-Pagan", test)
+        return not_available("constant_variance", fitted, "There is no predictor for the spread to change with.")
+    if not matters(test, _VARIANCE):
+        return ok("constant_variance", "a spread that changes with the predictors", "Breusch-Pagan", test)
     classical = fitted.model.spec.std_errors == "classical"
-    message = f"The residuals' spread changes with the predictors ({_cite('Breusch-Pagan', test)}). " + (
+    message = f"The residuals' spread changes with the predictors ({cite('Breusch-Pagan', test)}). " + (
         "Standard errors and intervals may be too narrow or too wide."
         if classical
         else "The standard errors allow for this, but prediction intervals do not."
@@ -90,24 +93,24 @@ def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
 
 def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
-        return _not_available("independence", fitted, "The rows are too few.")
+        return not_available("independence", fitted, "The rows are too few.")
     time = fitted.model.spec.time
     order = (
         f"The rows were taken in order of {quote(time)}." if time else "This presumes that the rows are in time order."
     )
-    if not _matters(test, _AUTOCORRELATION):
-        return _ok("independence", "a link between neighbouring residuals", "Durbin-Watson", test, order)
+    if not matters(test, _AUTOCORRELATION):
+        return ok("independence", "a link between neighbouring residuals", "Durbin-Watson", test, order)
     sorted_table = "" if time else " In a sorted table it points to a missing term instead."
     message = (
         f"Neighbouring residuals are related, with a correlation of about {test.size:.2f} "
-        f"({_cite('Durbin-Watson', test)}). {order}{sorted_table}"
+        f"({cite('Durbin-Watson', test)}). {order}{sorted_table}"
     )
     return Finding(check="independence", status="concern", message=message, remedy=remedies.for_dependence(fitted))
 
 
 def _influence(fitted: Fitted) -> Finding:
     if not fitted.has_residuals:
-        return _not_available("influence", fitted, "")
+        return not_available("influence", fitted, "")
     rows, influence = fitted.sample.frame.rows, fitted.influence
     cooks = np.nan_to_num(influence.cooks_distance)
     # Among 30 clean rows one often passes 0.5 by its place alone, so up to 1 its residual must be unusual too.
@@ -134,14 +137,14 @@ def _collinearity(fitted: Fitted) -> Finding:
     for term, span in zip(design.terms, design.spans, strict=True):
         if len(term.factors) == 1:
             groups[tuple(sorted(columns_of([design.nodes[term.label]], model.columns)))] += span
-    if aliased := [design.names[at] for at in model.estimates.basis.aliased]:
+    if aliased := [design.names[at] for at in model.estimates.aliased]:
         message = f"Earlier terms determine {quote(*aliased)} exactly, so these have no estimate."
-        remedy = remedies.for_overlap(fitted, [int(model.estimates.basis.aliased[0])])
+        remedy = remedies.for_overlap(fitted, model.estimates.aliased[:1])
         return Finding(check="collinearity", status="concern", message=message, remedy=remedy)
     if len(groups) < 2:
         message = "There are fewer than two predictors, so none can overlap."
         return Finding(check="collinearity", status="not_available", message=message)
-    factors = [gvif ** (1 / df) for gvif, df in inflation(model, list(groups.values()))]
+    factors = [gvif ** (1 / df) if df else 1.0 for gvif, df in inflation(model, list(groups.values()))]
     worst = len(factors) - 1 - int(np.argmax(np.round(factors[::-1], 6)))
     if factors[worst] <= _INFLATION:
         message = f"No evidence that the predictors overlap much (the largest inflation is {show(factors[worst], 3)})."
@@ -154,25 +157,3 @@ def _collinearity(fitted: Fitted) -> Finding:
     return Finding(
         check="collinearity", status="concern", message=message, remedy=remedies.for_overlap(fitted, columns)
     )
-
-
-def _matters(test: Outcome, smallest: float) -> bool:
-    return test.p_value < _SIGNIFICANT and abs(test.size) > smallest
-
-
-def _cite(name: str, test: Outcome) -> str:
-    return f"{name} {state_p(test.p_value)}"
-
-
-def _ok(check: Check, fault: str, name: str, test: Outcome, caveat: str = "") -> Finding:
-    if test.p_value >= _SIGNIFICANT:
-        message = f"No evidence of {fault} ({_cite(name, test)})."
-    else:
-        message = f"There are signs of {fault} ({_cite(name, test)}), but too slight to matter."
-    return Finding(check=check, status="ok", message=f"{message} {caveat}".rstrip())
-
-
-def _not_available(check: Check, fitted: Fitted, why: str) -> Finding:
-    if not fitted.has_testable_residuals:
-        why = "The fit leaves too little residual variation to judge."
-    return Finding(check=check, status="not_available", message=why)

@@ -77,7 +77,7 @@ def for_dependence(fitted: Fitted) -> str:
 
 def for_influence(fitted: Fitted, at: int) -> str:
     without = f"Check the row, and fit without it to compare: {_subset_without(fitted, at)}."
-    if fitted.model.spec.method == "bisquare":
+    if fitted.model.spec.method == "bisquare" or not fitted.model.spec.is_linear:
         return without
     return f"{without} Or send {_robust(fitted, 'bisquare')}. {_NO_LONGER_A_MEAN}"
 
@@ -136,7 +136,7 @@ def _logged(fitted: Fitted, verb: str = "Fit") -> str:
     design, y = fitted.model.design, fitted.rows.y
     node = design.nodes[design.response]
     plain = node.kind == "name" and fitted.model.columns[node.value].kind == "number" and not design.offsets
-    if not plain or y.min() <= 0 or y.max() < 2 * y.min():
+    if not plain or not fitted.model.spec.is_linear or y.min() <= 0 or y.max() < 2 * y.min():
         return ""
     formula = _formula(design, _terms(design), f"log({design.response})")
     return f"{verb} {formula}, whose effects are ratios of geometric means and not differences."

@@ -70,6 +70,7 @@ class Design:
     terms: tuple[Term, ...]
     offsets: tuple[str, ...]
     learnt: Learnt
+    absorbed: tuple[str, ...] = ()
 
     @lazy
     def factors(self) -> dict[str, Factor]:

@@ -47,7 +47,7 @@ def write_predictor(design: Design, estimates: Floats, digits: int, limits: Limi
             limits.check("max_answer_bytes", size, "characters in the equation", "Use shorter names, or fewer terms.")
     multiplied_out = any(_powers(design, design.nodes[text]) for text in design.factors)
     right = _spell([(weight, text) for text, weight in total.items()], max(digits, 14) if multiplied_out else digits)
-    return right + "".join(f" + {_operand(design, design.nodes[text].children[0])}" for text in design.offsets)
+    return right + "".join(f" + {write_operand(design, design.nodes[text].children[0])}" for text in design.offsets)
 
 
 def _spell(parts: Sum, digits: int) -> str:
@@ -61,11 +61,11 @@ def _columns(design: Design, factor: Factor) -> list[Sum]:
     if factor.levels is not None:
         while makes_labels(node) and node.value != "tolower":
             node = arguments(node)["x"]
-        operand = _operand(design, node)
-        return [[(1.0, f"({operand} == {_literal(level)})")] for level in factor.suffixes]
+        operand = write_operand(design, node)
+        return [[(1.0, f"({operand} == {write_literal(level)})")] for level in factor.suffixes]
     if (powers := _powers(design, node)) is None:
-        return [[(1.0, _operand(design, node))]]
-    x = _operand(design, arguments(node)["x"])
+        return [[(1.0, write_operand(design, node))]]
+    x = write_operand(design, arguments(node)["x"])
     x = f"({x} - {powers.origin!r})" if powers.origin else x
     texts = [_power(x, power) for power in range(max(map(len, powers.coefficients)))]
     return [[pair for pair in zip(column, texts, strict=False) if pair[0]] for column in powers.coefficients]
@@ -81,12 +81,12 @@ def _power(x: str, power: int) -> str:
     return f"({x})^{power}" if "^" in x else f"{x}^{power}"
 
 
-def _literal(level: str) -> str:
+def write_literal(level: str) -> str:
     plain = re.fullmatch(r"TRUE|FALSE|-?(0|[1-9][0-9]{0,14})(\.[0-9]*[1-9])?", level)
     return level if plain else spell_string(level)
 
 
-def _operand(design: Design, node: Node) -> str:
+def write_operand(design: Design, node: Node) -> str:
     """The expression, in brackets if a product could split it."""
     node = node.bare()
     text = _with_values(design, node)
@@ -96,6 +96,6 @@ def _operand(design: Design, node: Node) -> str:
 def _with_values(design: Design, node: Node) -> str:
     """The expression, with what it learnt written out. Each node is visited once."""
     if node.kind == "call" and node.text in design.learnt and not makes_labels(node):
-        x = _operand(design, arguments(node)["x"])
+        x = write_operand(design, arguments(node)["x"])
         return FUNCTIONS[node.value].written_out(x, design.learnt[node.text]) or node.text
     return node.spelled_with([_with_values(design, child) for child in node.children])

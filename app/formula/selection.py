@@ -1,6 +1,6 @@
 """Choosing the rows that an analysis uses, and telling which were left out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from app.formula.parser import parse_expression
 from app.formula.references import uses_of
 from app.formula.syntax import Node, name_node
 from app.schemas.base import Notice
+from app.settings import Limits
 from app.tables.cells.reader import Use
 from app.tables.column import Column, Frame
 from app.tables.table import Table, Uses
@@ -78,11 +79,11 @@ def as_values(names: Iterable[str]) -> Uses:
     return dict.fromkeys(names, Use.VALUE)
 
 
-def grouping(table: Table, text: str) -> Node:
+def grouping(is_column: Callable[[str], bool], text: str, limits: Limits) -> Node:
     """A column of group labels. As in a formula, `factor(g)` or `tolower(g)` settles labels that differ in case."""
     function = FUNCTIONS.get(text.partition("(")[0])
-    if not table.has(text) and "(" in text and function and function.makes_labels:
-        return parse_expression(text, table.limits)
+    if not is_column(text) and "(" in text and function and function.makes_labels:
+        return parse_expression(text, limits)
     return name_node(text)
 
 

@@ -1,13 +1,20 @@
-"""The analysis of variance of one model."""
+"""The analysis of variance, or of deviance, of one model."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from itertools import groupby
-from math import hypot, nan
+from math import hypot, isnan, nan
+
+import numpy as np
 
 from app.arrays import Floats
-from app.engine.supervision import checkpoint
+from app.engine.supervision import checkpoint, declare_heavy
 from app.errors import Problem
 from app.formula.design import Design
-from app.models.estimators import estimator_for
+from app.inference.tests import SINGULAR, Verdict, judge, kind_of_test, wald_statistic
+from app.models.estimates import Estimates
+from app.models.estimators.generalised import Generalised
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.notices import overflow
@@ -16,15 +23,40 @@ from app.schemas.base import Notice
 from app.stats.basis import Basis
 from app.stats.moments import EPSILON, norm
 from app.stats.sums_of_squares import marginal, overlaps, sequential
-from app.stats.tails import f_p_value
 
-_EXPLAIN_NULLS = ("aliased_terms", "constant_column", "no_residual_df", "perfect_fit", "no_intercept")
+_EXPLAIN_NULLS = (
+    "aliased_terms",
+    "constant_column",
+    "no_residual_df",
+    "perfect_fit",
+    "no_intercept",
+    "separation",
+    "overdispersion",
+)
 
 
 def anova(fitted: Fitted, kind: int) -> Anova:
     """The table of tests of type `kind`."""
+    model, test = fitted.model, kind_of_test(fitted.model)
+    if kind == 3 and model.estimates.aliased:
+        raise Problem("not_supported", "Type 3 tests have no meaning for a model with aliased terms. Use `type=2`.")
+    *terms, regression, residuals, total = (_variance_rows if model.spec.is_linear else _deviance_rows)(fitted, kind)
+    warnings = model.warnings_of(*_EXPLAIN_NULLS) + overflow(total.sum_sq)
+    if model.spec.std_errors != "classical" and fitted.has_residuals:
+        for row, verdict in zip([*terms, regression], _wald_tests(fitted, kind), strict=True):
+            row.statistic, row.p_value = verdict.statistic, verdict.p_value
+        warnings += [SINGULAR] if any(row.df and isnan(row.statistic) for row in [*terms, regression]) else []
+    if kind == 1 and _order_matters(model):
+        message = "Each term is tested after those before it, and another order would change that. See `type=2`."
+        warnings.append(Notice(code="order_matters", message=message))
+    # As in R, a term that adds nothing to those before it has no sequential row.
+    terms = [*(term for term in terms if term.df or kind > 1), residuals]
+    return Anova(type=kind, test=test, terms=terms, overall=[regression, residuals, total], warnings=warnings)
+
+
+def _variance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
+    """Each term's, then the regression's, the residuals' and the total's."""
     model = fitted.model
-    require_comparisons(model)
     estimates, design, df = model.estimates, model.design, model.measures.df_residual
     residual = model.measures.rmse * model.measures.n**0.5
     sigma = model.measures.sigma if fitted.has_residuals else nan
@@ -32,71 +64,87 @@ def anova(fitted: Fitted, kind: int) -> Anova:
 
     def row(term: str, size: float, own_df: int, *, tested: bool = True) -> AnovaRow:
         size = size if size > rounding and (size > estimates.noise or residual) else 0.0
-        f = (size / sigma) ** 2 / own_df if tested and own_df else nan
-        square = size * size
-        mean_square = square / own_df if own_df else nan
-        return AnovaRow(
-            term=term, df=own_df, sum_sq=square, mean_sq=mean_square, statistic=f, p_value=f_p_value(f, own_df, df)
-        )
+        verdict, square = judge((size / sigma) ** 2, own_df, df) if tested else Verdict(), size * size
+        return AnovaRow(term=term, df=own_df, sum_sq=square, mean_sq=square / (own_df or nan), **vars(verdict))
 
-    basis, effects = _sum_to_zero(fitted) if kind == 3 else (estimates.basis, estimates.effects)
-    terms = []
+    coded = _coded_for(fitted, kind)
     for at, term in enumerate(design.terms):
-        directions = term_directions(basis, design, at, kind)
-        terms.append(row(term.label, norm(effects @ directions), directions.shape[1]))
-    residuals = row("Residuals", residual, df, tested=False)
+        directions = _directions(coded.basis, design, at, kind)
+        yield row(term.label, norm(coded.effects @ directions), directions.shape[1])
     explained, model_df = norm(estimates.effects[design.intercept :]), estimates.basis.rank - design.intercept
-    total = row("Total", hypot(explained, residual), model_df + df, tested=False)
-    warnings = model.warnings_of(*_EXPLAIN_NULLS) + classical_tests([model])
-    if kind == 1 and _order_matters(model):
-        message = "Each term is tested after those before it, and another order would change that. See `type=2`."
-        warnings.append(Notice(code="order_matters", message=message))
-    return Anova(
-        type=kind,
-        # As in R, a term that adds nothing to those before it has no sequential row.
-        terms=[*(term for term in terms if term.df or kind > 1), residuals],
-        overall=[row("Regression", explained, model_df), residuals, total],
-        warnings=warnings + overflow(total.sum_sq),
-    )
+    yield row("Regression", explained, model_df)
+    yield row("Residuals", residual, df, tested=False)
+    yield row("Total", hypot(explained, residual), model_df + df, tested=False)
 
 
-def term_directions(basis: Basis, design: Design, at: int, kind: int) -> Floats:
+def _deviance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
+    """The same rows for a generalised model, from fits without each term. A negative binomial keeps its theta."""
+    model, design, estimator = fitted.model, fitted.model.design, fitted.estimator
+    measures, everything = model.measures, frozenset(range(len(design.names)))
+    rows, rank = replace(fitted.rows, sum_to_zero=kind == 3), len(design.names) - len(model.estimates.aliased)
+    assert isinstance(estimator, Generalised)
+    declare_heavy()
+
+    @cache
+    def without(absent: frozenset[int]) -> tuple[float, int]:
+        """The deviance and the rank."""
+        if not absent:
+            return measures.deviance, rank
+        if len(absent) == len(everything) - design.intercept:
+            return measures.null_deviance, design.intercept
+        return estimator.deviance_of(rows, model.family, sorted(everything - absent))
+
+    def row(term: str, absent: frozenset[int], columns: range) -> AnovaRow:
+        (smaller, fewer), (larger, more) = without(absent.union(columns)), without(absent)
+        fall = max(smaller - larger, 0) if more > fewer else 0.0
+        df2 = measures.df_residual if model.family.estimates_dispersion else np.inf
+        verdict = judge(fall / (measures.dispersion or nan), more - fewer, df2)
+        return AnovaRow(term=term, df=more - fewer, deviance=fall, **vars(verdict))
+
+    for at, (term, span) in enumerate(zip(design.terms, design.spans, strict=True)):
+        absent = range(span.stop, len(everything)) if kind == 1 else _containing_columns(design, at, kind)
+        yield row(term.label, frozenset(absent), span)
+    yield row("Regression", frozenset(), range(design.intercept, len(everything)))
+    yield AnovaRow(term="Residuals", df=measures.df_residual, deviance=measures.deviance)
+    yield AnovaRow(term="Total", df=measures.df_residual + rank - design.intercept, deviance=measures.null_deviance)
+
+
+def _wald_tests(fitted: Fitted, kind: int) -> Iterator[Verdict]:
+    """Of each term, then of them all, by the model's own covariance."""
+    design, estimates = fitted.model.design, _coded_for(fitted, kind)
+    basis, covariance = estimates.basis, estimates.covariance
+
+    def statistic(directions: Floats) -> float:
+        return nan if estimates.infinite else wald_statistic(covariance, estimates.effects, directions)
+
+    for at, span in enumerate(design.spans):
+        directions, containing = _directions(basis, design, at, kind), _containing_columns(design, at, kind)
+        found = statistic(directions)
+        if containing:  # As in car::Anova: what the term adds to the joint test of those that contain it.
+            found = statistic(marginal(basis, [*span, *containing], [])) - statistic(marginal(basis, containing, []))
+        yield judge(found, directions.shape[1], covariance.df)
+    yield judge(statistic(np.eye(basis.rank)[:, design.intercept :]), basis.rank - design.intercept, covariance.df)
+
+
+def _coded_for(fitted: Fitted, kind: int) -> Estimates:
+    """The same fit, which for type 3 has each category coded to sum to zero."""
+    if kind < 3 or all(len(term.factors) == 1 for term in fitted.model.design.terms):
+        return fitted.model.estimates
+    return fitted.estimator.fit(replace(fitted.rows, sum_to_zero=True)).estimates
+
+
+def _directions(basis: Basis, design: Design, at: int, kind: int) -> Floats:
     """(k, df) The coordinates that a test of type `kind` gives to the `at`-th term."""
     checkpoint()
     if kind == 1:
         return sequential(basis, design.spans[at])
-    return marginal(basis, design.spans[at], containing_columns(design, at) if kind == 2 else [])
+    return marginal(basis, design.spans[at], _containing_columns(design, at, kind))
 
 
-def containing_columns(design: Design, at: int) -> list[int]:
-    """The columns of the terms that contain the `at`-th, as a:b contains a."""
-    own = design.terms[at].variables
-    return [
-        column for term, span in zip(design.terms, design.spans, strict=True) if own < term.variables for column in span
-    ]
-
-
-def require_comparisons(model: Model) -> None:
-    if estimator_for(model.spec).compares is None:
-        raise Problem(
-            "not_supported",
-            f"A {model.spec.method} fit has no sums of squares to test. Use its coefficients' tests, "
-            "or fit without `method`.",
-        )
-
-
-def classical_tests(models: list[Model]) -> list[Notice]:
-    """A warning if any of the models has sandwich errors."""
-    message = "These F tests assume equal, independent errors; they do not use the model's `std_errors`."
-    sandwiched = any(model.spec.std_errors != "classical" for model in models)
-    return [Notice(code="classical_tests", message=message)] if sandwiched else []
-
-
-def _sum_to_zero(fitted: Fitted) -> tuple[Basis, Floats]:
-    basis, effects = fitted.estimator.in_sum_to_zero_coding(fitted.rows)
-    if len(basis.aliased):
-        raise Problem("not_supported", "Type 3 tests have no meaning for a model with aliased terms. Use `type=2`.")
-    return basis, effects
+def _containing_columns(design: Design, at: int, kind: int) -> list[int]:
+    """Those that a type 2 test leaves out: of the terms that contain the `at`-th, as a:b contains a."""
+    own, terms = design.terms[at].variables, zip(design.terms, design.spans, strict=True)
+    return [column for term, span in terms if kind == 2 and own < term.variables for column in span]
 
 
 def _order_matters(model: Model) -> bool:

@@ -1,43 +1,55 @@
 """Comparing nested models."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import isnan, nan
 
 import numpy as np
 
+from app.arrays import Floats
 from app.errors import Problem, quote
-from app.inference.anova import classical_tests, require_comparisons
+from app.inference.tests import SINGULAR, Verdict, judge, kind_of_test, wald_statistic
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.summary import information_criteria
 from app.schemas.anova import ComparedModel, Comparison
 from app.schemas.base import Notice
 from app.spelling import snippet, spell_name
+from app.stats.blocks import Block
 from app.stats.moments import norm
-from app.stats.tails import f_p_value
 
 
 def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
     """`with_rows` is called as each model's turn comes, so that only two are in memory at once."""
-    for model in models:
-        require_comparisons(model)
-    models = sorted(models, key=lambda model: model.estimates.basis.rank)
+    models = sorted(models, key=lambda model: -model.measures.df_residual)
+    test, rows = [kind_of_test(model) for model in models][-1], list(map(_row, models))
+    _check_same_kind(models)
     steps = [_step(small, large, models) for small, large in pairwise(map(with_rows, models))]
-    rows, largest, warnings = list(map(_row, models)), models[-1].measures, classical_tests(models)
+    warnings = models[-1].warnings_of("separation", "overdispersion")
     if None in steps:
         small, large = (models[steps.index(None) + at].spec.formula for at in (0, 1))
         message = f"{quote(small)} is not a special case of {quote(large)}, so there is no test. Compare `aic` instead."
-        return Comparison(models=rows, warnings=[*warnings, Notice(code="not_nested", message=message)])
-    for (before, row), size in zip(pairwise(rows), steps, strict=True):
-        assert size is not None
-        row.df, row.sum_sq = before.df_residual - row.df_residual, size * size
-        if row.df and largest.sigma > 0:
-            row.statistic = (size / largest.sigma) ** 2 / row.df
-            row.p_value = f_p_value(row.statistic, row.df, largest.df_residual)
-        else:
+        return Comparison(test=None, models=rows, warnings=[*warnings, Notice(code="not_nested", message=message)])
+    for (before, row), step in zip(pairwise(rows), steps, strict=True):
+        assert step is not None
+        row.df, row.sum_sq = before.df_residual - row.df_residual, step.sum_sq
+        row.statistic, row.p_value = step.verdict.statistic, step.verdict.p_value
+        if isnan(row.statistic) and row.df and models[-1].estimates.covariance.scale > 0:
+            warnings.append(SINGULAR)
+        elif isnan(row.statistic):
             why = "has no residual variation to be tested against" if row.df else "adds nothing to the model before it"
             warnings.append(Notice(code="undefined_statistic", message=f"{quote(row.formula)} {why}."))
-    return Comparison(models=rows, warnings=warnings)
+    if not test.startswith("wald") and any(model.spec.std_errors != "classical" for model in models):
+        message = "The largest model has classical errors, so these tests do not use the smaller ones' `std_errors`."
+        warnings.append(Notice(code="classical_tests", message=message))
+    return Comparison(test=test, models=rows, warnings=warnings)
+
+
+@dataclass(frozen=True)
+class _Step:
+    sum_sq: float
+    verdict: Verdict
 
 
 def _row(model: Model) -> ComparedModel:
@@ -47,27 +59,64 @@ def _row(model: Model) -> ComparedModel:
         formula=model.spec.formula,
         df_residual=measures.df_residual,
         rss=measures.rss,
+        deviance=measures.deviance,
         adj_r_squared=measures.adj_r_squared,
         aic=aic,
         bic=bic,
     )
 
 
-def _step(small: Fitted, large: Fitted, models: list[Model]) -> float | None:
-    """The norm that the larger model explains beyond the smaller; None if it does not contain it."""
+def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
+    """What the larger model gains on the smaller; None if it does not contain it."""
     _check_comparable(small, large, models)
-    own, other = small.model.estimates, large.model.estimates
-    # A random combination of the smaller design lies in the larger's span only if all of it does.
-    probe = small.projection.combine(np.random.default_rng(0).normal(size=own.basis.rank))
-    offsets = small.rows.weighted(np.broadcast_to(small.rows.offset - large.rows.offset, len(probe)))
-    tolerance = 1e-8 + 1e-14 * (own.basis.condition + other.basis.condition)
-    vectors = np.array([probe, offsets])
-    if any(
-        norm(rest) > tolerance * norm(v) for v, rest in zip(vectors, large.projection.residuals(vectors), strict=True)
-    ):
+    if not _is_nested(small, large):
         return None
-    size = norm(small.weighted_residuals - large.weighted_residuals)
-    return size if own.basis.rank < other.basis.rank and size > other.noise else 0.0
+    fewer, more, largest = small.model.measures, large.model.measures, models[-1]
+    df, scale = fewer.df_residual - more.df_residual, largest.estimates.covariance.scale or nan
+    size = nan
+    if largest.spec.is_linear:
+        size = norm(small.weighted_residuals - large.weighted_residuals)
+        size = size if df and size > large.model.estimates.noise else 0.0
+    if largest.spec.std_errors != "classical":
+        return _Step(size * size, _wald_test(small, large, df))
+    if largest.spec.is_linear:
+        statistic = (size / scale) ** 2
+    elif largest.spec.family == "negative_binomial":  # Each has its own theta, and so its own kind of deviance.
+        statistic = max(2 * (more.log_likelihood - fewer.log_likelihood), 0)
+    else:
+        statistic = max(fewer.deviance - more.deviance, 0) / scale**2
+    return _Step(size * size, judge(statistic, df, largest.estimates.covariance.df))
+
+
+def _is_nested(small: Fitted, large: Fitted) -> bool:
+    inner, outer = small.span, large.span
+    # A random combination of the smaller design lies in the larger's span only if all of it does.
+    probe = inner.combine(np.random.default_rng(0).normal(size=inner.basis.rank))
+    offsets = small.rows.weighted(np.broadcast_to(small.rows.offset - large.rows.offset, len(probe)))
+    tolerance, vectors = 1e-8 + 1e-14 * (inner.basis.condition + outer.basis.condition), np.array([probe, offsets])
+    return all(norm(rest) <= tolerance * norm(v) for v, rest in zip(vectors, outer.residuals(vectors), strict=True))
+
+
+def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
+    """By the larger model's covariance, as `lmtest::waldtest`."""
+    estimates, projection, own = large.model.estimates, large.projection, small.model.estimates.basis
+    if estimates.infinite or not df:
+        return Verdict()
+
+    def products(block: Block) -> tuple[Floats]:
+        inner = replace(small.rows.blocks.build(block.rows, len(block.y)), weights=block.weights)
+        return (estimates.basis.rows_of(block).T @ own.rows_of(inner),)
+
+    directions = np.linalg.qr(projection.blocks.sum(products)[0], mode="complete")[0][:, own.rank :]
+    weights = large.linearised.weights
+    gain = projection.coordinates((large.eta - small.eta) * (1 if weights is None else np.sqrt(weights)))
+    return judge(wald_statistic(estimates.covariance, gain, directions), df, estimates.covariance.df)
+
+
+def _check_same_kind(models: list[Model]) -> None:
+    if len(kinds := dict.fromkeys(f"{model.spec.family} ({model.spec.link})" for model in models)) > 1:
+        detail = f"The models differ in family or link: {quote(*kinds)}. Compare the `aic` in their summaries instead."
+        raise Problem("not_comparable", detail)
 
 
 def _check_comparable(one: Fitted, other: Fitted, models: list[Model]) -> None:

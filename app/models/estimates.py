@@ -54,6 +54,20 @@ class Estimates:
     covariance: Covariance
     max_leverage: float  # The largest squared norm among the coordinates of the rows fitted.
     noise: float  # The norm of weighted residuals that rounding alone could give.
+    infinite: tuple[int, ...] = ()  # The columns whose coefficients separation sends to infinity.
+
+    @lazy
+    def aliased(self) -> list[int]:
+        """The columns that earlier ones determine. The basis may lack more, as it is that of the rows not separated."""
+        return [column for column in self.basis.aliased.tolist() if column not in self.infinite]
+
+    @lazy
+    def solution(self) -> Floats:
+        """(p,) The coefficients, with numbers for the null ones that give every estimable combination its value."""
+        values = np.zeros(len(self.coefficients))
+        values[self.basis.kept] = self.centred
+        values[:1] += self.origin - self.basis.center[self.basis.kept] @ self.centred
+        return np.where(np.isnan(self.coefficients), values, self.coefficients)
 
     @lazy
     def std_errors(self) -> Floats:

@@ -10,11 +10,13 @@ import numpy as np
 
 from app.errors import Problem, invalid_field, quote
 from app.formula.design import Design, learn_design
-from app.formula.equation import write_predictor, write_response
 from app.formula.evaluate import Scope
-from app.formula.selection import Selection, group_labels, select
+from app.formula.selection import Selection, select
+from app.models.equation import write_equation
+from app.models.estimates import Estimates
 from app.models.estimators import estimator_for
 from app.models.estimators.estimator import Fit
+from app.models.families import FAMILIES
 from app.models.fitted import Fitted, Sample
 from app.models.model import Identity, Model, Origin, Spec
 from app.models.observations import Observations
@@ -22,7 +24,6 @@ from app.models.plan import Plan, make_plan
 from app.models.variables import describe_variables
 from app.schemas.base import Notice
 from app.schemas.fit import FitRequest, Variable
-from app.stats.basis import Basis
 from app.stats.sandwich import default_lags
 from app.tables.column import Frame
 from app.tables.source import TableSource
@@ -44,9 +45,9 @@ def fit_selection(plan: Plan, selection: Selection) -> Fitted:
     design, values = learn_design(plan.terms, scope)
     variables = describe_variables(design, frame)
     spec = _settle(plan, frame, variables)
-    clusters = None if plan.cluster is None else group_labels(plan.cluster, Scope(frame, {}, table.limits))
-    found = estimator_for(spec).fit(Observations(spec, design, frame, values, table.limits, clusters))
-    predictor = write_predictor(design, found.estimates.coefficients, found.digits, table.limits)
+    rows = Observations(spec, design, frame, values, table.limits)
+    found = estimator_for(spec).fit(rows)
+    spec = spec if spec.is_linear else replace(spec, event=rows.response.event)
     found, doubts = _without_undefined_test(found)
     model = Model(
         _new_identity(request),
@@ -56,7 +57,7 @@ def fit_selection(plan: Plan, selection: Selection) -> Fitted:
         variables,
         found.estimates,
         found.measures,
-        f"{write_response(design)} = {predictor}",
+        write_equation(spec, design, found, table.limits),
         Origin(table.source, selection.total_rows, len(used) - len(frame), tuple(selection.with_gaps(names, used))),
         table.warnings + selection.dropped(names, used) + _about_design(plan, design, found) + found.warnings + doubts,
     )
@@ -86,9 +87,15 @@ def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
     dates = [variable.name for variable in variables if frame.columns[variable.name].kind == "date"]
     if request.time is not None:
         _check_time(request.time, frame)
+    link, method = request.link or FAMILIES[request.family].links[0], request.method
+    if method in ("least_squares", "maximum_likelihood"):
+        method = "least_squares" if (request.family, link) == ("gaussian", "identity") else "maximum_likelihood"
     return Spec(
         formula=plan.formula,
-        method=request.method,
+        method=method,
+        family=request.family,
+        link=link,
+        event=request.event,
         std_errors=request.std_errors,
         conf_level=request.conf_level,
         subset=request.subset,
@@ -120,17 +127,17 @@ def _about_design(plan: Plan, design: Design, found: Fit) -> list[Notice]:
     if plan.terms.repeats_response:
         message = f"The response {quote(design.response)} was left out of the terms."
         warnings.append(Notice(code="response_as_predictor", message=message))
-    if len((basis := found.estimates.basis).aliased):
-        warnings.append(_aliased(design, basis))
-    if not design.intercept:
+    if found.estimates.aliased:
+        warnings.append(_aliased(design, found.estimates))
+    if not design.intercept and found.measures.iterations is None:
         message = "Without an intercept, R² and F measure variation from zero. Do not compare them with other models'."
         warnings.append(Notice(code="no_intercept", message=message))
     return warnings
 
 
-def _aliased(design: Design, basis: Basis) -> Notice:
-    names, causes = [design.names[at] for at in basis.aliased], []
-    for at, name in enumerate(names[:5]):
+def _aliased(design: Design, estimates: Estimates) -> Notice:
+    basis, names, causes = estimates.basis, [design.names[at] for at in estimates.aliased], []
+    for at, name in zip(np.searchsorted(basis.aliased, estimates.aliased[:5]).tolist(), names, strict=False):
         others = [design.names[column] for column in basis.determined_by(at) if column or not design.intercept]
         causes.append(f"{quote(name)} follows from {quote(*others)}" if others else f"{quote(name)} does not vary")
     message = (

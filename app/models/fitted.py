@@ -9,6 +9,7 @@ from app.formula.evaluate import Scope
 from app.lazy import lazy
 from app.models.estimators import estimator_for
 from app.models.estimators.estimator import Estimator, Linearised
+from app.models.estimators.linear import factorise_rows
 from app.models.model import Model
 from app.models.observations import Observations
 from app.settings import Limits
@@ -51,6 +52,13 @@ class Fitted:
 
     @lazy
     def fitted(self) -> Floats:
+        """The mean response."""
+        if self.model.spec.is_linear:
+            return self.eta
+        return np.where(self.linearised.takes_part, self.model.family.link.inverse(self.eta), self.rows.y)
+
+    @lazy
+    def eta(self) -> Floats:
         return self.linear_predictor + self.rows.offset
 
     @lazy
@@ -68,6 +76,13 @@ class Fitted:
         return Projection(
             blocks, self.model.estimates.basis, has_constant=self.model.design.intercept and weights is None
         )
+
+    @lazy
+    def span(self) -> Projection:
+        """Under the request's weights, which models of the same rows share as they do not their working weights."""
+        if self.model.spec.is_linear:
+            return self.projection
+        return Projection(self.rows.blocks, factorise_rows(self.rows, self.rows.blocks)[1].basis, has_constant=False)
 
     @property
     def leverage(self) -> Floats:

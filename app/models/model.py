@@ -6,10 +6,13 @@ from math import nan
 
 from app.arrays import Floats
 from app.formula.design import Design
+from app.lazy import lazy
 from app.models.estimates import Estimates
+from app.models.families import family_of
 from app.schemas.base import Notice
-from app.schemas.fit import FitMethod, StdErrors, Variable
+from app.schemas.fit import FamilyName, FitMethod, LinkName, StdErrors, Variable
 from app.schemas.table import Source
+from app.stats.glm.family import Family
 from app.tables.column import ColumnType
 
 ID_PATTERN = "m_[0-9a-f]{32}"
@@ -36,6 +39,14 @@ class Spec:
     cluster: str | None = None
     time: str | None = None
     lags: int | None = None
+    family: FamilyName = "gaussian"
+    link: LinkName = "identity"
+    event: str | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        """Otherwise the model is a generalised one."""
+        return self.family == "gaussian" and self.link == "identity"
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,13 @@ class JointTest:
     statistic: float
     df1: int
     df2: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class LikelihoodRatio:
+    statistic: float
+    df: int
     p_value: float
 
 
@@ -62,6 +80,12 @@ class Measures:
     r_squared: float = nan
     adj_r_squared: float = nan
     f_test: JointTest | None = None
+    deviance: float = nan
+    null_deviance: float = nan
+    dispersion: float = nan
+    theta: float = nan
+    lr_test: LikelihoodRatio | None = None
+    iterations: int | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +110,10 @@ class Model:
     equation: str
     origin: Origin
     warnings: list[Notice]
+
+    @lazy
+    def family(self) -> Family:
+        return family_of(self.spec.family, self.spec.link, self.measures.theta)
 
     def warnings_of(self, *codes: str) -> list[Notice]:
         return [warning for warning in self.warnings if warning.code in codes]

@@ -7,8 +7,11 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.errors import Problem, name_rows, quote
 from app.formula.design import Design
+from app.formula.evaluate import Scope
+from app.formula.selection import group_labels, grouping
 from app.lazy import lazy
 from app.models.model import Spec
+from app.models.response import Response, read_response
 from app.settings import Limits
 from app.stats.blocks import Block, Blocks, Rows
 from app.stats.qr import Provenance
@@ -22,22 +25,33 @@ class Observations:
     frame: Frame  # The rows used.
     variables: dict[str, Column]  # The design's, and its response.
     limits: Limits
-    clusters: Column | None = None  # Only the fit itself needs them.
+    sum_to_zero: bool = False  # Whether each category is coded so, as type 3 tests need.
 
     def __len__(self) -> int:
         return len(self.frame)
 
     @lazy
+    def response(self) -> Response:
+        text, weights = self.design.response, None
+        if self.spec.weights is not None:
+            weights = self.frame.columns[self.spec.weights].values
+        return read_response(self.spec, self.design.nodes[text], self.variables[text], weights, self.frame.rows)
+
+    @property
     def y(self) -> Floats:
-        response = self.design.response
-        values = self.variables[response].numbers(response)
-        if values.ndim > 1:
-            raise self.design.nodes[response].refuse("the response must be one column.")
-        return values
+        return self.response.y
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.response.weights
 
     @lazy
-    def weights(self) -> Floats | None:
-        return None if self.spec.weights is None else self.frame.columns[self.spec.weights].values
+    def clusters(self) -> list[Column]:
+        """Each row's cluster, in each way that the rows are clustered."""
+        if self.spec.cluster is None:
+            return []
+        node = grouping(self.frame.columns.__contains__, self.spec.cluster, self.limits)
+        return [group_labels(node, Scope(self.frame, {}, self.limits))]
 
     @lazy
     def root_weights(self) -> Floats | None:
@@ -49,19 +63,19 @@ class Observations:
 
     @lazy
     def blocks(self) -> Blocks:
-        return self.coded(sum_to_zero=False)
-
-    def coded(self, *, sum_to_zero: bool) -> Blocks:
         """The design with its response, weights and offset."""
         design, encoded = self.design, self.design.encode(self.variables)
-        y, weights, offset = self.y, self.weights, self.offset
 
         def build(rows: Rows, count: int) -> Block:
-            x = design.matrix(encoded, rows, count, sum_to_zero=sum_to_zero)
-            own_offset = offset[rows] if isinstance(offset, np.ndarray) else offset
-            return Block(rows, x, y[rows], None if weights is None else weights[rows], own_offset)
+            return self.block(rows, design.matrix(encoded, rows, count, sum_to_zero=self.sum_to_zero))
 
         return Blocks(len(self), len(design.names), build)
+
+    def block(self, rows: Rows, x: Floats) -> Block:
+        """These rows, with `x` for their design."""
+        weights, offset = self.weights, self.offset
+        own_offset = offset[rows] if isinstance(offset, np.ndarray) else offset
+        return Block(rows, x, self.y[rows], None if weights is None else weights[rows], own_offset)
 
     @lazy
     def provenance(self) -> Provenance:

@@ -14,6 +14,7 @@ from app.formula.selection import Selection, grouping
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms, expand_terms
 from app.lazy import lazy
+from app.models.families import FAMILIES
 from app.models.observations import check_weights
 from app.schemas.fit import FitRequest
 from app.spelling import spell_name
@@ -54,7 +55,10 @@ class Plan:
         return uses_of([*self.roles, *((node, Use.GROUPS) for node in [self.by] if node)], self.table.header)
 
     def weighted_rows(self, selection: Selection) -> Selection:
-        """The selection without the rows of weight zero, which are as good as absent."""
+        """The selection without the rows of weight zero or with no trials, which are as good as absent."""
+        if (response := self.terms.response).is_call("cbind"):
+            counts = Scope(selection.frame, {}, self.table.limits).variable(response).values
+            selection = selection.take((counts != 0).any(axis=1))
         if (name := self.request.weights) is None:
             return selection
         weights = selection.frame.columns[name].numbers(name)
@@ -96,7 +100,9 @@ def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -
     response, side = parse_formula(formula, source.limits)
     named = mentioned_names([side])
     table = source.open([*mentioned_names([response]), *named])
-    cluster, groups = (None if text is None else grouping(table, text) for text in (request.cluster, by))
+    cluster, groups = (
+        None if text is None else grouping(table.has, text, table.limits) for text in (request.cluster, by)
+    )
 
     @cache
     def dot() -> list[Node]:
@@ -124,11 +130,24 @@ def _formula(request: FitRequest) -> str:
 
 
 def _check_options(request: FitRequest) -> None:
-    if request.std_errors != "classical" and request.method != "least_squares":
-        raise invalid_field("std_errors", "sandwich errors are for least squares. Leave out this or `method`.")
+    _check_family(request)
+    if request.std_errors != "classical" and request.method in ("huber", "bisquare"):
+        raise invalid_field("std_errors", "a robust fit has no sandwich errors. Leave out this or `method`.")
     if (request.std_errors == "cluster") != (request.cluster is not None):
         raise invalid_field("cluster", "`std_errors: cluster` and the column `cluster` go together. Send both.")
     if request.lags is not None and request.std_errors != "newey_west":
         raise invalid_field("lags", "it has no meaning without `std_errors: newey_west`.")
     if request.ttl_seconds is not None and not request.store:
         raise invalid_field("ttl_seconds", "it has no meaning with `store: false`.")
+
+
+def _check_family(request: FitRequest) -> None:
+    family, links, method = request.family, FAMILIES[request.family].links, request.method
+    if request.link not in (None, *links):
+        raise invalid_field("link", f"the {family} family takes {quote(*links)}.")
+    if request.event is not None and family not in ("binomial", "quasibinomial"):
+        raise invalid_field("event", "it has no meaning without a binomial `family`.")
+    if method == "firth" and family not in ("binomial", "poisson"):
+        raise Problem("not_supported", "Firth's method is for the binomial and Poisson families. Send `family`.")
+    if method in ("huber", "bisquare") and (family != "gaussian" or request.link == "log"):
+        raise Problem("not_supported", f"The {method} method is for linear models. Leave out `method` or `family`.")

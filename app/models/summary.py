@@ -1,12 +1,24 @@
 """A model as the API shows it."""
 
+from dataclasses import dataclass
 from math import log, nan
 
 import numpy as np
 
+from app.arrays import Floats
 from app.models.model import Model
-from app.schemas.fit import Coefficient, FTest, ModelHeader, Quartiles, Summary
+from app.schemas.base import Notice
+from app.schemas.fit import ChiSquaredTest, Coefficient, FTest, ModelHeader, Quartiles, Summary
 from app.stats.tails import t_p_value
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """The ends for each coefficient."""
+
+    low: Floats
+    high: Floats
+    warnings: list[Notice]
 
 
 def header_of(model: Model) -> ModelHeader:
@@ -14,8 +26,8 @@ def header_of(model: Model) -> ModelHeader:
     return ModelHeader(**vars(model.identity), formula=model.spec.formula, method=model.spec.method, n=model.measures.n)
 
 
-def summarise(model: Model, conf_level: float | None = None) -> Summary:
-    """The summary, with its intervals at `conf_level` if that is given."""
+def summarise(model: Model, conf_level: float | None = None, profile: Intervals | None = None) -> Summary:
+    """The summary, with its intervals at `conf_level` if that is given. They are Wald's without a `profile`."""
     measures, level = model.measures, conf_level or model.spec.conf_level
     aic, bic = information_criteria(model)
     return Summary(
@@ -25,7 +37,7 @@ def summarise(model: Model, conf_level: float | None = None) -> Summary:
         n=measures.n,
         n_dropped=model.origin.n_dropped,
         df_residual=measures.df_residual,
-        coefficients=_coefficients(model, level),
+        coefficients=_coefficients(model, level, profile),
         r_squared=measures.r_squared,
         adj_r_squared=measures.adj_r_squared,
         sigma=measures.sigma,
@@ -35,10 +47,18 @@ def summarise(model: Model, conf_level: float | None = None) -> Summary:
         aic=aic,
         bic=bic,
         f_test=measures.f_test and FTest(**vars(measures.f_test)),
+        deviance=measures.deviance,
+        null_deviance=measures.null_deviance,
+        deviance_explained=1 - measures.deviance / (measures.null_deviance or nan),
+        dispersion=measures.dispersion,
+        theta=measures.theta,
+        lr_test=measures.lr_test and ChiSquaredTest(**vars(measures.lr_test)),
+        iterations=measures.iterations,
+        intervals="profile" if profile else "wald",
         residuals=Quartiles(**dict(zip(_QUARTILES, measures.residual_quartiles, strict=True))),
         variables=model.variables,
         source=model.origin.source,
-        warnings=model.warnings,
+        warnings=model.warnings + (profile.warnings if profile else []),
     )
 
 
@@ -49,21 +69,24 @@ def information_criteria(model: Model) -> tuple[float, float]:
     return misfit + 2 * measures.parameters, misfit + log(measures.n) * measures.parameters
 
 
-def _coefficients(model: Model, level: float) -> list[Coefficient]:
+def _coefficients(model: Model, level: float, profile: Intervals | None) -> list[Coefficient]:
     estimates, covariance = model.estimates, model.estimates.covariance
     values, errors = estimates.coefficients, estimates.std_errors
     testable = covariance.scale > 0 and not model.warnings_of("constant_column")
     statistics = values / errors if testable else np.full(len(values), nan)
     margins = covariance.critical_value(level) * errors
+    low, high = (profile.low, profile.high) if profile else (values - margins, values + margins)
     columns = {
         "estimate": values,
         "std_error": errors,
         "statistic": statistics,
         "p_value": t_p_value(statistics, covariance.df),
-        "conf_low": values - margins,
-        "conf_high": values + margins,
+        "conf_low": low,
+        "conf_high": high,
         "std_estimate": model.measures.std_estimates,
     }
+    if model.family.link.gives_ratios:
+        columns |= {"ratio": np.exp(values), "ratio_low": np.exp(low), "ratio_high": np.exp(high)}
     rows = zip(model.design.names, np.array(list(columns.values())).T.tolist(), strict=True)
     return [Coefficient(term=name, **dict(zip(columns, numbers, strict=True))) for name, numbers in rows]
 

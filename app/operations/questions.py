@@ -3,6 +3,7 @@
 from app.diagnostics.diagnose import diagnose, diagnostic_columns
 from app.inference.anova import anova
 from app.inference.compare import compare_models
+from app.inference.profile import profile_intervals
 from app.models.summary import summarise
 from app.models.text import summary_text
 from app.operations.context import Context
@@ -16,7 +17,10 @@ _ROWS_BY_DEFAULT = 1000
 
 
 def get_summary(context: Context, reference: str, query: SummaryQuery) -> Summary | Document:
-    summary = summarise(context.model(reference), query.conf_level)
+    model, profile = context.model(reference), None
+    if query.intervals == "profile":
+        profile = profile_intervals(context.with_rows(model), query.conf_level or model.spec.conf_level)
+    summary = summarise(model, query.conf_level, profile)
     return Document(summary_text(summary), "text/plain") if query.format == "text" else summary
 
 

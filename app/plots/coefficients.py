@@ -1,10 +1,12 @@
 """The coefficients with their intervals."""
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from app.errors import Problem
 from app.formula.design import INTERCEPT
-from app.models.text import show
+from app.models.text import ratio_name, show
 from app.plots.canvas import BLUE, FAINT, Canvas, distinct_labels
 from app.schemas.fit import Summary
 
@@ -17,18 +19,34 @@ def draw_coefficients(canvas: Canvas, summary: Summary) -> None:
         raise Problem("not_supported", f"{len(rows):,} coefficients are too many to draw. The most is {_MOST}.")
     canvas.resize(7.5, 1.8 + len(rows) * (0.36 if len(rows) < 15 else 0.22))
     axes, places = canvas.figure.subplots(), np.arange(len(rows))
-    axes.axvline(0, color=FAINT, linestyle="--", linewidth=1)
-    axes.hlines(places, [row.conf_low for row in rows], [row.conf_high for row in rows], color=BLUE, linewidth=2)
-    axes.plot([row.estimate for row in rows], places, "o", color=BLUE, markersize=7, markeredgecolor="white")
+    ratio = ratio_name(summary)
+    fields = ("ratio", "ratio_low", "ratio_high") if ratio else ("estimate", "conf_low", "conf_high")
+    centers, lows, highs = ([getattr(row, field) for row in rows] for field in fields)
+    axes.axvline(1 if ratio else 0, color=FAINT, linestyle="--", linewidth=1)
+    axes.hlines(places, lows, highs, color=BLUE, linewidth=2)
+    axes.plot(centers, places, "o", color=BLUE, markersize=7, markeredgecolor="white")
     axes.set_yticks(places, distinct_labels([row.term for row in rows], 34))
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Estimate")
-    axes.locator_params(axis="x", nbins=5)
-    values = ["aliased" if np.isnan(row.estimate) else show(row.estimate, 3) for row in rows]
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=(ratio or "estimate").capitalize())
+    if ratio:
+        use_ratio_scale(axes)
+    else:
+        axes.locator_params(axis="x", nbins=5)
     margin = axes.secondary_yaxis("right")
-    margin.set_ticks(places, values)
+    margin.set_ticks(places, ["no estimate" if np.isnan(center) else show(center, 3) for center in centers])
     margin.spines["right"].set_visible(False)
     canvas.note(
         f"Lines are {100 * summary.conf_level:g}% confidence intervals. Each estimate is in its own term's units."
     )
     if len(rows) < len(summary.coefficients):
         canvas.note("The intercept is not drawn.")
+
+
+def use_ratio_scale(axes: Axes) -> None:
+    """Logarithmic, so that a half and a double are as far from 1, with ticks in plain figures."""
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,), numticks=8))
+    if high < 5 * low:
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_locator(NullLocator())

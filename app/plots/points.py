@@ -51,10 +51,10 @@ def group_keys(groups: Column) -> list[tuple[Artist, str]]:
     return keys if len(keys) > 1 else []
 
 
-def draw_smooth(axes: Axes, x: Floats, y: Floats, colour: Any = RED) -> None:
+def draw_smooth(axes: Axes, x: Floats, y: Floats, colour: Any = RED, *, robust: bool = True) -> None:
     finite = np.isfinite(x) & np.isfinite(y)
     if finite.sum() > 4 and np.ptp(x[finite]) > 0:
-        axes.plot(*lowess(x[finite], y[finite]), color=colour, linewidth=1.6, scaley=False)
+        axes.plot(*lowess(x[finite], y[finite], robust=robust), color=colour, linewidth=1.6, scaley=False)
 
 
 def label_extremes(axes: Axes, x: Floats, y: Floats, rows: Ints, sizes: Floats) -> None:

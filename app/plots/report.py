@@ -9,9 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app import __version__
 from app.diagnostics.diagnose import diagnose
 from app.errors import Problem
+from app.models.equation import write_mean
 from app.models.fitted import Fitted
 from app.models.summary import summarise
-from app.models.text import coefficient_table, show, state_p
+from app.models.text import coefficient_table, ratio_name, show, state_p
 from app.plots.canvas import Canvas, render
 from app.plots.model import draw_model
 
@@ -29,6 +30,9 @@ _CHECKS = {
     "linearity": ("Linearity", "residuals"),
     "normality": ("Normal errors", "qq"),
     "constant_variance": ("Constant variance", "scale-location"),
+    "dispersion": ("Dispersion", "scale-location"),
+    "distribution": ("The family's distribution", "qq"),
+    "calibration": ("Calibration", "calibration"),
     "independence": ("Independent errors", "order"),
     "influence": ("Influence of single rows", "leverage"),
     "collinearity": ("Overlap between predictors", None),
@@ -57,6 +61,9 @@ def write_report(fitted: Fitted) -> str:
         summary=summary,
         diagnostics=diagnostics,
         response=fitted.model.design.response,
+        is_linear=fitted.model.spec.is_linear,
+        mean=write_mean(fitted.model.spec, fitted.model.design),
+        ratio=ratio_name(summary),
         intercept=fitted.model.design.intercept,
         coefficients=coefficient_table(summary),
         warnings=[*summary.warnings, *(warning for warning in diagnostics.warnings if warning not in summary.warnings)],

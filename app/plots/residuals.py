@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from scipy.special import ndtri
 
 from app.arrays import Floats
+from app.diagnostics.evidence import is_binary, quantile_residuals
 from app.errors import Problem, name_rows
 from app.models.fitted import Fitted
 from app.plots.canvas import FAINT, MUTED, RED, Canvas, name_axis
+from app.plots.chances import draw_binned_residuals, draw_calibration, draw_roc
 from app.plots.points import draw_points, draw_smooth, label_extremes
 from app.stats.moments import quantiles
 
@@ -21,21 +23,28 @@ def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
         raise Problem("not_supported", "The fit leaves no residual variation, so there is nothing to diagnose.")
     if kind == "diagnostics":
         canvas.resize(10, 7.6)
-    kinds = ["residuals", "qq", "scale-location", "leverage"] if kind == "diagnostics" else [kind]
+    kinds = [kind]
+    if kind == "diagnostics":
+        kinds = ["residuals", *(["calibration", "roc"] if is_binary(fitted) else ["qq", "scale-location"]), "leverage"]
     side = 2 if kind == "diagnostics" else 1
     for axes, name in zip(canvas.figure.subplots(side, side, squeeze=False).flat, kinds, strict=True):
         title, draw = _PICTURES[name]
         axes.set_title(title)
         axes.margins(0.05, 0.08)
         draw(canvas, axes, fitted)
-    canvas.note("The most extreme rows are numbered.")
-    if kind != "qq":
-        canvas.note("The orange line is a lowess smooth.")
-    if len(alone := fitted.sample.frame.rows[fitted.leverage == 1]) and kind not in ("residuals", "order"):
+    if len(alone := fitted.sample.frame.rows[fitted.leverage == 1]) and kind not in (
+        "residuals",
+        "order",
+        "calibration",
+        "roc",
+    ):
         canvas.note(f"Not standardized, at leverage 1: {name_rows(alone)}.")
 
 
 def _against_fitted(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
+    if is_binary(fitted):
+        draw_binned_residuals(canvas, axes, fitted)
+        return
     _draw_residuals(canvas, axes, fitted, fitted.fitted)
     _name_fitted(axes, fitted)
 
@@ -55,17 +64,22 @@ def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> None:
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
     _draw_rows(canvas, axes, fitted, x, fitted.weighted_residuals)
-    axes.set_ylabel("Residual × √weight" if fitted.model.spec.weights else "Residual")
+    spec = fitted.model.spec
+    axes.set_ylabel("Pearson residual" if not spec.is_linear else "Residual × √weight" if spec.weights else "Residual")
 
 
 def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats, sizes: Floats | None = None) -> None:
     draw_points(canvas, axes, x, y)
-    draw_smooth(axes, x, y)
+    draw_smooth(axes, x, y, robust=fitted.model.spec.is_linear)
+    canvas.note("The most extreme rows are numbered. The orange line is a lowess smooth.")
     label_extremes(axes, x, y, fitted.sample.frame.rows, y if sizes is None else sizes)
 
 
 def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
-    values = fitted.influence.standardized
+    values, name = fitted.influence.standardized, _STANDARDIZED
+    if not (fitted.model.spec.is_linear or fitted.model.family.is_quasi):
+        values, name = quantile_residuals(fitted), "Quantile residual"
+        axes.set_title("Distribution: the points should follow the line")
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     shift = 3 / 8 if len(order) <= 10 else 1 / 2
     x, y = ndtri((np.arange(1, len(order) + 1) - shift) / (len(order) + 1 - 2 * shift)), values[order]
@@ -73,7 +87,7 @@ def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     (low, high), quartile = quantiles(y, [0.25, 0.75]), ndtri(0.75)
     axes.axline((-quartile, low), (quartile, high), color=RED, linewidth=1.4)
     label_extremes(axes, x, y, fitted.sample.frame.rows[order], y)
-    axes.set(xlabel="Normal quantile", ylabel=_STANDARDIZED)
+    axes.set(xlabel="Normal quantile", ylabel=name)
 
 
 def _scale_location(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
@@ -85,6 +99,12 @@ def _scale_location(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     # Rounded, or a balanced design's equal leverages would be spread over their last digits.
     x, y = np.round(fitted.leverage, 12), fitted.influence.standardized
+    if not fitted.model.spec.is_linear:  # Cook's distance is made of Pearson's residuals.
+        y = (
+            fitted.weighted_residuals
+            / fitted.model.estimates.covariance.scale
+            / np.sqrt(np.where(x < 1, 1 - x, np.nan))
+        )
     right = 1.08 * x[x < 1].max() or 1
     axes.set_xlim(-0.02 * right, right)
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
@@ -126,5 +146,7 @@ _PICTURES: dict[str, tuple[str, Callable[[Canvas, Axes, Fitted], None]]] = {
     "qq": ("Normality: the points should follow the line", _quantiles),
     "scale-location": ("Constant variance: the smooth should be flat", _scale_location),
     "leverage": ("Influence: no point should pass the dotted lines", _leverage),
+    "calibration": ("Calibration: the points should follow the line", draw_calibration),
+    "roc": ("ROC: the higher, the better the ranking", draw_roc),
     "order": ("Independence: there should be no runs or waves", _in_order),
 }

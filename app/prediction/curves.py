@@ -8,6 +8,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import Problem, invalid_field, quote
+from app.models.equation import write_mean
 from app.models.fitted import Fitted
 from app.models.text import show
 from app.models.units import own_units
@@ -73,7 +74,7 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
         model.identity.name or model.spec.formula,
         along.name if along else "",
         x,
-        units.name,
+        units.name if model.spec.event is None else write_mean(model.spec, model.design),
         Column(y_kind, units.restore(fitted.rows.y)),
         ", ".join(variable.name for variable in split),
         groups,

@@ -1,5 +1,6 @@
 """What a model says about new rows: their fit, its intervals, and whether to trust them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import nan
 
@@ -16,10 +17,13 @@ from app.schemas.base import Notice
 from app.settings import Limits
 from app.spelling import option
 from app.stats.blocks import Block, Blocks
+from app.stats.glm.links import Link
 from app.stats.moments import EPSILON
 from app.tables.column import Column, Frame
 from app.tables.source import TableSource
 from app.tables.table import Rows, Table
+
+_UNDEFINED = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
 
 
 @dataclass(frozen=True)
@@ -28,18 +32,22 @@ class Forecast:
 
     level: float
     numbers: dict[str, Floats]  # fit, std_error, conf_low, conf_high, pred_low, pred_high
+    eta: Floats  # The fit on the link's scale.
     extrapolation: Mask
     matrix: Blocks
     offset: Floats | float
     warnings: list[Notice]
 
 
-def read_new_rows(model: Model, source: TableSource) -> tuple[Table, Rows, Frame]:
-    """The table, its data rows, and the columns that the model needs, typed as it knows them."""
+def read_new_rows(model: Model, source: TableSource, optional: Iterable[str] = ()) -> tuple[Table, Rows, Frame]:
+    """The table, its data rows, and the columns that the model needs, typed as it knows them.
+
+    The columns of its weights, and the `optional` ones, are read if the table has them.
+    """
     names = [variable.name for variable in model.variables]
     table = source.open(names)
-    if model.spec.weights is not None and table.has(model.spec.weights):
-        names.append(model.spec.weights)
+    weights = [] if model.spec.weights is None else [model.spec.weights]
+    names += [name for name in (*weights, *optional) if table.has(name) and name not in names]
     labels = [name for name in names if model.columns[name].kind == "category"]
     # A program that sends rows in JSON expects a prediction for each, and no row can spoil another's.
     rows = table.load(names, labels=labels, keep_totals=source.upload is None)
@@ -61,26 +69,61 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
         found = estimates.linear_combination(block.x)
         return np.array([found.values, found.std_errors, np.square(found.coordinates).sum(axis=1), found.estimable])
 
-    fit, std_error, leverage, estimable = matrix.stack(combine)
+    eta, std_error, leverage, estimable = matrix.stack(combine)
     if len(estimates.basis.aliased):
-        message = "the fit has aliased terms, and this combination of values was never seen, so it has no prediction."
-        warnings += about_rows("not_estimable", frame.rows[usable & (estimable == 0)], message)
+        warnings += about_rows("not_estimable", frame.rows[usable & (estimable == 0)], why_not_estimable(model))
         usable &= estimable == 1
-    fit += offset
-    fit[~usable] = std_error[~usable] = nan
-    critical = estimates.covariance.critical_value(level)
+    eta += offset
+    eta[~usable] = std_error[~usable] = nan
+    intervals = _linear_intervals if model.spec.is_linear else _generalised_intervals
+    numbers = intervals(model, frame, eta, std_error, estimates.covariance.critical_value(level), usable, warnings)
+    extrapolation = _extrapolation(model, frame, leverage, usable, warnings)
+    return Forecast(level, numbers, eta, extrapolation, matrix, offset, warnings)
+
+
+def why_not_estimable(model: Model) -> str:
+    if model.estimates.infinite:
+        return "this combination of values rests on a coefficient that separation leaves without an estimate."
+    return "the fit has aliased terms, and this combination of values was never seen, so it has no prediction."
+
+
+def on_response_scale(link: Link, eta: Floats, std_error: Floats, margin: Floats) -> dict[str, Floats]:
+    """The mean, its standard error by the delta method, and the link's interval mapped back."""
+    eta = np.where(eta > link.lowest, eta, nan)
+    ends = link.inverse(np.maximum(eta - margin, link.lowest)), link.inverse(eta + margin)
+    return {
+        "fit": link.inverse(eta),
+        "std_error": std_error * np.abs(link.at(eta).slope),
+        "conf_low": np.minimum(*ends),
+        "conf_high": np.maximum(*ends),
+    }
+
+
+def _linear_intervals(
+    model: Model, frame: Frame, fit: Floats, std_error: Floats, critical: float, usable: Mask, warnings: list[Notice]
+) -> dict[str, Floats]:
     noise = model.measures.sigma / np.sqrt(_new_weights(model, frame, usable, warnings))
     margin, wide_margin = critical * std_error, critical * np.hypot(std_error, noise)
-    numbers = {"fit": fit, "std_error": std_error, "conf_low": fit - margin, "conf_high": fit + margin}
-    numbers |= {"pred_low": fit - wide_margin, "pred_high": fit + wide_margin}
     if not np.isfinite(np.abs(fit) + wide_margin).all():
-        message = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
         undefined = ~np.isfinite(np.abs(fit) + margin) | np.isinf(np.abs(fit) + wide_margin)
-        warnings += about_rows("undefined_statistic", frame.rows[usable & undefined], message)
+        warnings += about_rows("undefined_statistic", frame.rows[usable & undefined], _UNDEFINED)
     if model.spec.std_errors != "classical":
         message = "Prediction intervals assume one error variance for all rows, whatever the standard errors allow for."
         warnings.append(Notice(code="constant_variance_assumed", message=message))
-    return Forecast(level, numbers, _extrapolation(model, frame, leverage, usable, warnings), matrix, offset, warnings)
+    numbers = {"fit": fit, "std_error": std_error, "conf_low": fit - margin, "conf_high": fit + margin}
+    return numbers | {"pred_low": fit - wide_margin, "pred_high": fit + wide_margin}
+
+
+def _generalised_intervals(
+    model: Model, frame: Frame, eta: Floats, std_error: Floats, critical: float, usable: Mask, warnings: list[Notice]
+) -> dict[str, Floats]:
+    numbers = on_response_scale(model.family.link, eta, std_error, critical * std_error)
+    impossible = usable & ~(numbers["fit"] >= model.family.distribution.lowest_mean)
+    message = f"under the {model.spec.link} link the terms give no mean that a {model.spec.family} response can have."
+    warnings += about_rows("undefined_statistic", frame.rows[impossible], message)
+    undefined = usable & ~impossible & ~np.isfinite(numbers["conf_high"])
+    warnings += about_rows("undefined_statistic", frame.rows[undefined], _UNDEFINED)
+    return numbers | dict.fromkeys(("pred_low", "pred_high"), np.full(len(eta), nan))
 
 
 def _usable_rows(
@@ -128,7 +171,7 @@ def _extrapolation(model: Model, frame: Frame, leverage: Floats, usable: Mask, w
             ):
                 outside |= beyond & usable
                 names.append(variable.name)
-    if model.spec.weights is None:
+    if model.spec.weights is None and model.spec.is_linear:  # Otherwise the coordinates are weighted.
         outside |= usable & (
             leverage > estimates.max_leverage * (1 + 1e-9 + 1000 * EPSILON * estimates.basis.condition)
         )

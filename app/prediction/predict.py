@@ -28,7 +28,7 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
     if restored:
         triples = zip(*(values.tolist() for values in restored.values()), strict=True)
         back = (BackTransformed(fit=fit, pred_low=low, pred_high=high) for fit, low, high in triples)
-    numbers = zip(*(values.tolist() for values in found.numbers.values()), strict=True)
+    numbers = zip(*(values.tolist() for values in (*found.numbers.values(), found.eta)), strict=True)
     predictions: list[Prediction] = [
         {
             "row": row,
@@ -38,10 +38,11 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
             "conf_high": conf_high,
             "pred_low": pred_low,
             "pred_high": pred_high,
+            "link_fit": eta,
             "extrapolation": None if isnan(fit) else outside,
             "back_transformed": None if isnan(fit) else own,
         }
-        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high), outside, own in zip(
+        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, own in zip(
             frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, strict=False
         )
     ]
@@ -60,6 +61,7 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
     table, rows, frame = read_new_rows(model, source)
     found, restored = _forecast(model, frame, request, source.limits)
     added = {name: number(values) for name, values in found.numbers.items()}
+    added |= {} if model.spec.is_linear else {"link_fit": number(found.eta)}
     added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
     added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
     given = [

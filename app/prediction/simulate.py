@@ -4,20 +4,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from app.arrays import Floats
 from app.errors import Problem, invalid_field, quote
-from app.formula.operators import number
+from app.formula.evaluate import Scope
+from app.formula.operators import logical, number
 from app.formula.references import columns_of
+from app.formula.syntax import Node, name_node
+from app.models.equation import write_mean
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.units import own_units
 from app.notices import about_rows
-from app.prediction.forecast import forecast, read_new_rows
+from app.prediction.forecast import Forecast, forecast, read_new_rows
 from app.schemas.base import Notice
 from app.schemas.simulate import ResponsesRequest, Simulation
 from app.schemas.table import Source
 from app.settings import Limits
 from app.stats.sampling import generator
-from app.tables.column import Column, Frame
+from app.tables.column import LARGEST_EXACT, Column, Frame
 from app.tables.source import TableSource
 
 _INHERITED = ("rows_dropped", "not_estimable", "extrapolation", "weights_needed")
@@ -48,40 +52,90 @@ def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
 
 
 def simulate_rows(model: Model, source: TableSource, request: ResponsesRequest) -> Draw:
-    table, _, frame = read_new_rows(model, source)
+    response = model.design.nodes[model.design.response]
+    counts = columns_of([response], model.columns) if response.is_call("cbind") else []
+    table, _, frame = read_new_rows(model, source, counts)
     draw = _simulate(model, frame, request, table.limits)
     return Draw(draw.columns, draw.seed, table.warnings + draw.warnings, table.source)
 
 
 def _simulate(model: Model, frame: Frame, request: ResponsesRequest, limits: Limits) -> Draw:
-    spec, design = model.spec, model.design
-    sigma = model.measures.sigma if request.sigma is None else request.sigma
+    design = model.design
+    found = forecast(model, frame, model.spec.conf_level, limits)
+    mean = _tried_means(model, found, request.coefficients) if request.coefficients else found.numbers["fit"]
+    precision = _precision(model, frame, request.sigma, limits)
+    random, seed = generator(request.seed)
+    values, family = np.full(len(frame), np.nan), model.family
+    known = ~np.isnan(mean) & (precision > 0)
+    # Counts past 2**53 could not be told apart.
+    most = LARGEST_EXACT if family.distribution.is_discrete else np.inf
+    possible = known & (mean >= family.distribution.lowest_mean) & (mean < most)
+    # Every row draws, so that a gap in one does not change the others.
+    drawn = family.distribution.draw(random, np.where(possible, mean, 0.5), np.where(possible, precision, 1.0))
+    values[possible] = drawn[possible]
+    columns = _as_events(model, values, precision) if family.is_binomial else _in_own_units(model, values)
+    name, first = next(iter(columns.items()))
+    message = f"the draw has no finite value as {quote(name)} (a negative root or mean, or an overflow), and is null."
+    warnings = [warning for warning in found.warnings if warning.code in _INHERITED]
+    warnings += about_rows("undefined_statistic", frame.rows[known & ~np.isfinite(first.values)], message, name)
+    stale = set(columns)
+    if not design.nodes[design.response].is_call("cbind"):
+        stale |= set(columns_of([design.nodes[design.response]], model.columns)) - {v.name for v in model.variables}
+    return Draw(columns | {name: column for name, column in frame.columns.items() if name not in stale}, seed, warnings)
+
+
+def _tried_means(model: Model, found: Forecast, coefficients: dict[str, float]) -> Floats:
+    names = model.design.names
+    if unknown := [term for term in coefficients if term not in names]:
+        raise invalid_field("coefficients", f"the model has no {quote(*unknown)}. Its terms are {quote(*names)}.")
+    tried = np.array(list((dict(zip(names, model.estimates.solution, strict=True)) | coefficients).values()))
+    eta = found.eta + found.matrix.stack(lambda block: block.x @ (tried - model.estimates.solution))
+    return model.family.link.inverse(np.where(eta > model.family.link.lowest, eta, np.nan))
+
+
+def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) -> Floats:
+    """Each row's trials, or its weight over the dispersion."""
+    spec, measures, response = model.spec, model.measures, model.design.nodes[model.design.response]
+    if model.family.is_quasi:
+        detail = f"The {spec.family} family states a mean and a variance, but no distribution to draw from."
+        raise Problem("not_supported", f"{detail} Fit `negative_binomial`, `poisson` or `binomial` instead.")
+    if sigma is not None and spec.family != "gaussian":
+        raise invalid_field("sigma", f"the {spec.family} family's scatter follows from its mean.")
+
+    def needed(node: Node) -> Floats:
+        if absent := [name for name in columns_of([node], model.columns) if name not in frame.columns]:
+            detail = f"The model's scatter depends on {quote(*absent)}. Add that to the table."
+            raise Problem("unknown_column", detail, column=absent[0])
+        return Scope(frame, model.design.learnt, limits).variable(node).values
+
+    if model.family.distribution.is_discrete:
+        is_share = model.family.is_binomial and spec.event is None and spec.weights is not None
+        if response.is_call("cbind"):
+            return np.asarray(np.round(needed(response).sum(axis=1)))
+        return np.round(needed(name_node(spec.weights or ""))) if is_share else np.ones(len(frame))
+    sigma = sigma if sigma is not None else measures.sigma if spec.is_linear else measures.dispersion**0.5
     if np.isnan(sigma):
         raise invalid_field("sigma", "the model has no residual degrees of freedom, so send one.")
-    if unknown := [term for term in request.coefficients if term not in design.names]:
-        raise invalid_field(
-            "coefficients", f"the model has no {quote(*unknown)}. Its terms are {quote(*design.names)}."
-        )
-    if spec.weights is not None and spec.weights not in frame.columns:
-        detail = f"The noise of a weighted model depends on {quote(spec.weights)}. Add that column to the table."
-        raise Problem("unknown_column", detail, column=spec.weights)
-    found = forecast(model, frame, spec.conf_level, limits)
-    mean = found.numbers["fit"]
-    if request.coefficients:
-        tried = np.nan_to_num(
-            list((dict(zip(design.names, model.estimates.coefficients, strict=True)) | request.coefficients).values())
-        )
-        mean = np.where(np.isnan(mean), np.nan, found.matrix.stack(lambda block: block.x @ tried) + found.offset)
-    weights = 1.0 if spec.weights is None else frame.columns[spec.weights].values
-    random, seed = generator(request.seed)
-    values = mean + sigma * random.standard_normal(len(frame)) / np.sqrt(np.where(weights, weights, np.nan))
-    warnings = [warning for warning in found.warnings if warning.code in _INHERITED]
-    # In the column's own units, so that the same formula can be fitted to the result.
-    units = own_units(design)
-    name, drawn = units.name, np.where((units.function == "sqrt") & (values < 0), np.nan, units.restore(values))
-    message = f"the draw has no finite value as {quote(name)} (a negative root, or an overflow), and is null."
-    warnings += about_rows("undefined_statistic", frame.rows[~np.isfinite(drawn) & ~np.isnan(values)], message, name)
-    stale = {name, *columns_of([design.nodes[design.response]], model.columns)}
-    stale -= {variable.name for variable in model.variables} - {name}
-    others = {other: column for other, column in frame.columns.items() if other not in stale}
-    return Draw({name: number(drawn), **others}, seed, warnings)
+    weights = np.ones(len(frame)) if spec.weights is None else needed(name_node(spec.weights))
+    return weights / sigma / sigma
+
+
+def _in_own_units(model: Model, values: Floats) -> dict[str, Column]:
+    """So that the same formula can be fitted to the result."""
+    units = own_units(model.design)
+    return {units.name: number(np.where((units.function == "sqrt") & (values < 0), np.nan, units.restore(values)))}
+
+
+def _as_events(model: Model, shares: Floats, trials: Floats) -> dict[str, Column]:
+    """In the form that the response had: counts, categories, or shares."""
+    node, event = model.design.nodes[model.design.response], model.spec.event
+    if node.is_call("cbind"):
+        (yes, no), events = node.children, np.round(shares * trials)
+        counts = {yes.value if yes.kind == "name" else yes.text: number(events)}
+        return counts | ({no.value: number(trials - events)} if no.kind == "name" else {})
+    known = model.columns[node.value] if node.kind == "name" else None
+    if known and known.kind == "category" and len(known.levels) == 2:
+        return {node.value: known.holding(shares if event == known.levels[1] else 1 - shares)}
+    if known and (known.kind == "logical" or event in (None, "1")):
+        return {node.value: known.holding(1 - shares if event == "FALSE" else shares)}
+    return {write_mean(model.spec, model.design)[2:-1]: logical(shares)}

@@ -1,11 +1,13 @@
 """Analysis of variance, within one model and between several."""
 
 from math import nan
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from app.schemas.base import Number, Options, Result, Shape
+
+TestKind = Literal["f", "likelihood_ratio", "wald_f", "wald_chi_squared"]
 
 
 class AnovaRow(Shape):
@@ -13,19 +15,23 @@ class AnovaRow(Shape):
     """The source of variation."""
     df: int
     """Its degrees of freedom."""
-    sum_sq: Number
-    """Its sum of squares."""
-    mean_sq: Number
+    sum_sq: Number = nan
+    """Its sum of squares; null in a generalised model."""
+    mean_sq: Number = nan
     """The sum of squares over the degrees of freedom."""
+    deviance: Number = nan
+    """In a generalised model, the deviance that it accounts for."""
     statistic: Number = nan
-    """F."""
+    """F or a chi-square, as `test` says."""
     p_value: Number = nan
-    """The upper tail of F."""
+    """Its upper tail."""
 
 
 class Anova(Result):
     type: int
     """The type of the sums of squares."""
+    test: TestKind
+    """F where the dispersion is estimated, and otherwise the likelihood ratio. With sandwich errors, Wald's."""
     terms: list[AnovaRow]
     """Each term, then `Residuals`."""
     overall: list[AnovaRow]
@@ -46,6 +52,8 @@ class ComparedModel(Shape):
     """Its residual degrees of freedom."""
     rss: Number
     """Its residual sum of squares."""
+    deviance: Number
+    """A generalised model's deviance."""
     adj_r_squared: Number
     """Its adjusted R squared."""
     aic: Number
@@ -57,11 +65,13 @@ class ComparedModel(Shape):
     sum_sq: Number = nan
     """The sum of squares that they explain."""
     statistic: Number = nan
-    """F, over the largest model's residual mean square."""
+    """F, over the largest model's dispersion, or a chi-square, as `test` says."""
     p_value: Number = nan
-    """The upper tail of F."""
+    """Its upper tail."""
 
 
 class Comparison(Result):
+    test: TestKind | None
+    """As in an ANOVA of the largest model; null if they are not nested."""
     models: list[ComparedModel]
     """Smallest first."""

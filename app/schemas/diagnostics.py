@@ -3,10 +3,20 @@
 from typing import Literal
 
 from app.schemas.base import Number, Result, Shape
-from app.schemas.fit import FTest
+from app.schemas.fit import ChiSquaredTest, FTest
 from app.schemas.table import Cell
 
-Check = Literal["linearity", "normality", "constant_variance", "independence", "influence", "collinearity"]
+Check = Literal[
+    "linearity",
+    "normality",
+    "constant_variance",
+    "dispersion",
+    "distribution",
+    "calibration",
+    "independence",
+    "influence",
+    "collinearity",
+]
 RowOrder = Literal["row", "abs_residual", "leverage", "cooks_distance"]
 
 
@@ -24,7 +34,8 @@ class RowDiagnostics(Shape):
     leverage: Number
     """How unusual its predictors are, from 0 to 1."""
     standardized: Number
-    """The residual over its standard error; for a robust fit, over the robust scale."""
+    """The residual over its standard error; for a robust fit, over the robust scale. A generalised model has deviance
+    residuals here."""
     studentized: Number
     """The residual over a standard error estimated without this row."""
     cooks_distance: Number
@@ -44,11 +55,6 @@ class Test(Shape):
     """Its p-value."""
 
 
-class ChiSquaredTest(Test):
-    df: int
-    """The degrees of freedom."""
-
-
 class OutlierTest(Test):
     row: int
     """The row with the largest studentized residual."""
@@ -58,7 +64,7 @@ class Tests(Shape):
     """Each is null where it does not apply."""
 
     shapiro_wilk: Test | None = None
-    """Normality, up to 5,000 rows."""
+    """Normality, up to 5,000 rows. For a generalised model, that of its quantile residuals."""
     jarque_bera: ChiSquaredTest | None = None
     """Normality, from skewness and kurtosis."""
     breusch_pagan: ChiSquaredTest | None = None
@@ -67,6 +73,10 @@ class Tests(Shape):
     """Independence of neighbouring rows, two-sided."""
     reset: FTest | None = None
     """Linearity: Ramsey's test of the fitted values' squares and cubes."""
+    dispersion: ChiSquaredTest | None = None
+    """Pearson's test that counts vary no more than their family allows."""
+    hosmer_lemeshow: ChiSquaredTest | None = None
+    """That a binary response's events are as frequent as predicted."""
     outlier: OutlierTest | None = None
     """The most extreme row, with a Bonferroni p-value."""
 
@@ -98,6 +108,8 @@ class Diagnostics(Result):
     """One for each assumption."""
     tests: Tests
     """The tests behind the findings."""
+    auc: Number
+    """For a binary response: the chance that an event has a higher fitted value than a non-event."""
     vif: list[Inflation]
     """Variance inflation by term; empty for a single term."""
     condition_number: Number

@@ -4,14 +4,21 @@ from datetime import datetime
 from math import nan
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from app.schemas.base import Label, Level, Number, Shape
 from app.schemas.problem import ProblemDetails
 from app.schemas.table import Kind, TableRequest, TableResult
 
-FitMethod = Literal["least_squares", "huber", "bisquare"]
+FitMethod = Literal["least_squares", "huber", "bisquare", "maximum_likelihood", "firth"]
+FamilyName = Literal["gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
+LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "sqrt", "inverse"]
 StdErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west"]
+
+
+def _as_label(value: object) -> object:
+    """JSON's true and 1 name the categories TRUE and 1."""
+    return str(value).upper().removesuffix(".0") if isinstance(value, int | float) else value
 
 
 class FitRequest(TableRequest):
@@ -29,8 +36,15 @@ class FitRequest(TableRequest):
     """Use only the rows that meet this condition, such as `sex == "M" & height > 160`."""
     weights: str | None = None
     """A column of precision weights. A row of weight zero is not used."""
+    family: FamilyName = "gaussian"
+    """`binomial` for a yes or no, `poisson` or `negative_binomial` for a count, `gamma` for a positive amount."""
+    link: LinkName | None = None
+    """The scale on which the terms add up. By default `logit` for binomial, `log` for counts, `inverse` for gamma."""
+    event: Annotated[str, BeforeValidator(_as_label)] | None = None
+    """With a binomial family: the category that counts as 1. By default the second level."""
     method: FitMethod = "least_squares"
-    """`huber` and `bisquare` give less weight to rows far from the fit."""
+    """`huber` and `bisquare` give less weight to rows far from the fit. Other families are fitted by maximum
+    likelihood; `firth` gives a binomial or Poisson fit finite estimates under separation."""
     std_errors: StdErrors = "classical"
     """`hc0` to `hc3` allow for unequal variance, `cluster` for grouped rows, `newey_west` for a time series."""
     cluster: str | None = None
@@ -55,11 +69,11 @@ class Coefficient(Shape):
     term: str
     """The column of the design, named as in R."""
     estimate: Number
-    """Null when earlier columns determine this one."""
+    """Null when earlier columns determine this one, or separation makes it infinite."""
     std_error: Number
     """The estimate's standard error."""
     statistic: Number
-    """t: the estimate over its standard error."""
+    """The estimate over its standard error: t, or z where the family fixes the dispersion."""
     p_value: Number
     """The two-sided p-value of the test against zero."""
     conf_low: Number
@@ -67,7 +81,22 @@ class Coefficient(Shape):
     conf_high: Number
     """The upper end of the confidence interval."""
     std_estimate: Number
-    """The estimate times sd(column) / sd(response); null for the intercept."""
+    """The estimate times sd(column) / sd(response); null for the intercept, and in a generalised model."""
+    ratio: Number = nan
+    """Under a log or logit link, exp(estimate): a ratio of means or of odds."""
+    ratio_low: Number = nan
+    """The lower end of its interval."""
+    ratio_high: Number = nan
+    """The upper end of its interval."""
+
+
+class ChiSquaredTest(Shape):
+    statistic: Number
+    """The test statistic."""
+    p_value: Number
+    """Its p-value."""
+    df: int
+    """The degrees of freedom."""
 
 
 class FTest(Shape):
@@ -129,6 +158,12 @@ class ModelHeader(Shape):
 class Summary(TableResult, ModelHeader):
     """A fitted model."""
 
+    family: FamilyName
+    """The response's distribution."""
+    link: LinkName
+    """The scale on which the terms add up."""
+    event: str | None
+    """What a binomial model gives the chance of."""
     std_errors: StdErrors
     """The kind of standard errors."""
     subset: str | None
@@ -143,6 +178,8 @@ class Summary(TableResult, ModelHeader):
     """The lags of Newey-West standard errors."""
     conf_level: float
     """The level of the intervals."""
+    intervals: Literal["wald", "profile"]
+    """How the intervals were found."""
     equation: str
     """The fit as text to compute with. A condition in brackets is 1 when true, else 0."""
     n_dropped: int
@@ -162,15 +199,29 @@ class Summary(TableResult, ModelHeader):
     rmse: Number
     """The root of rss / n."""
     log_likelihood: Number
-    """The normal log-likelihood."""
+    """The log-likelihood; null for a robust fit or a quasi family."""
     aic: Number
     """Akaike's information criterion."""
     bic: Number
     """The Bayesian information criterion."""
     f_test: FTest | None
     """The test that all coefficients but the intercept are zero."""
+    deviance: Number
+    """A generalised model's misfit."""
+    null_deviance: Number
+    """The deviance with no terms but any intercept and offset."""
+    deviance_explained: Number
+    """One less the deviance over the null deviance."""
+    dispersion: Number
+    """Pearson's estimate, or 1 where the family fixes it."""
+    theta: Number
+    """The negative binomial's shape. The variance is mean + mean² / theta."""
+    lr_test: ChiSquaredTest | None
+    """The likelihood-ratio test of a generalised model against the one with no terms."""
+    iterations: int | None
+    """The steps that a generalised fit took."""
     residuals: Quartiles
-    """The spread of the residuals, each times the root of its weight."""
+    """The spread of the residuals, each times the root of its weight; for a generalised model, the deviance's."""
     variables: list[Variable]
     """What a prediction needs."""
 

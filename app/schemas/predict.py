@@ -42,9 +42,11 @@ class Prediction(TypedDict):
     conf_high: Number
     """The upper end of the interval for the mean response."""
     pred_low: Number
-    """The lower end of the interval for one new observation."""
+    """The lower end of the interval for one new observation; null in a generalised model."""
     pred_high: Number
     """The upper end of the interval for one new observation."""
+    link_fit: Number
+    """The fit on the link's scale, such as the log odds."""
     extrapolation: bool | None
     """Whether the row lies outside the data fitted."""
     back_transformed: BackTransformed | None

@@ -16,6 +16,8 @@ TableFormat = Annotated[
 class SummaryQuery(Options):
     conf_level: Level | None = None
     """The level of the intervals. By default the model's."""
+    intervals: Literal["wald", "profile"] = "wald"
+    """`profile` gives a generalised model's likelihood intervals, as R's `confint`: better in small samples."""
     format: Literal["json", "text"] = "json"
     """`text` is a table to read in a terminal."""
 

@@ -68,12 +68,25 @@ class Basis:
         return rows if block.weights is None else np.multiply(rows, np.sqrt(block.weights)[:, None], out=rows)
 
     def estimable(self, centred: Floats, coordinates: Floats) -> Mask:
-        """Which rows obey the dependencies among the columns fitted, so that no choice of coding matters.
+        """Which rows obey the dependencies among the columns fitted, so that no choice of coding matters."""
+        return np.asarray(~self.departures(centred, coordinates).any(axis=1))
+
+    def departures(self, centred: Floats, coordinates: Floats) -> Floats:
+        """(m, p - k) How far each row's aliased columns are from their dependencies; zero within rounding.
 
         `centred` is (m, p), and `coordinates` are those of the same rows.
         """
-        gap = centred[:, self.aliased] - coordinates @ self.dependencies
-        return np.asarray((np.abs(gap) <= 10 * np.outer(norms(coordinates, axis=1), self.tolerances)).all(axis=1))
+        gaps = centred[:, self.aliased] - coordinates @ self.dependencies
+        return np.where(np.abs(gaps) <= 10 * np.outer(norms(coordinates, axis=1), self.tolerances), 0.0, gaps)
+
+    def transformed(self, change: Floats) -> "Basis":
+        """The basis of the same columns under other weights. Its coordinates are these times the triangle `change`."""
+        columns = solve_triangular(change, self.coordinates, check_finite=False)
+        spreads, sizes = norms(columns, axis=0), norms(columns + columns[:, :1] * self.center, axis=0)
+        # No row's new coordinates are smaller than its old ones over this.
+        shrinkage = float(np.linalg.norm(np.linalg.inv(change))) if len(self.aliased) else 1.0
+        dependencies, tolerances = columns[:, self.aliased], self.tolerances * shrinkage
+        return Basis(self.center, self.kept, self.whitening @ change, dependencies, spreads, sizes, tolerances)
 
     def determined_by(self, at: int) -> Ints:
         """The kept columns that take part in determining the `at`-th aliased one, but for an intercept."""

@@ -62,6 +62,10 @@ class Blocks:
         """The same design with another response and other weights, and no offset."""
         return self.changed(lambda b: Block(b.rows, b.x, y[b.rows], None if weights is None else weights[b.rows]))
 
+    def columns(self, which: list[int]) -> "Blocks":
+        """The same rows, with only these columns of the design."""
+        return replace(self.changed(lambda block: replace(block, x=block.x[:, which])), width=len(which))
+
     def in_order(self, order: Ints | None) -> "Blocks":
         return self if order is None else Blocks(self.height, self.width, self.build, order)
 

@@ -42,6 +42,22 @@ def robust_influence(residuals: Floats, leverage: Floats, scale: float, rank: in
     return _with_distances(studentized * np.sqrt(1 - leverage), studentized, studentized, leverage, rank)
 
 
+def deviance_influence(
+    pearson: Floats, deviance: Floats, leverage: Floats, rank: int, dispersion: float | None
+) -> Influence:
+    """For a generalised model, from its two kinds of residual (Williams 1987). `dispersion` is None where it is 1."""
+    free, df = _free_share(leverage), len(pearson) - rank
+    sigma = 1.0 if dispersion is None else dispersion**0.5 or np.nan
+    sigma_without = np.sqrt((deviance @ deviance - deviance**2 / free) / (df - 1 or np.nan))
+    studentized = np.copysign(np.sqrt(deviance**2 + leverage * pearson**2 / free), deviance)
+    return Influence(
+        deviance / sigma / np.sqrt(free),
+        studentized if dispersion is None else studentized / sigma_without,
+        (pearson / sigma / free) ** 2 * leverage / rank,
+        deviance * np.sqrt(leverage) / (sigma_without * free),
+    )
+
+
 def _free_share(leverage: Floats) -> Floats:
     return np.where(leverage < 1, 1 - leverage, np.nan)
 

@@ -25,6 +25,9 @@ class Provenance:
     plain: Mask  # Sent as it is, and so perhaps rounded in a file; not computed here.
     float32: Mask  # Sent in single precision.
 
+    def columns(self, which: list[int]) -> "Provenance":
+        return Provenance(self.plain[which], self.float32[which])
+
 
 @dataclass(frozen=True)
 class Factorisation:

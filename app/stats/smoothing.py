@@ -12,8 +12,11 @@ _SAMPLED_ROWS = 10_000
 _GRID = 150
 
 
-def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Cleveland's (1979) smoother with a span of 2/3 and three robust passes, at up to 100 points."""
+def lowess(x: Floats, y: Floats, *, robust: bool = True) -> tuple[Floats, Floats]:
+    """Cleveland's (1979) smoother with a span of 2/3 and three robust passes, at up to 100 points.
+
+    Counts are skewed by nature, and robust passes would pull their smooth below their mean.
+    """
     if len(x) > _SMOOTHED_ROWS:
         rows = _sample(len(x), _SMOOTHED_ROWS)
         x, y = x[rows], y[rows]
@@ -24,7 +27,7 @@ def lowess(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     radius = np.partition(np.abs(offsets), nearest, axis=1)[:, nearest, None]
     closeness = (1 - np.minimum(np.abs(offsets) / np.maximum(radius, 1e-12), 1) ** 3) ** 3
     trust = np.ones(len(x))
-    for _ in range(4):
+    for _ in range(4 if robust else 1):
         weights = closeness * np.maximum(trust, 1e-12)
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
         middle = (weights * offsets).sum(axis=1)

@@ -25,7 +25,7 @@ _LOCATION = {"Location": {"description": "Where the model is.", "schema": {"type
     responses={201: {"model": Summary, "description": "Fitted and stored.", "headers": _LOCATION}},
 )
 async def fit(call: Call, body: FitRequest, key: Key = None) -> Response:
-    """As R's `lm`. A 201 means that the model is safely stored; use its `id` with the other endpoints."""
+    """As R's `lm`, or `glm` with a `family`. A 201 means that the model is safely stored under its `id`."""
     if call.is_small and fitting.is_instant(body, key):
         return call.answer_now(fitting.fit_model, body, key)
     if not body.store:

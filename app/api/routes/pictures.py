@@ -14,9 +14,20 @@ from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureFormat
 router = new_router("Pictures")
 
 Kind = Annotated[
-    Literal["fit", "diagnostics", "residuals", "qq", "scale-location", "leverage", "order", "coefficients"],
+    Literal[
+        "fit",
+        "diagnostics",
+        "residuals",
+        "qq",
+        "scale-location",
+        "leverage",
+        "order",
+        "calibration",
+        "roc",
+        "coefficients",
+    ],
     Path(
-        description="Which picture. `diagnostics` is a panel of the next four.",
+        description="Which picture. `diagnostics` is a panel of four; `calibration` and `roc` are for binomial models.",
         openapi_examples={"fit": {"value": "fit"}},
     ),
 ]

@@ -1,6 +1,6 @@
 """Functions that turn one variable into several columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from app.errors import Problem
 from app.formula.functions.function import Call, Function, Powers
 from app.formula.functions.learnt_values import MOST_CANCELLATION
 from app.formula.operators import number
+from app.formula.syntax import Node
 from app.stats.polynomials import Orthonormal
 from app.tables.column import Column
 
@@ -53,6 +54,18 @@ class Poly(Function[Polynomials]):
         return Powers(origin, [polynomial.coef.tolist() for polynomial in basis.at(Polynomial([origin, 1]))])
 
 
+class SuccessesAndFailures(Function[None]):
+    parameters = required = ("yes", "no")
+    is_basis = True
+
+    def bind(self, call: Node) -> dict[str, Node]:
+        """R takes any names for the two, and they mean nothing."""
+        return super().bind(replace(call, marks=("",) * len(call.marks)))
+
+    def apply(self, call: Call, state: None) -> Column:
+        return number(np.column_stack([np.broadcast_to(call.numbers(name), call.rows) for name in self.parameters]))
+
+
 def whole_number(call: Call, name: str, default: int) -> int:
     value = call.number(name, default)
     if not (float(value).is_integer() and value >= 1):
@@ -66,4 +79,4 @@ def check_width(call: Call, columns: int) -> None:
     checkpoint(cells=columns * call.rows)
 
 
-FUNCTIONS: dict[str, Function[Any]] = {"poly": Poly()}
+FUNCTIONS: dict[str, Function[Any]] = {"poly": Poly(), "cbind": SuccessesAndFailures()}

@@ -1,6 +1,8 @@
 """The ways to fit a model, one to a file, behind the interface in `estimator.py`."""
 
 from app.models.estimators.estimator import Estimator
+from app.models.estimators.firth import Firth
+from app.models.estimators.glm import MaximumLikelihood
 from app.models.estimators.least_squares import LeastSquares
 from app.models.estimators.robust import Robust
 from app.models.model import Spec
@@ -9,6 +11,8 @@ _ESTIMATORS: dict[str, Estimator] = {
     "least_squares": LeastSquares(),
     "huber": Robust("huber"),
     "bisquare": Robust("bisquare"),
+    "maximum_likelihood": MaximumLikelihood(),
+    "firth": Firth(),
 }
 
 

@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from app.arrays import Floats
-from app.errors import Problem
+import numpy as np
+
+from app.arrays import Floats, Mask
 from app.models.estimates import Estimates
 from app.models.model import Measures, Model
 from app.models.observations import Observations
 from app.schemas.base import Notice
-from app.stats.basis import Basis
 from app.stats.influence import Influence
 from app.stats.projection import Projection
 
@@ -29,12 +29,18 @@ class Linearised:
     """The weighted least-squares problem that the fit solves at its estimates."""
 
     weights: Floats | None
-    residuals: Floats  # Times the roots of those weights.
+    residuals: Floats  # Times the roots of those weights. For a generalised model these are Pearson's.
+    deviance_residuals: Floats | None = None
+
+    @property
+    def takes_part(self) -> Mask:
+        """Which rows have any weight, as a separated one has not."""
+        return np.ones(len(self.residuals), dtype=bool) if self.weights is None else self.weights > 0
 
 
 class Estimator(ABC):
     # What tests of terms and of nested models are made of; None if the method has no such tests.
-    compares: ClassVar[Literal["sums_of_squares"] | None] = None
+    compares: ClassVar[Literal["sums_of_squares", "deviance"] | None] = None
     is_robust: ClassVar[bool] = False  # Whether it discounts rows far from the fit.
 
     @abstractmethod
@@ -50,7 +56,3 @@ class Estimator(ABC):
     def robust_weights(self, model: Model, linearised: Linearised) -> Floats | None:
         """The share of its weight that each row kept, if the method discounts rows."""
         return None
-
-    def in_sum_to_zero_coding(self, rows: Observations) -> tuple[Basis, Floats]:
-        """The basis and the effects of the same fit, with each category coded to sum to zero."""
-        raise Problem("not_supported", "This method has no type 3 tests.")

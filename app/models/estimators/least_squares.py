@@ -4,15 +4,13 @@ from math import log, nan, pi
 
 import numpy as np
 
-from app.arrays import Floats
 from app.models.estimates import Covariance
 from app.models.estimators.estimator import Estimator, Fit, Linearised
-from app.models.estimators.linear import LinearFit, factorise_rows, fit_linear
+from app.models.estimators.linear import LinearFit, fit_linear
 from app.models.model import JointTest, Model
 from app.models.observations import Observations
 from app.models.standard_errors import with_sandwich
 from app.stats import sandwich
-from app.stats.basis import Basis
 from app.stats.influence import Influence, influence
 from app.stats.moments import norm
 from app.stats.projection import Projection
@@ -27,7 +25,7 @@ class LeastSquares(Estimator):
         covariance = Covariance(linear.sigma, None, linear.df)
         if linear.sigma > 0 and rows.spec.std_errors != "classical":
             scaled = rows.blocks.with_rows(linear.solution.residuals / linear.sigma, rows.weights)
-            covariance = with_sandwich(covariance, rows, scaled, linear.qr.basis, estimates_variance=True)
+            covariance = with_sandwich(covariance, rows, scaled, linear.qr.basis, linear.df)
         n, size, intercept = len(rows), linear.residual_norm, rows.design.intercept
         explained = norm(linear.qr.effects[intercept:])
         explained = explained if explained > linear.qr.effects_rounding else 0.0
@@ -43,10 +41,6 @@ class LeastSquares(Estimator):
 
     def influence(self, model: Model, projection: Projection, linearised: Linearised) -> Influence:
         return influence(projection, linearised.residuals, model.measures.sigma, model.estimates.noise)
-
-    def in_sum_to_zero_coding(self, rows: Observations) -> tuple[Basis, Floats]:
-        qr = factorise_rows(rows, rows.coded(sum_to_zero=True))[1]
-        return qr.basis, qr.effects
 
 
 def _f_test(linear: LinearFit, explained: float, covariance: Covariance) -> JointTest | None:

@@ -15,6 +15,7 @@ from app.models.model import Measures
 from app.models.observations import Observations
 from app.notices import overflow
 from app.schemas.base import Notice
+from app.spelling import option
 from app.stats.basis import Basis
 from app.stats.blocks import Blocks
 from app.stats.least_squares import Solution, solve
@@ -78,6 +79,11 @@ class LinearFit:
     def _response_spread(self) -> float:
         return centred(self.rows.y)[2]
 
+    @property
+    def _is_binary(self) -> bool:
+        y = self.rows.y
+        return y[0] in (0, 1) and len(y) > 2 and bool(((y == 0) | (y == 1)).all())
+
     def _column_spreads(self) -> Floats:
         """Their unweighted norms about their means. The factorisation has them, given an intercept and no weights."""
         rows, basis = self.rows, self.qr.basis
@@ -99,6 +105,12 @@ class LinearFit:
         if self.constant_response:
             message = f"The response {quote(response)} does not vary, so it has no R² or tests."
             warnings.append(Notice(code="constant_column", message=message, column=response))
+        elif self._is_binary:
+            message = (
+                f"{quote(response)} is 0 or 1, and a line through it can predict chances under 0 or over 1. "
+                f"For a logistic regression, send {option('family', 'binomial')}."
+            )
+            warnings.append(Notice(code="binary_response", message=message, column=response))
         if isnan(self.sigma):
             warnings.append(no_residual_df())
         elif self.sigma == 0 and not self.constant_response:

@@ -1,0 +1,72 @@
+"""Whether a generalised model's response scatters as its family says."""
+
+from math import isnan
+
+from app.diagnostics.evidence import Evidence, is_binary
+from app.diagnostics.verdicts import SIGNIFICANT, cite, matters, not_available, ok
+from app.models.estimators.likelihood import explain_overdispersion, is_overdispersed
+from app.models.fitted import Fitted
+from app.models.text import show
+from app.schemas.diagnostics import Finding
+from app.spelling import option
+from app.stats.residual_tests import Outcome
+
+# The smallest departures that matter, each on its test's own scale of size.
+_MISCALIBRATION = 0.1
+_SHAPE = 0.5
+
+
+def family_findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
+    if is_binary(fitted):
+        return [_calibration(fitted, evidence)]
+    has_fixed_variance = fitted.model.spec.family in ("poisson", "binomial")
+    dispersion = [_dispersion(fitted, evidence.dispersion)] if has_fixed_variance else []
+    return [*dispersion, _distribution(fitted, evidence)]
+
+
+def _calibration(fitted: Fitted, evidence: Evidence) -> Finding:
+    test = evidence.hosmer_lemeshow
+    ranking = f"An event has a higher fitted chance than a non-event {evidence.auc:.0%} of the time (the AUC)."
+    ranking = "" if isnan(evidence.auc) else ranking
+    if test is None:
+        return not_available("calibration", fitted, f"The fitted chances are too few to check. {ranking}".rstrip())
+    if not matters(test, _MISCALIBRATION):
+        return ok("calibration", "chances that miss how often the event happens", "Hosmer-Lemeshow", test, ranking)
+    message = f"The fitted chances miss how often the event happens ({cite('Hosmer-Lemeshow', test)}). {ranking}"
+    other = option("link", "logit" if fitted.model.spec.link == "cloglog" else "cloglog")
+    remedy = f"Add the curve or the interaction that the model lacks, or send {other} and compare the AIC."
+    return Finding(check="calibration", status="concern", message=message, remedy=remedy)
+
+
+def _dispersion(fitted: Fitted, test: Outcome | None) -> Finding:
+    if test is None:
+        return not_available("dispersion", fitted, "The rows are too few.")
+    if is_overdispersed(test):
+        message, remedy = explain_overdispersion(fitted.rows, test)
+        return Finding(check="dispersion", status="concern", message=message, remedy=remedy)
+    message = (
+        f"The response varies {show(test.size, 3)} times as much as the family allows, which is too little evidence "
+        f"of overdispersion to matter ({cite('Pearson', test)})."
+    )
+    return Finding(check="dispersion", status="ok", message=message)
+
+
+def _distribution(fitted: Fitted, evidence: Evidence) -> Finding:
+    family, shape = fitted.model.spec.family, evidence.jarque_bera
+    name, test = ("Shapiro-Wilk", evidence.shapiro_wilk) if evidence.shapiro_wilk else ("Jarque-Bera", shape)
+    if test is None or shape is None:
+        return not_available("distribution", fitted, "The family states a mean and a variance, but no distribution.")
+    if test.p_value >= SIGNIFICANT or shape.size <= _SHAPE:
+        return ok("distribution", f"a response that is not {family.replace('_', ' ')}", name, test)
+    message = (
+        f"The response does not scatter as the {family} family says: its quantile residuals are not normal "
+        f"({cite(name, test)}). The means may still be right, but tests and simulations depend on the family."
+    )
+    sandwich = option("std_errors", "hc1")
+    if fitted.model.spec.std_errors != "classical":
+        remedy = "The standard errors allow for this. List the furthest rows with `sort=abs_residual`."
+    elif family == "poisson":
+        remedy = f"Send {sandwich}, which needs only the mean to be right, or {option('family', 'negative_binomial')}."
+    else:
+        remedy = f"Send {sandwich}, which needs only the mean to be right."
+    return Finding(check="distribution", status="concern", message=message, remedy=remedy)

@@ -1,0 +1,60 @@
+"""The three tests that some coefficients are zero: by sums of squares, by deviance, and Wald's."""
+
+from dataclasses import dataclass
+from math import isinf, nan
+
+from app.arrays import Floats
+from app.errors import Problem
+from app.models.estimates import Covariance
+from app.models.estimators import estimator_for
+from app.models.model import Model
+from app.schemas.anova import TestKind
+from app.schemas.base import Notice
+from app.stats import sandwich
+from app.stats.moments import norm
+from app.stats.tails import chi_squared_p_value, f_p_value
+
+SINGULAR = Notice(
+    code="undefined_statistic",
+    message="A test is null, as the covariance of what it tests is singular: the clusters are too few for it, a row "
+    "has leverage 1, or separation leaves a coefficient without an estimate.",
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    statistic: float = nan
+    p_value: float = nan
+
+
+def kind_of_test(model: Model) -> TestKind:
+    """Raises if the model's method has no tests of terms."""
+    if estimator_for(model.spec).compares is None:
+        detail = (
+            f"A {model.spec.method} fit has no sums of squares or likelihood to test by. Test its coefficients with "
+            "POST /fit/{id}/test, or fit without `method`."
+        )
+        raise Problem("not_supported", detail)
+    is_chi_squared = isinf(model.estimates.covariance.df)
+    if model.spec.std_errors != "classical":
+        return "wald_chi_squared" if is_chi_squared else "wald_f"
+    return "likelihood_ratio" if is_chi_squared else "f"
+
+
+def judge(chi_squared: float, df1: int, df2: float) -> Verdict:
+    """As it stands if `df2` is infinite, and otherwise as an F."""
+    if not df1:
+        return Verdict()
+    if isinf(df2):
+        return Verdict(chi_squared, chi_squared_p_value(chi_squared, df1))
+    return Verdict(chi_squared / df1, f_p_value(chi_squared / df1, df1, df2))
+
+
+def wald_statistic(covariance: Covariance, effects: Floats, directions: Floats) -> float:
+    """The chi-square for the hypothesis that `effects` are zero along the (k, df) orthonormal directions."""
+    if not directions.size:
+        return 0.0
+    standardised = effects @ directions / (covariance.scale or nan)
+    if covariance.root is None:
+        return norm(standardised) ** 2
+    return sandwich.wald(standardised, directions.T @ covariance.root)

@@ -1,0 +1,110 @@
+"""A response as its family needs it, or a refusal that says why it cannot be."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Floats, Ints, Mask
+from app.errors import Problem, invalid_field, name_rows, quote
+from app.formula.syntax import Node
+from app.models.model import Spec
+from app.spelling import option, snippet, spell_string
+from app.tables.column import Column
+
+_WHOLE = 1e-7
+# A share that was written with two decimals is within this of a whole number of events.
+_SHARE_ROUNDING = 0.00501
+
+
+@dataclass(frozen=True)
+class Response:
+    y: Floats
+    weights: Floats | None  # In all: the request's, times the trials of cbind().
+    trials: Floats | None = None  # Of a binomial response in groups.
+    event: str | None = None  # What counts as 1.
+
+
+def read_response(spec: Spec, node: Node, column: Column, weights: Floats | None, rows: Ints) -> Response:
+    check = _Check(node, rows)
+    if spec.family in ("binomial", "quasibinomial"):
+        return _binomial(spec, check, column, weights)
+    if column.values.ndim > 1:
+        raise node.refuse(f"the response must be one column, unless it is cbind(yes, no) with {_BINOMIAL}.")
+    if column.kind == "category" and (spec.family != "gaussian" or len(column.levels) == 2):
+        detail = f"{quote(node.text)} holds text ({quote(*column.levels[:3])}). For two categories, send {_BINOMIAL}."
+        raise Problem(
+            "non_numeric_column" if spec.family == "gaussian" else "invalid_response", detail, column=node.text
+        )
+    y = column.numbers(node.text)
+    if spec.family == "gamma":
+        check.refuse(y <= 0, f"is not above zero, as a gamma response must be. With zeros, send {_QUASIPOISSON}")
+    elif spec.family != "gaussian":
+        check.refuse(y < 0, "is negative, which no count is. Correct it, or leave such rows out with `subset`")
+        if spec.family != "quasipoisson":
+            advice = f"For a rate, fit the count with an offset(log(exposure)); for an amount, send {_QUASIPOISSON}"
+            check.refuse(_is_fractional(y), f"is not a whole number, as a count must be. {advice}")
+    return Response(y, weights)
+
+
+@dataclass(frozen=True)
+class _Check:
+    node: Node
+    rows: Ints
+
+    def refuse(self, bad: Mask, why: str) -> None:
+        if bad.any():
+            rows, text = self.rows[bad], self.node.text
+            raise Problem("invalid_response", f"In {name_rows(rows)}, {quote(text)} {why}.", column=text, rows=rows)
+
+
+def _binomial(spec: Spec, check: _Check, column: Column, weights: Floats | None) -> Response:
+    node, y, exact = check.node, column.values, spec.family == "binomial"
+    if y.ndim > 1:
+        if not node.is_call("cbind"):
+            raise node.refuse("the response must be one column, or cbind(yes, no).")
+        if spec.event not in (None, node.children[0].text):
+            raise invalid_field("event", "the events of cbind(yes, no) are its first column. Swap the two instead.")
+        check.refuse(np.any(y < 0, axis=1), "has a negative count. Its second column counts non-events, not trials")
+        if exact:
+            check.refuse(np.any(_is_fractional(y), axis=1), f"has a count that is not whole. Send {_QUASIBINOMIAL}")
+        trials = y.sum(axis=1)
+        return Response(
+            y[:, 0] / trials, trials if weights is None else trials * weights, trials, node.children[0].text
+        )
+    binary = (y == 0) | (y == 1)
+    if column.kind == "number" and binary.all() and spec.event in (None, "1"):
+        return Response(y, weights, event="1")
+    if column.kind != "number" or spec.event is not None:
+        return _two_categories(spec, node, column, weights)
+    ways = f"Send 0 and 1, two categories as in {snippet(f'factor({node.text})')}, cbind(yes, no), or a share"
+    check.refuse((y < 0) | (y > 1), f"is outside 0 to 1. {ways}")
+    trials = np.ones(len(y)) if weights is None else weights
+    if exact:
+        uneven = _is_fractional(trials) | (np.abs(y - np.round(y * trials) / trials) > _SHARE_ROUNDING)
+        check.refuse(uneven, f"is no share of whole trials. Send the trials as `weights`, or {_QUASIBINOMIAL}")
+    return Response(y, weights, trials)
+
+
+def _two_categories(spec: Spec, node: Node, column: Column, weights: Floats | None) -> Response:
+    labels = column.as_category(node.text)
+    labels = labels if column.kind == "logical" else labels.without_unused_levels()
+    levels, event = labels.levels, spec.event
+    if len(levels) > 2 or (len(levels) < 2 and event is None):
+        example = snippet(f"I({node.text} == {spell_string(levels[-1])})")
+        advice = f"Choose two with `subset`, or set one against the rest: {example}." if len(levels) > 2 else ""
+        detail = f"A binomial response has two categories, but {quote(node.text)} has {quote(*levels)}. {advice}"
+        raise Problem("invalid_response", detail.rstrip(), column=node.text)
+    event = levels[1] if event is None else event.upper() if column.kind == "logical" else event
+    if event not in levels and len(levels) == 2:
+        detail = f"The `event` {quote(event)} is not a category of {quote(node.text)}, which has {quote(*levels)}."
+        raise Problem("invalid_response", detail, column=node.text)
+    return Response(labels.look_up([level == event for level in levels]), weights, event=event)
+
+
+def _is_fractional(values: Floats) -> Mask:
+    return np.asarray(np.abs(values - np.round(values)) > _WHOLE * np.maximum(1, values * _WHOLE))
+
+
+_BINOMIAL, _QUASIBINOMIAL, _QUASIPOISSON = (
+    option("family", name) for name in ("binomial", "quasibinomial", "quasipoisson")
+)

@@ -1,0 +1,1 @@
+"""The arithmetic of generalised linear models (McCullagh and Nelder 1989)."""

@@ -1,0 +1,59 @@
+"""A distribution with a link."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from app.arrays import Floats
+from app.stats.glm.distributions import Binomial, Distribution
+from app.stats.glm.links import Link, Mean
+
+
+@dataclass(frozen=True)
+class Family:
+    distribution: Distribution
+    link: Link
+    estimates_dispersion: bool  # Otherwise it is 1.
+
+    @property
+    def is_binomial(self) -> bool:
+        return isinstance(self.distribution, Binomial)
+
+    @property
+    def is_quasi(self) -> bool:
+        """Whether only the mean and the variance are stated, so that there is no likelihood and nothing to draw."""
+        return self.estimates_dispersion and self.distribution.is_discrete
+
+    def allows(self, mean: Floats) -> bool:
+        return bool((mean > self.distribution.lowest_mean).all())
+
+    def deviance(self, y: Floats, mean: Mean, weights: Floats | None) -> float:
+        """Infinite if any mean is outside the distribution's range."""
+        if not self.allows(mean.value):
+            return inf
+        deviances = self.distribution.deviances(y, mean)
+        return float(deviances.sum() if weights is None else weights @ deviances)
+
+    def working_weights(self, mean: Mean, weights: Floats | None) -> Floats:
+        """Each row's expected information about eta."""
+        information = mean.slope * (mean.slope / self.distribution.variance(mean))
+        return information if weights is None else information * weights
+
+    def working_residuals(self, y: Floats, mean: Mean) -> Floats:
+        """Observed less fitted, on the scale of eta."""
+        return self.distribution.residuals(y, mean) / mean.slope
+
+    def observed_share(self, mean: Mean, working_residuals: Floats) -> Floats:
+        """Each row's observed information over its expected. Under a canonical link it is 1."""
+        variance_bend = self.distribution.variance_slope(mean) * (mean.slope / self.distribution.variance(mean))
+        return 1 + working_residuals * (variance_bend - mean.bend)
+
+    def typical_mean(self, y: Floats, weights: Floats | None) -> float:
+        """The response's mean, moved inside the link's range."""
+        mean = float(np.average(np.maximum(y, 0), weights=weights))
+        return (len(y) * mean + 0.5) / (len(y) + 1) if self.is_binomial or not mean else mean
+
+    def starting_eta(self, y: Floats, weights: Floats | None) -> Floats:
+        """Half way from each response to their mean."""
+        return self.link.apply((np.maximum(y, 0) + self.typical_mean(y, weights)) / 2)

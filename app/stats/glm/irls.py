@@ -1,0 +1,140 @@
+"""Maximum likelihood by iteratively reweighted least squares, one pass over the rows for each step.
+
+Each pass sums its cross-products in the coordinates that the pass before made orthonormal. The sum is then near the
+identity, so no digits are lost to it, however ill-conditioned the design or uneven the weights.
+"""
+
+from dataclasses import dataclass, replace
+from math import inf, isfinite, sqrt
+
+import numpy as np
+from scipy.linalg import LinAlgError, cholesky, solve_triangular
+
+from app.arrays import Floats
+from app.stats.basis import Basis
+from app.stats.blocks import Block, Blocks
+from app.stats.glm.family import Family
+from app.stats.moments import EPSILON
+from app.stats.qr import Provenance, factorise
+
+_MOST_STEPS, _MOST_HALVINGS = 200, 50
+# Squared steps, in standard errors, which are also what a step takes off the deviance.
+_SETTLED, _SETTLED_IF_DISCRETE, _CREEPING = 1e-17, 1e-11, 1e-7
+
+
+class NotConverged(Exception):
+    """The likelihood has no maximum that the steps could reach."""
+
+
+@dataclass(frozen=True)
+class Maximum:
+    centred: Floats  # The coefficients of the basis's kept and centred columns.
+    last_step: Floats
+    deviance: float
+    iterations: int
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A family's likelihood, as a function of the coefficients of a design's kept and centred columns."""
+
+    blocks: Blocks
+    basis: Basis
+    family: Family
+
+    def eta(self, centred: Floats) -> Floats:
+        return self.blocks.stack(lambda block: self.basis.centre(block.x) @ centred + block.offset)
+
+    def change(self, step: Floats) -> Floats:
+        """What a step in the coefficients adds to each row's eta."""
+        return self.blocks.stack(lambda block: self.basis.centre(block.x) @ step)
+
+    def maximise(self, start: Floats, directions: Floats | None = None, *, is_finite: bool = False) -> Maximum:
+        """The best point, or the best that (k, m) `directions` reach from `start`. Raises `NotConverged`.
+
+        Near a maximum the steps shrink quadratically. Where they only creep, the rows may be separated, and rounding
+        would soon take over. So unless the maximum `is_finite`, that ends it, with a deviance that is the limit's.
+        """
+        centred, directions = start, self.basis.whitening if directions is None else directions
+        deviance, score, information, rounding, weight = self._sums(centred, directions)
+        discrete, gain = self.family.distribution.is_discrete, inf
+        may_creep = discrete and not (is_finite or self.family.link.is_power)
+        for iteration in range(1, _MOST_STEPS if isfinite(deviance) else 0):
+            inverse = inverse_root(information)
+            directions, move = directions @ inverse, score @ inverse
+            step, gain, last_gain = directions @ move, float(move @ move), gain
+            scale = (min(weight, self.blocks.height) if discrete else deviance) / self.blocks.height
+            small = _CREEPING if may_creep and gain > last_gain / 10 else _SETTLED_IF_DISCRETE if discrete else _SETTLED
+            if gain <= small * scale + rounding:
+                return Maximum(centred + step, step, max(deviance - gain, 0), iteration)
+            most = deviance * (1 + 1e-10) + 1e-8 * scale + sqrt(rounding * deviance) + rounding
+            for _ in range(_MOST_HALVINGS):
+                deviance, score, information, rounding, _ = self._sums(centred + step, directions)
+                if deviance < most:
+                    break
+                step = step / 2
+            else:
+                break
+            centred = centred + step
+        raise NotConverged
+
+    def basis_at(self, weights: Floats) -> Basis:
+        """The basis of the same columns under these weights."""
+
+        def products(block: Block) -> tuple[Floats]:
+            rows = basis.rows_of(replace(block, weights=weights[block.rows]))
+            return (rows.T @ rows,)
+
+        basis = self.basis
+        for _ in range(3):
+            inverse = inverse_root(self.blocks.sum(products)[0])
+            basis = basis.transformed(inverse)
+            if np.linalg.cond(inverse, 1) < 1e3:  # Otherwise the sum lost digits, which another pass restores.
+                break
+        return basis
+
+    def _sums(self, centred: Floats, directions: Floats) -> tuple[float, Floats, Floats, float, float]:
+        """The deviance; the score and the information along the directions; a step's rounding; the total weight."""
+        family = self.family
+
+        def sums(block: Block) -> tuple[float, Floats, Floats, float, float]:
+            x = self.basis.centre(block.x)
+            eta = x @ centred + block.offset
+            mean = family.link.at(eta)
+            weights, residuals = family.working_weights(mean, block.weights), family.working_residuals(block.y, mean)
+            rows = directions.T @ x.T
+            score = rows @ (weights * residuals)
+            # Observed information makes the steps Newton's. Where it is negative, a little of the expected stands in.
+            rows *= np.sqrt(weights * np.maximum(family.observed_share(mean, residuals), 1e-3))
+            sizes = eta * eta + (0 if family.link.is_power else 1)
+            rounding = (4 * EPSILON * self.basis.condition) ** 2 * float(weights @ sizes)
+            total = len(eta) if block.weights is None else block.weights.sum()
+            return family.deviance(block.y, mean, block.weights), score, rows @ rows.T, rounding, total
+
+        return self.blocks.sum(sums)
+
+
+def begin(
+    blocks: Blocks, family: Family, eta: Floats, *, intercept: bool, provenance: Provenance | None = None
+) -> tuple[Likelihood, Floats]:
+    """The likelihood, and coefficients to start from: those nearest to `eta`, or else to a constant."""
+
+    def nearest(target: Floats) -> tuple[Likelihood, Floats]:
+        aimed = blocks.changed(lambda block: replace(block, y=target[block.rows] - block.offset))
+        qr = factorise(aimed, intercept=intercept, provenance=provenance)
+        centred = qr.basis.whitening @ qr.effects
+        centred[:1] += qr.y_center
+        return Likelihood(blocks, qr.basis, family), centred
+
+    likelihood, centred = nearest(eta)
+    if family.link.is_power and not family.allows(family.link.at(likelihood.eta(centred)).value):
+        return nearest(np.full(len(eta), eta.max()))
+    return likelihood, centred
+
+
+def inverse_root(information: Floats) -> Floats:
+    """The upper triangular U for which U' information U is the identity."""
+    try:
+        return np.asarray(solve_triangular(cholesky(information), np.eye(len(information))))
+    except (LinAlgError, ValueError):
+        raise NotConverged from None
