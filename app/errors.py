@@ -47,6 +47,7 @@ WarningCode = Literal[
     "rows_dropped",
     "total_row",
     "header_rows",
+    "singletons_dropped",
     "numbers_as_text",
     "suspect_value",
     "column_skipped",

@@ -33,6 +33,8 @@ class Limits(BaseSettings):
     max_bootstrap_work: PositiveInt = 200_000_000
     max_json_rows: PositiveInt = 100_000
     max_groups: PositiveInt = 1_000
+    max_grid_rows: PositiveInt = 10_000
+    max_folds: PositiveInt = 10_000
     max_lags: PositiveInt = 1_000
     max_robust_iterations: PositiveInt = 1_000
     max_name_length: PositiveInt = 1_000

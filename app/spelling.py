@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _NAME_START = re.compile(r"[^\W\d_]|\.[^\d]")
 _RESERVED = {"TRUE", "FALSE", "NA", "NULL", "NaN", "Inf", "if", "else", "for", "in", "while", "repeat", "function"}
@@ -22,6 +23,15 @@ def spell_name(name: str) -> str:
 def spell_string(text: str) -> str:
     """The text in double quotes."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def spell_figure(value: float) -> str:
+    """The number with all its digits."""
+    return repr(value).removesuffix(".0").replace("inf", "Inf")
+
+
+def spell_numbers(values: Sequence[float]) -> str:
+    return f"c({', '.join(map(spell_figure, values))})"
 
 
 def snippet(text: str) -> str:

@@ -17,6 +17,7 @@ from app.stats import correlation_matrix as matrices
 from app.stats.correlation import associate, tie_sizes
 from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
 from app.stats.moments import mean_and_sd
+from app.stats.multiplicity import adjust_p_values
 from app.tables.column import Column
 from app.tables.table import Table
 
@@ -91,7 +92,7 @@ def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> 
         estimate=ordered(r),
         n=ordered(n).astype(np.intp),
         p_value=ordered(mirrored(p_values)),
-        p_adjusted=ordered(mirrored(matrices.adjust(p_values, request.adjust))),
+        p_adjusted=ordered(mirrored(adjust_p_values(p_values, request.adjust))),
         conf_low=ordered(lows),
         conf_high=ordered(mirrored(high)),
         covariance=ordered(covariance),

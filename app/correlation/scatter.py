@@ -8,7 +8,7 @@ from app.correlation.pair import correlate_rows
 from app.errors import invalid_field
 from app.formula.evaluate import Scope
 from app.formula.references import uses_of
-from app.formula.selection import group_labels, grouping, select
+from app.formula.selection import column_or_expression, group_labels, select
 from app.formula.syntax import name_node
 from app.schemas.correlation import Correlation, CorrelationRequest, ScatterRequest
 from app.tables.cells.reader import Use
@@ -29,7 +29,7 @@ class Scatter:
 
 
 def read_scatter(table: Table, x_name: str, y_name: str, request: ScatterRequest) -> Scatter:
-    colour = [] if request.color_by is None else [grouping(table.has, request.color_by, table.limits)]
+    colour = [] if request.color_by is None else [column_or_expression(table.has, request.color_by, table.limits)]
     roles = [(name_node(x_name), Use.VALUE), (name_node(y_name), Use.VALUE), *((node, Use.GROUPS) for node in colour)]
     selection = select(table, uses_of(roles, table.header), request.subset)
     options = CorrelationRequest(x=x_name, y=y_name, method=request.method, conf_level=request.conf_level)

@@ -11,6 +11,7 @@ from app.diagnostics.findings import findings
 from app.engine.supervision import checkpoint
 from app.formula.operators import number
 from app.models.fitted import Fitted
+from app.models.model import require_own_columns
 from app.notices import about_rows
 from app.schemas.base import Notice
 from app.schemas.diagnostics import Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
@@ -35,6 +36,7 @@ _EXPLAIN_NULLS = (
 
 
 def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: int = 0) -> Diagnostics:
+    require_own_columns(fitted.model, "Diagnostics")
     fitted.limits.check_json_rows(min(limit, fitted.model.origin.total_rows - offset))
     model, evidence = fitted.model, gather_evidence(fitted)
     page = _ordered(fitted, order)[offset : offset + limit]
@@ -43,6 +45,7 @@ def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: in
     checkpoint(cells=len(page) * (len(widest) + 20))
     cooks = fitted.influence.cooks_distance
     large = np.flatnonzero(cooks > 4 / model.measures.n)
+    large = large[np.unique(fitted.sample.frame.rows[large], return_index=True)[1]]  # One copy of a repeated row.
     influential = fitted.sample.frame.rows[large[np.argsort(-cooks[large], kind="stable")][:_MOST_INFLUENTIAL]]
     terms = model.design.terms
     factors = inflation(model, [list(span) for span in model.design.spans]) if len(terms) > 1 else []
@@ -64,6 +67,7 @@ def diagnostic_columns(
     fitted: Fitted, order: RowOrder, offset: int, limit: int | None
 ) -> tuple[Iterator[Named], list[Notice]]:
     """The rows' diagnostics, then their variables, a stretch of rows at a time."""
+    require_own_columns(fitted.model, "Diagnostics")
 
     def part(rows: Ints) -> Named:
         numbers, values = _columns(fitted, rows)

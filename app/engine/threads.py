@@ -1,11 +1,10 @@
-"""Map and reduce on this machine's cores."""
+"""Mapping a task over partitions, on this machine's cores."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
-from functools import reduce
 from typing import TypeVar
 
 from app.engine.supervision import checkpoint, declare_heavy
@@ -17,15 +16,11 @@ CORES = os.cpu_count() or 1
 _THREADS = ThreadPoolExecutor(CORES, "engine")
 
 
-def map_reduce(
-    task: Callable[[Partition], Result], merge: Callable[[Result, Result], Result], partitions: Sequence[Partition]
-) -> Result:
-    """The partitions' results merged from first to last, so that the answer does not depend on the threads."""
-    return reduce(merge, map_partitions(task, partitions))
-
-
 def map_partitions(task: Callable[[Partition], Result], partitions: Sequence[Partition]) -> Iterator[Result]:
-    """Each partition's result, in order. A task must not use the engine itself."""
+    """Each partition's result, in order, so that merging them gives one answer on any number of threads.
+
+    A task must not use the engine itself.
+    """
     checkpoint()
     if len(partitions) == 1:
         yield task(partitions[0])

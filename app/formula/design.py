@@ -1,6 +1,6 @@
 """A design: all that was learnt from the rows fitted, and so all that is needed to code new ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -9,16 +9,19 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
 from app.formula.evaluate import Scope
-from app.formula.functions import Learnt
+from app.formula.functions import Learnt, arguments
 from app.formula.parser import parse_expression
+from app.formula.references import columns_of
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms
 from app.lazy import lazy
 from app.settings import Limits
 from app.spelling import spell_name
+from app.stats.polynomials import Orthonormal
 from app.tables.column import LOGICAL_LEVELS, Column, Frame
 
 INTERCEPT = "(Intercept)"
+_MOST_ORDERED = 25
 _SMALLER = "Use fewer terms, or categories with fewer levels."
 
 
@@ -29,15 +32,32 @@ class Factor:
     text: str
     levels: tuple[str, ...] | None  # None for numbers.
     suffixes: tuple[str, ...]  # What follows `text` in each column's name: a level, a degree, or nothing.
+    ordered: bool = False  # Whether its contrasts are polynomials in the levels' positions.
 
     @property
     def omits_reference(self) -> bool:
         return self.levels is not None and len(self.suffixes) < len(self.levels)
 
+    @property
+    def is_polynomial(self) -> bool:
+        return self.ordered and self.omits_reference
+
+    @lazy
+    def contrasts(self) -> Floats:
+        """(columns, levels) The polynomials."""
+        positions = np.arange(len(self.suffixes) + 1.0)
+        return np.array(Orthonormal.learn(positions, len(self.suffixes)).at(positions))
+
+    def encode(self, column: Column) -> Floats:
+        """Categories become positions among the levels fitted; NaN for any other."""
+        return column.values if self.levels is None else column.as_category(self.text).with_levels(self.levels).values
+
     def code(self, values: Floats, sum_to_zero: bool) -> Floats:
         """(rows,) or (rows, columns) to (columns, rows)."""
         if self.levels is None:
             return values.T if values.ndim == 2 else values[None]
+        if self.is_polynomial:
+            return np.asarray(self.contrasts @ (np.arange(len(self.levels))[:, None] == values))
         indicators: Floats = (np.arange(self.omits_reference, len(self.levels))[:, None] == values).astype(float)
         return indicators - (values == 0) if sum_to_zero and self.omits_reference else indicators
 
@@ -58,6 +78,13 @@ class Term:
     def variables(self) -> set[str]:
         return {factor.text for factor in self.factors}
 
+    def code(self, encoded: dict[str, Floats], rows: slice | Ints, *, sum_to_zero: bool = False) -> Floats:
+        """(columns, rows)"""
+        columns, *others = (factor.code(encoded[factor.text][rows], sum_to_zero) for factor in self.factors)
+        for other in others:
+            columns = (other[:, None] * columns).reshape(-1, columns.shape[1])
+        return columns
+
     def cells(self) -> list[tuple[int, ...]]:
         """For each column, which column of each factor it multiplies. The first factor varies fastest."""
         return [cell[::-1] for cell in product(*(range(len(factor.suffixes)) for factor in self.factors[::-1]))]
@@ -70,7 +97,7 @@ class Design:
     terms: tuple[Term, ...]
     offsets: tuple[str, ...]
     learnt: Learnt
-    absorbed: tuple[str, ...] = ()
+    absorbed: tuple[str, ...] = ()  # Effects with a level for each group, which have no columns.
 
     @lazy
     def factors(self) -> dict[str, Factor]:
@@ -78,8 +105,8 @@ class Design:
 
     @lazy
     def nodes(self) -> dict[str, Node]:
-        """The tree of the response, and of each variable and offset."""
-        texts = (self.response, *self.factors, *self.offsets)
+        """The tree of the response, and of each variable, offset and absorbed effect."""
+        texts = (self.response, *self.factors, *self.offsets, *self.absorbed)
         return {text: name_node(text) if spell_name(text) == text else parse_expression(text, None) for text in texts}
 
     @lazy
@@ -108,19 +135,14 @@ class Design:
         numeric = ((self.nodes[factor.text], span) for factor, span in lone if factor.levels is None)
         return {span.start: node.value for node, span in numeric if node.kind == "name"}
 
-    def evaluate(self, frame: Frame, limits: Limits) -> dict[str, Column]:
-        """The predictors and offsets on any rows."""
-        scope = Scope(frame, self.learnt, limits)
-        return {text: scope.variable(self.nodes[text]) for text in (*self.factors, *self.offsets)}
+    def evaluate(self, frame: Frame, limits: Limits, using: str | None = None) -> dict[str, Column]:
+        """The predictors and offsets on any rows; or only those that are `using` this column."""
+        scope, texts = Scope(frame, self.learnt, limits), (*self.factors, *self.offsets)
+        wanted = [text for text in texts if using is None or using in columns_of([self.nodes[text]], frame.columns)]
+        return {text: scope.variable(self.nodes[text]) for text in wanted}
 
     def encode(self, variables: dict[str, Column]) -> dict[str, Floats]:
-        """Categories become positions among the levels fitted; NaN for any other."""
-        return {
-            text: variables[text].values
-            if factor.levels is None
-            else variables[text].as_category(text).with_levels(factor.levels).values
-            for text, factor in self.factors.items()
-        }
+        return {text: factor.encode(variables[text]) for text, factor in self.factors.items()}
 
     def offset(self, variables: dict[str, Column]) -> Floats | float:
         return sum((variables[text].values for text in self.offsets), 0.0)
@@ -133,10 +155,7 @@ class Design:
         if self.intercept:
             block[0] = 1
         for term, span in zip(self.terms, self.spans, strict=True):
-            columns, *others = (factor.code(encoded[factor.text][rows], sum_to_zero) for factor in term.factors)
-            for other in others:
-                columns = (other[:, None] * columns).reshape(-1, height)
-            block[span.start : span.stop] = columns
+            block[span.start : span.stop] = term.code(encoded, rows, sum_to_zero=sum_to_zero)
         return block.T
 
 
@@ -153,10 +172,11 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
     coded = {node.text: _full_coding(node, variables[node.text]) for node in terms.variables}
     design = Design(
         terms.response.text,
-        terms.intercept,
+        terms.intercept and not terms.absorbed,  # Absorbed effects hold it.
         _choose_contrasts([[coded[node.text] for node in term] for term in terms.terms], terms.intercept),
         tuple(node.text for node in terms.offsets),
         scope.learnt,
+        tuple(node.text for node in terms.absorbed),
     )
     width = terms.intercept + sum(term.width for term in design.terms)
     limits.check("max_design_columns", width, "columns in the design", _SMALLER)
@@ -179,9 +199,16 @@ def _size_of_names(design: Design) -> int:
 def _full_coding(node: Node, column: Column) -> Factor:
     if column.kind in ("category", "logical"):
         levels = LOGICAL_LEVELS if column.kind == "logical" else column.without_unused_levels().levels
-        return Factor(node.text, levels, levels)
+        is_ordered = node.is_call("ordered") or (node.is_call("factor") and _is_set(arguments(node).get("ordered")))
+        if is_ordered and len(levels) > _MOST_ORDERED:
+            raise node.refuse(f"polynomials lose their digits past {_MOST_ORDERED} levels. Write factor(), or ns().")
+        return Factor(node.text, levels, levels, is_ordered)
     width = column.values.shape[1] if column.values.ndim == 2 else 1
     return Factor(node.text, None, tuple(str(at + 1) for at in range(width)) if width > 1 else ("",))
+
+
+def _is_set(flag: Node | None) -> bool:
+    return flag is not None and flag.text not in ("FALSE", "F")
 
 
 def _choose_contrasts(terms: list[list[Factor]], intercept: bool) -> tuple[Term, ...]:
@@ -198,7 +225,9 @@ def _choose_contrasts(terms: list[list[Factor]], intercept: bool) -> tuple[Term,
             if factor.levels and len(factor.levels) > 1:
                 rest = texts - {factor.text}
                 if not needs_constant and any(rest <= term for term in earlier):
-                    factor = Factor(factor.text, factor.levels, factor.levels[1:])
+                    degrees = (".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, _MOST_ORDERED)))
+                    suffixes = degrees[: len(factor.levels) - 1] if factor.ordered else factor.levels[1:]
+                    factor = replace(factor, suffixes=suffixes)
                 needs_constant = False
             coded.append(factor)
         chosen.append(Term(tuple(coded)))

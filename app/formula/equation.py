@@ -10,7 +10,7 @@ import numpy as np
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.formula.design import Design, Factor
-from app.formula.functions import FUNCTIONS, arguments, makes_labels
+from app.formula.functions import FUNCTIONS, arguments, labelled_by, makes_labels
 from app.formula.functions.function import Powers
 from app.formula.syntax import Node
 from app.settings import Limits
@@ -47,7 +47,8 @@ def write_predictor(design: Design, estimates: Floats, digits: int, limits: Limi
             limits.check("max_answer_bytes", size, "characters in the equation", "Use shorter names, or fewer terms.")
     multiplied_out = any(_powers(design, design.nodes[text]) for text in design.factors)
     right = _spell([(weight, text) for text, weight in total.items()], max(digits, 14) if multiplied_out else digits)
-    return right + "".join(f" + {write_operand(design, design.nodes[text].children[0])}" for text in design.offsets)
+    offsets = (write_operand(design, design.nodes[text].children[0]) for text in design.offsets)
+    return " + ".join([right, *offsets, *(f"effect({text})" for text in design.absorbed)])
 
 
 def _spell(parts: Sum, digits: int) -> str:
@@ -59,16 +60,27 @@ def _spell(parts: Sum, digits: int) -> str:
 def _columns(design: Design, factor: Factor) -> list[Sum]:
     node = design.nodes[factor.text]
     if factor.levels is not None:
-        while makes_labels(node) and node.value != "tolower":
-            node = arguments(node)["x"]
-        operand = write_operand(design, node)
-        return [[(1.0, f"({operand} == {write_literal(level)})")] for level in factor.suffixes]
+        conditions = _conditions(design, labelled_by(node), factor.levels if factor.is_polynomial else factor.suffixes)
+        if factor.is_polynomial:
+            return [list(zip(column, conditions, strict=True)) for column in factor.contrasts.round(15).tolist()]
+        return [[(1.0, condition)] for condition in conditions]
     if (powers := _powers(design, node)) is None:
-        return [[(1.0, write_operand(design, node))]]
+        operand = write_operand(design, node)
+        return [[(1.0, f"{operand}[, {suffix}]" if suffix else operand)] for suffix in factor.suffixes]
     x = write_operand(design, arguments(node)["x"])
     x = f"({x} - {powers.origin!r})" if powers.origin else x
     texts = [_power(x, power) for power in range(max(map(len, powers.coefficients)))]
     return [[pair for pair in zip(column, texts, strict=False) if pair[0]] for column in powers.coefficients]
+
+
+def _conditions(design: Design, node: Node, levels: tuple[str, ...]) -> list[str]:
+    """For each level, what is true where the expression has it."""
+    if node.kind == "call" and node.text in design.learnt and not makes_labels(node):
+        x, state = write_operand(design, arguments(node)["x"]), design.learnt[node.text]
+        if all(conditions := [FUNCTIONS[node.value].condition(x, state, level) or "" for level in levels]):
+            return conditions
+    operand = write_operand(design, node)
+    return [f"({operand} == {write_literal(level)})" for level in levels]
 
 
 def _powers(design: Design, node: Node) -> Powers | None:

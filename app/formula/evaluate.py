@@ -1,6 +1,7 @@
 """Computing an expression's value on a frame."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.errors import Problem, name_rows
 from app.formula.functions import FUNCTIONS, Learnt
-from app.formula.functions.function import Call, fixed_values
+from app.formula.functions.function import Call, fixed_value
 from app.formula.operators import infix, logical, member, number, prefix, text
 from app.formula.references import CONSTANTS, columns_of
 from app.formula.syntax import Node
@@ -29,7 +30,8 @@ class Scope:
         if node.kind == "name":
             return self.frame.columns[node.value]
         with np.errstate(all="ignore"):
-            column = self._call(node) if node.kind == "call" else self.value(node)
+            is_basis = node.kind == "call" and FUNCTIONS[node.value].is_basis
+            column = self._call(node) if is_basis else self.value(node)
         if column.values.ndim == 0:
             column = column.type.holding(np.full(len(self.frame), column.values))
         self.check_finite(node, column.values)
@@ -58,7 +60,7 @@ class Scope:
             case "name" if node.value in self.frame.columns:
                 return self.frame.columns[node.value]
             case "name":
-                return (number if node.value == "pi" else logical)(CONSTANTS[node.value])
+                return (logical if node.value in ("T", "F") else number)(CONSTANTS[node.value])
             case "number":
                 return number(float(node.value))
             case "logical":
@@ -74,15 +76,45 @@ class Scope:
             case "call" if FUNCTIONS[node.value].is_basis:
                 raise node.refuse(f"{node.value}() can stand only as a term, not inside an expression.")
             case "call":
-                return self._call(node)
+                column = self._call(node)
+                if FUNCTIONS[node.value].gives_list and column.values.ndim:
+                    raise node.refuse(f"{node.text} is a list, and can stand only as a setting such as `breaks`.")
+                return column
         raise node.refuse("'.' stands for columns only among a formula's terms.")
+
+    def values(self, node: Node) -> list[Column]:
+        """A list of fixed values: c(…), a range such as 1:3, quantiles, arithmetic on these, or a lone value."""
+        checkpoint()
+        if node.kind == "group" or node.is_call("c"):
+            items = [item for child in node.children for item in self.values(child)]
+        elif node.kind == "call" and FUNCTIONS[node.value].gives_list:
+            items = [number(value) for value in np.atleast_1d(self._call(node).values)]
+        elif node.kind == "chain" and node.marks == (":",):
+            first, last = (float(fixed_value(end, self).numbers(end.text)) for end in node.children)
+            self._check_length(node, count := int(min(abs(last - first), 1e18) + 1e-10) + 1)
+            items = [number(value) for value in first + np.copysign(np.arange(count), last - first)]
+        elif node.kind == "chain" and set(node.marks) <= {"+", "-", "*", "/"}:
+            items = self.values(first_operand := node.children[0])
+            for operator, operand in zip(node.marks, node.children[1:], strict=True):
+                others = self.values(operand)
+                if len(items) != len(others) and 1 not in (len(items), len(others)):
+                    raise node.refuse(f"the lists in {node.text} differ in length.")
+                pairs = zip(items, others, strict=True) if len(items) == len(others) else product(items, others)
+                items = [infix(operator, a, b, first_operand, operand) for a, b in pairs]
+        else:
+            items = [fixed_value(node, self)]
+        self._check_length(node, len(items))
+        return items
+
+    def _check_length(self, node: Node, count: int) -> None:
+        self.limits.check("max_table_columns", count, f"items in {node.text[:100]}", "Use a comparison instead.")
 
     def _chain(self, node: Node) -> Column:
         first = node.children[0]
         result = self.value(first)
         for operator, operand in zip(node.marks, node.children[1:], strict=True):
             if operator == "%in%":
-                result = member(result, fixed_values(operand, self), operand)
+                result = member(result, self.values(operand), operand)
             else:
                 result = infix(operator, result, self.value(operand), first, operand)
         return result

@@ -16,7 +16,15 @@ from app.tables.cells.numbers import parse_numbers
 from app.tables.column import LARGEST_EXACT, Column
 
 _Binary = Callable[[Floats, Floats], Any]
-_ARITHMETIC: dict[str, _Binary] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
+_ARITHMETIC: dict[str, _Binary] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+}
 _COMPARISON: dict[str, _Binary] = {
     "==": np.equal,
     "!=": np.not_equal,
@@ -48,7 +56,7 @@ def prefix(operator: str, operand: Column, node: Node) -> Column:
 
 def infix(operator: str, left: Column, right: Column, left_node: Node, right_node: Node) -> Column:
     if operator == ":":
-        raise right_node.refuse("':' has no meaning inside a call. Write * for a product, or c(1, 2, 3) for a list.")
+        raise right_node.refuse("a list such as 1:3 can stand only after %in%, or as a setting. Write * for a product.")
     if operator in _COMPARISON:
         return _compare(operator, left, right, right_node)
     a, b = left.numbers(left_node.text), right.numbers(right_node.text)
@@ -115,7 +123,7 @@ def _moment(column: Column, written: str, node: Node) -> float:
     date = read_dates(node.text, pa.array([written]), None)
     if date.zones or not column.zones or np.isnan(date.days[0]):
         return float(date.days[0])
-    readings = [in_zone(date.days[0], zone) for zone in column.zones]
+    readings = [float(in_zone(date.days, zone)[0]) for zone in column.zones]
     first, last = min(readings), max(readings)
     if first < last and ((column.values >= first) & (column.values <= last)).any():
         detail = (

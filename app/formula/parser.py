@@ -1,6 +1,7 @@
 """A Pratt parser with R's operator precedence."""
 
 import math
+from dataclasses import replace
 
 from app.errors import Problem, quote
 from app.formula.functions import FUNCTIONS, arguments
@@ -10,8 +11,11 @@ from app.settings import Limits
 from app.spelling import spell_string
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-_INFIX = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, ":": 8, "^": 10}
+_INFIX = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, ":": 8, "^": 10}
+_INFIX |= dict.fromkeys(("%in%", "%%", "%/%"), 7)
 _PREFIX = {"!": 3, "+": 9, "-": 9}
+_PACKAGES = ("", "base", "stats", "splines", "lubridate")
+_NO_NEIGHBOURS = "A prediction must not depend on the other rows of its batch, so send the result as a column."
 
 
 def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
@@ -22,6 +26,16 @@ def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
     terms = parser.expression()
     parser.finish()
     return response, terms
+
+
+def parse_equation(text: str, limits: Limits) -> Node:
+    """The left side less the right. A lone expression is set equal to zero."""
+    parser = _Parser(text, limits)
+    left = parser.expression(_INFIX["=="])
+    if parser.accept("=") or parser.accept("=="):
+        left = branch("chain", left.position, [left, parser.expression(_INFIX["=="])], ["-"])
+    parser.finish()
+    return left
 
 
 def parse_expression(text: str, limits: Limits | None) -> Node:
@@ -54,7 +68,7 @@ class _Parser:
         return node
 
     def expect(self, operator: str, advice: str = "") -> None:
-        if not self._accept(operator):
+        if not self.accept(operator):
             raise self._unexpected(f"'{operator}'", advice)
 
     def finish(self) -> None:
@@ -80,22 +94,21 @@ class _Parser:
         if kind == "operator":
             inner = self._nested(_PREFIX[value])
             return branch("unary", position, [inner], [value])
-        if self._accept("("):
+        if self.accept("("):
             return self._call(value, position)
         if kind == "word" and value in ("TRUE", "FALSE", "."):
             return Node("dot" if value == "." else "logical", value, position, value)
-        return name_node(value, position)
+        return Node("name", value, position, value) if (kind, value) == ("word", "Inf") else name_node(value, position)
 
-    def _call(self, function: str, position: int) -> Node:
-        if function not in FUNCTIONS:
-            raise Problem(
-                "unknown_function",
-                f"At position {position}: there is no function {quote(function)}. Use one of {', '.join(FUNCTIONS)}.",
-                position=position,
-            )
+    def _call(self, written: str, position: int) -> Node:
+        package, colons, function = written.rpartition("::")
+        if function not in FUNCTIONS or package not in _PACKAGES:
+            advice = _NO_NEIGHBOURS if function in ("lag", "lead", "diff") else f"Use one of {', '.join(FUNCTIONS)}."
+            detail = f"At position {position}: there is no function {quote(written)}. {advice}"
+            raise Problem("unknown_function", detail, position=position)
         names: list[str] = []
         values: list[Node] = []
-        while not self._accept(")"):
+        while not self.accept(")"):
             if values:
                 self.expect(",", "Close the call with ')'.")
             named = self._next.kind == "word" and self._tokens[self._at + 1][:2] == ("operator", "=")
@@ -105,7 +118,7 @@ class _Parser:
             values.append(self._nested())
         node = branch("call", position, values, names, function)
         arguments(node)  # Refuses arguments that do not fit.
-        return node
+        return replace(node, text=package + colons + node.text) if package else node
 
     def _nested(self, weakest: int = 0) -> Node:
         self._depth += 1
@@ -127,7 +140,7 @@ class _Parser:
         self._at += 1
         return self._tokens[self._at - 1]
 
-    def _accept(self, operator: str) -> bool:
+    def accept(self, operator: str) -> bool:
         if found := self._next[:2] == ("operator", operator):
             self._take()
         return found

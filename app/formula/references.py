@@ -3,11 +3,11 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 
-from app.formula.functions import FUNCTIONS, arguments, makes_labels
+from app.formula.functions import FUNCTIONS, arguments, label_arguments
 from app.formula.syntax import Node
 from app.tables.cells.reader import Use
 
-CONSTANTS = {"pi": math.pi, "T": 1.0, "F": 0.0}
+CONSTANTS = {"pi": math.pi, "Inf": math.inf, "T": 1.0, "F": 0.0}
 
 
 def mentioned_names(nodes: Iterable[Node]) -> list[str]:
@@ -18,7 +18,7 @@ def mentioned_names(nodes: Iterable[Node]) -> list[str]:
 def columns_of(nodes: Iterable[Node], header: Collection[str]) -> list[str]:
     """The columns that the nodes use.
 
-    `pi`, `T` and `F` are constants inside an expression, unless the table has a column of just that name.
+    `pi`, `Inf`, `T` and `F` are constants inside an expression, unless the table has a column of just that name.
     """
     return list(uses_of(((node, Use.VALUE) for node in nodes), header))
 
@@ -48,15 +48,16 @@ def _inner_uses(node: Node, header: Collection[str], *, strict_only: bool) -> It
         if child.kind != "name":
             yield from _inner_uses(child, header, strict_only=strict_only)
         elif child.value not in CONSTANTS or (child.value in header and not _is_flag(child, given)):
-            yield child.value, Use.LABELS if makes_labels(node) and child is given.get("x") else Use.VALUE
+            yield child.value, Use.LABELS if any(child is own for own in label_arguments(node)) else Use.VALUE
 
 
 def _tolerates_gaps(node: Node) -> bool:
     if node.kind == "call":
         return FUNCTIONS[node.value].tolerates_gaps
-    return node.kind == "chain" and node.marks[0] in ("%in%", "&", "|")
+    return node.kind == "chain" and not {"%in%", "&", "|"}.isdisjoint(node.marks)
 
 
 def _is_flag(name: Node, given: dict[str, Node]) -> bool:
     """Whether this is the T or F of a setting such as `raw = T`."""
-    return name.text in ("T", "F") and any(name is value for parameter, value in given.items() if parameter != "x")
+    settings = (value for parameter, value in given.items() if parameter not in ("x", "test") and parameter[0] != "#")
+    return name.text in ("T", "F") and any(name is value for value in settings)

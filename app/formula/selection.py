@@ -1,5 +1,6 @@
 """Choosing the rows that an analysis uses, and telling which were left out."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,10 +10,11 @@ import numpy as np
 from app.arrays import Ints, Mask
 from app.errors import Problem, first_rows, name_rows, quote
 from app.formula.evaluate import Scope
-from app.formula.functions import FUNCTIONS
+from app.formula.functions.categories import crossed
 from app.formula.parser import parse_expression
 from app.formula.references import uses_of
 from app.formula.syntax import Node, name_node
+from app.formula.terms import crossed_parts
 from app.schemas.base import Notice
 from app.settings import Limits
 from app.tables.cells.reader import Use
@@ -79,17 +81,24 @@ def as_values(names: Iterable[str]) -> Uses:
     return dict.fromkeys(names, Use.VALUE)
 
 
-def grouping(is_column: Callable[[str], bool], text: str, limits: Limits) -> Node:
-    """A column of group labels. As in a formula, `factor(g)` or `tolower(g)` settles labels that differ in case."""
-    function = FUNCTIONS.get(text.partition("(")[0])
-    if not is_column(text) and "(" in text and function and function.makes_labels:
-        return parse_expression(text, limits)
+def column_or_expression(is_column: Callable[[str], bool], text: str, limits: Limits | None) -> Node:
+    """What a field such as `weights` or `cluster` names: a column as it is spelled, or else an expression."""
+    if not is_column(text) and re.search(r"[(`+*/^:]", text):
+        try:
+            return parse_expression(text, limits)
+        except Problem as problem:  # What is no expression is a mistyped name, to be told with the nearest one.
+            if problem.code != "formula_syntax":
+                raise
     return name_node(text)
 
 
 def group_labels(node: Node, scope: Scope) -> Column:
-    """Each row's group, as a category with no unused level."""
-    return scope.variable(node).as_category(node.text).without_unused_levels()
+    """Each row's group, as a category with no unused level. a:b stands for their combinations."""
+    parts = [scope.variable(part) for part in crossed_parts(node)]
+    if any(part.values.ndim > 1 for part in parts):
+        raise node.refuse(f"{node.text} has several columns, and so names no group.")
+    labels = [part.as_category(node.text).without_unused_levels() for part in parts]
+    return crossed(labels, ":", node.text, scope.limits)
 
 
 @contextmanager

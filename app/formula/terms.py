@@ -24,13 +24,38 @@ class Terms:
     intercept: bool
     offsets: list[Node]
     repeats_response: bool
+    absorbed: list[Node]
 
     @property
     def variables(self) -> list[Node]:
         return list({variable.text: variable for term in self.terms for variable in term}.values())
 
 
-def expand_terms(response: Node, side: Node, dot: Callable[[], Sequence[Node]], limits: Limits) -> Terms:
+def split_absorbed(side: Node) -> tuple[Node, list[Node]]:
+    """The terms of `x | firm + year`, and its absorbed effects."""
+    if side.kind != "chain" or side.marks[0] != "|":
+        return side, []
+    if len(side.marks) > 1:
+        raise side.children[2].refuse("a formula has one | at most. Instrumental variables are not supported.")
+    effects = list({effect.text: effect for effect in summands(side.children[1])}.values())
+    for part in (part for effect in effects for part in crossed_parts(effect)):
+        if part.kind not in ("name", "call") or part.is_call("offset"):
+            raise part.refuse("after | stand the groups to absorb, as in y ~ x | firm + year, or firm:year.")
+    return side.children[0], effects
+
+
+def summands(node: Node) -> list[Node]:
+    return list(node.children) if node.kind == "chain" and set(node.marks) == {"+"} else [node]
+
+
+def crossed_parts(node: Node) -> list[Node]:
+    """Those of a:b, or of a^b as fixest writes it."""
+    return list(node.children) if node.kind == "chain" and set(node.marks) in ({":"}, {"^"}) else [node]
+
+
+def expand_terms(
+    response: Node, side: Node, absorbed: list[Node], dot: Callable[[], Sequence[Node]], limits: Limits
+) -> Terms:
     """`dot` gives the columns that `.` stands for."""
     algebra = _Algebra(dot, limits)
     own = algebra.variable(response)
@@ -40,8 +65,12 @@ def expand_terms(response: Node, side: Node, dot: Callable[[], Sequence[Node]], 
     limits.check("max_design_columns", len(ordered), "terms in the formula", "Use fewer variables or interactions.")
     if not ordered and not algebra.intercept:
         raise side.refuse("the formula leaves nothing to estimate. Add a term, or 1 for an intercept.")
+    if absorbed and not ordered:
+        raise side.refuse("absorbed effects need a term beside them. For the groups' own means, write y ~ group.")
     terms = [tuple(variables[index] for index in _members(term)) for term in ordered]
-    return Terms(response, terms, algebra.intercept, list(algebra.offsets.values()), own in found)
+    return Terms(
+        response, terms, algebra.intercept or bool(absorbed), list(algebra.offsets.values()), own in found, absorbed
+    )
 
 
 class _Algebra:

@@ -9,7 +9,8 @@ from app.formula.syntax import syntax_error
 from app.spelling import is_name_part
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?")
-_OPERATOR = re.compile(r"%in%|\*\*|[<>=!]=|[-+*/^:~()<>&|!,=]")
+_OPERATOR = re.compile(r"%in%|%%|%/%|\*\*|[<>=!]=|[-+*/^:~()<>&|!,=]")
+_PACKAGE = re.compile(r"[A-Za-z][\w.]*::(?=[\w.]+\s*\()")
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 
 
@@ -35,6 +36,7 @@ def tokenize(text: str) -> Iterator[Token]:
             at = match.end()
             yield Token("name" if character == "`" else "string", re.sub(r"\\([\\\"'`])", r"\1", match[2]), start + 1)
         elif is_name_part(character):
+            at = prefix.end() if (prefix := _PACKAGE.match(text, at)) else at
             while at < len(text) and is_name_part(text[at]):
                 at += 1
             yield Token("word", text[start:at], start + 1)

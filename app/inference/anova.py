@@ -42,7 +42,7 @@ def anova(fitted: Fitted, kind: int) -> Anova:
         raise Problem("not_supported", "Type 3 tests have no meaning for a model with aliased terms. Use `type=2`.")
     *terms, regression, residuals, total = (_variance_rows if model.spec.is_linear else _deviance_rows)(fitted, kind)
     warnings = model.warnings_of(*_EXPLAIN_NULLS) + overflow(total.sum_sq)
-    if model.spec.std_errors != "classical" and fitted.has_residuals:
+    if test.startswith("wald") and fitted.has_residuals:
         for row, verdict in zip([*terms, regression], _wald_tests(fitted, kind), strict=True):
             row.statistic, row.p_value = verdict.statistic, verdict.p_value
         warnings += [SINGULAR] if any(row.df and isnan(row.statistic) for row in [*terms, regression]) else []
@@ -82,7 +82,6 @@ def _deviance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
     model, design, estimator = fitted.model, fitted.model.design, fitted.estimator
     measures, everything = model.measures, frozenset(range(len(design.names)))
     rows, rank = replace(fitted.rows, sum_to_zero=kind == 3), len(design.names) - len(model.estimates.aliased)
-    assert isinstance(estimator, Generalised)
     declare_heavy()
 
     @cache
@@ -90,13 +89,15 @@ def _deviance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
         """The deviance and the rank."""
         if not absent:
             return measures.deviance, rank
+        if not isinstance(estimator, Generalised):  # Its tests are Wald's, which need only the ranks.
+            return nan, len(everything - absent - set(model.estimates.aliased))
         if len(absent) == len(everything) - design.intercept:
             return measures.null_deviance, design.intercept
         return estimator.deviance_of(rows, model.family, sorted(everything - absent))
 
     def row(term: str, absent: frozenset[int], columns: range) -> AnovaRow:
         (smaller, fewer), (larger, more) = without(absent.union(columns)), without(absent)
-        fall = max(smaller - larger, 0) if more > fewer else 0.0
+        fall = float(np.maximum(smaller - larger, 0)) if more > fewer else 0.0
         df2 = measures.df_residual if model.family.estimates_dispersion else np.inf
         verdict = judge(fall / (measures.dispersion or nan), more - fewer, df2)
         return AnovaRow(term=term, df=more - fewer, deviance=fall, **vars(verdict))

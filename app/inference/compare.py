@@ -9,6 +9,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import Problem, quote
+from app.formula.references import columns_of
 from app.inference.tests import SINGULAR, Verdict, judge, kind_of_test, wald_statistic
 from app.models.fitted import Fitted
 from app.models.model import Model
@@ -18,6 +19,7 @@ from app.schemas.base import Notice
 from app.spelling import snippet, spell_name
 from app.stats.blocks import Block
 from app.stats.moments import norm
+from app.stats.sums_of_squares import marginal
 
 
 def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
@@ -69,7 +71,10 @@ def _row(model: Model) -> ComparedModel:
 def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
     """What the larger model gains on the smaller; None if it does not contain it."""
     _check_comparable(small, large, models)
-    if not _is_nested(small, large):
+    is_absorbed = bool(small.model.design.absorbed or large.model.design.absorbed)
+    if is_absorbed:
+        _require_shared_terms(small, large)
+    elif not _is_nested(small, large):
         return None
     fewer, more, largest = small.model.measures, large.model.measures, models[-1]
     df, scale = fewer.df_residual - more.df_residual, largest.estimates.covariance.scale or nan
@@ -77,8 +82,8 @@ def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
     if largest.spec.is_linear:
         size = norm(small.weighted_residuals - large.weighted_residuals)
         size = size if df and size > large.model.estimates.noise else 0.0
-    if largest.spec.std_errors != "classical":
-        return _Step(size * size, _wald_test(small, large, df))
+    if kind_of_test(largest).startswith("wald"):
+        return _Step(size * size, (_wald_test_by_names if is_absorbed else _wald_test)(small, large, df))
     if largest.spec.is_linear:
         statistic = (size / scale) ** 2
     elif largest.spec.family == "negative_binomial":  # Each has its own theta, and so its own kind of deviance.
@@ -111,6 +116,31 @@ def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
     weights = large.linearised.weights
     gain = projection.coordinates((large.eta - small.eta) * (1 if weights is None else np.sqrt(weights)))
     return judge(wald_statistic(estimates.covariance, gain, directions), df, estimates.covariance.df)
+
+
+def _require_shared_terms(small: Fitted, large: Fitted) -> None:
+    """With absorbed effects, nesting is told from the names of the terms."""
+    own, other = small.model.design, large.model.design
+    effects_fit = set(own.absorbed) == set(other.absorbed) or (
+        set(own.absorbed) < set(other.absorbed) and not kind_of_test(large.model).startswith("wald")
+    )
+    if not (effects_fit and set(own.names[own.intercept :]) <= set(other.names) and own.offsets == other.offsets):
+        detail = (
+            "With absorbed effects, the larger model must spell out all of the smaller one's terms. For Wald's "
+            "test, both must absorb the same effects."
+        )
+        raise Problem("not_supported", detail)
+    shared = columns_of([own.nodes[text] for text in (*own.factors, *own.absorbed)], small.model.columns)
+    ours, theirs = small.sample.frame.columns, large.sample.frame.columns
+    if not all(np.array_equal(ours[name].values, theirs[name].values, equal_nan=True) for name in shared):
+        raise Problem("not_comparable", "The models' columns differ. Fit each to the same table.")
+
+
+def _wald_test_by_names(small: Fitted, large: Fitted, df: int) -> Verdict:
+    estimates, shared = large.model.estimates, set(small.model.design.names)
+    added = [at for at, name in enumerate(large.model.design.names) if name not in shared]
+    statistic = wald_statistic(estimates.covariance, estimates.effects, marginal(estimates.basis, added, []))
+    return judge(statistic, df, estimates.covariance.df)
 
 
 def _check_same_kind(models: list[Model]) -> None:

@@ -29,14 +29,15 @@ class Verdict:
 
 def kind_of_test(model: Model) -> TestKind:
     """Raises if the model's method has no tests of terms."""
-    if estimator_for(model.spec).compares is None:
+    if estimator_for(model.spec, model.design).compares is None:
         detail = (
             f"A {model.spec.method} fit has no sums of squares or likelihood to test by. Test its coefficients with "
             "POST /fit/{id}/test, or fit without `method`."
         )
         raise Problem("not_supported", detail)
     is_chi_squared = isinf(model.estimates.covariance.df)
-    if model.spec.std_errors != "classical":
+    # Fitting absorbed effects again without each term would cost far more than it adds.
+    if model.spec.std_errors != "classical" or (model.design.absorbed and not model.spec.is_linear):
         return "wald_chi_squared" if is_chi_squared else "wald_f"
     return "likelihood_ratio" if is_chi_squared else "f"
 

@@ -9,6 +9,7 @@ from app.lazy import lazy
 from app.stats.basis import Basis
 from app.stats.moments import norms
 from app.stats.tails import t_critical
+from app.tables.column import Column
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,23 @@ class Combination:
 
 
 @dataclass(frozen=True)
+class AbsorbedEffect:
+    term: str
+    levels: tuple[str, ...]
+    values: Floats  # For each level.
+    # Effects are determined only in sums. This random change to them, with `free_slopes`, alters no row fitted.
+    freedom: Floats
+
+    def locate(self, labels: Column) -> Floats:
+        """Each row's position among the levels; NaN for any other."""
+        return labels.look_up([self._positions.get(level, np.nan) for level in labels.levels])
+
+    @lazy
+    def _positions(self) -> dict[str, int]:
+        return {level: at for at, level in enumerate(self.levels)}
+
+
+@dataclass(frozen=True)
 class Estimates:
     basis: Basis
     coefficients: Floats  # (p,) NaN where there is no estimate.
@@ -55,6 +73,8 @@ class Estimates:
     max_leverage: float  # The largest squared norm among the coordinates of the rows fitted.
     noise: float  # The norm of weighted residuals that rounding alone could give.
     infinite: tuple[int, ...] = ()  # The columns whose coefficients separation sends to infinity.
+    absorbed: tuple[AbsorbedEffect, ...] = ()
+    free_slopes: Floats | None = None  # (p,) With absorbed effects: a random change among the aliased columns.
 
     @lazy
     def aliased(self) -> list[int]:

@@ -8,10 +8,12 @@ from math import isnan
 
 import numpy as np
 
+from app.arrays import Floats
 from app.errors import Problem, invalid_field, quote
 from app.formula.design import Design, learn_design
 from app.formula.evaluate import Scope
 from app.formula.selection import Selection, select
+from app.models.absorbed_rows import without_idle_rows
 from app.models.equation import write_equation
 from app.models.estimates import Estimates
 from app.models.estimators import estimator_for
@@ -21,6 +23,7 @@ from app.models.fitted import Fitted, Sample
 from app.models.model import Identity, Model, Origin, Spec
 from app.models.observations import Observations
 from app.models.plan import Plan, make_plan
+from app.models.units import own_units
 from app.models.variables import describe_variables
 from app.schemas.base import Notice
 from app.schemas.fit import FitRequest, Variable
@@ -40,13 +43,14 @@ def fit_selection(plan: Plan, selection: Selection) -> Fitted:
     request, table, names = plan.request, plan.table, plan.columns
     selection = plan.weighted_rows(selection)
     used = plan.usable_rows(selection)
-    frame = _kept(selection.frame.take(used), names, plan)
+    frame, groups, idle = without_idle_rows(plan, selection.frame.take(used))
+    frame = _kept(frame, names, plan)
     scope = Scope(frame, {}, table.limits)
     design, values = learn_design(plan.terms, scope)
-    variables = describe_variables(design, frame)
+    variables = describe_variables(design, frame, groups)
     spec = _settle(plan, frame, variables)
-    rows = Observations(spec, design, frame, values, table.limits)
-    found = estimator_for(spec).fit(rows)
+    rows = Observations(spec, design, frame, values, table.limits, groups)
+    found = estimator_for(spec, design).fit(rows)
     spec = spec if spec.is_linear else replace(spec, event=rows.response.event)
     found, doubts = _without_undefined_test(found)
     model = Model(
@@ -58,10 +62,28 @@ def fit_selection(plan: Plan, selection: Selection) -> Fitted:
         found.estimates,
         found.measures,
         write_equation(spec, design, found, table.limits),
-        Origin(table.source, selection.total_rows, len(used) - len(frame), tuple(selection.with_gaps(names, used))),
-        table.warnings + selection.dropped(names, used) + _about_design(plan, design, found) + found.warnings + doubts,
+        Origin(
+            table.source, selection.total_rows, int(np.count_nonzero(~used)), tuple(selection.with_gaps(names, used))
+        ),
+        table.warnings
+        + selection.dropped(names, used)
+        + idle
+        + _about_design(plan, design, found)
+        + found.warnings
+        + doubts,
     )
-    return Fitted(model, Sample(frame, found.residuals), table.limits)
+    return Fitted(with_smearing(model, found.residuals), Sample(frame, found.residuals), table.limits)
+
+
+def lacks_smearing(model: Model) -> bool:
+    """True of a log or root response until it has been given one, as a model stored in format 1 has not."""
+    return model.measures.smearing is None and model.spec.is_linear and own_units(model.design).function is not None
+
+
+def with_smearing(model: Model, residuals: Floats) -> Model:
+    if not lacks_smearing(model):
+        return model
+    return replace(model, measures=replace(model.measures, smearing=own_units(model.design).smearing(residuals)))
 
 
 def _kept(frame: Frame, names: list[str], plan: Plan) -> Frame:
@@ -96,6 +118,7 @@ def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
         family=request.family,
         link=link,
         event=request.event,
+        frequency=request.frequency,
         std_errors=request.std_errors,
         conf_level=request.conf_level,
         subset=request.subset,
@@ -129,7 +152,7 @@ def _about_design(plan: Plan, design: Design, found: Fit) -> list[Notice]:
         warnings.append(Notice(code="response_as_predictor", message=message))
     if found.estimates.aliased:
         warnings.append(_aliased(design, found.estimates))
-    if not design.intercept and found.measures.iterations is None:
+    if not design.intercept and not design.absorbed and found.measures.iterations is None:
         message = "Without an intercept, R² and F measure variation from zero. Do not compare them with other models'."
         warnings.append(Notice(code="no_intercept", message=message))
     return warnings
@@ -139,7 +162,8 @@ def _aliased(design: Design, estimates: Estimates) -> Notice:
     basis, names, causes = estimates.basis, [design.names[at] for at in estimates.aliased], []
     for at, name in zip(np.searchsorted(basis.aliased, estimates.aliased[:5]).tolist(), names, strict=False):
         others = [design.names[column] for column in basis.determined_by(at) if column or not design.intercept]
-        causes.append(f"{quote(name)} follows from {quote(*others)}" if others else f"{quote(name)} does not vary")
+        alone = "follows from the absorbed effects" if design.absorbed else "does not vary"
+        causes.append(f"{quote(name)} follows from {quote(*others)}" if others else f"{quote(name)} {alone}")
     message = (
         f"Earlier terms determine {quote(*names)} on the rows used, so these have no estimate: {'; '.join(causes)}. "
         "Look for a constant or derived column, or an empty combination of categories."

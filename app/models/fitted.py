@@ -36,7 +36,7 @@ class Fitted:
 
     @property
     def estimator(self) -> Estimator:
-        return estimator_for(self.model.spec)
+        return estimator_for(self.model.spec, self.model.design)
 
     @lazy
     def rows(self) -> Observations:

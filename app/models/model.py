@@ -1,14 +1,19 @@
 """A fitted model: all that is needed to answer for it, in a size that does not grow with the rows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from math import nan
 
 from app.arrays import Floats
+from app.errors import Problem
 from app.formula.design import Design
+from app.formula.selection import column_or_expression
+from app.formula.syntax import Node
 from app.lazy import lazy
 from app.models.estimates import Estimates
 from app.models.families import family_of
+from app.models.units import Smearing
 from app.schemas.base import Notice
 from app.schemas.fit import FamilyName, FitMethod, LinkName, StdErrors, Variable
 from app.schemas.table import Source
@@ -42,6 +47,11 @@ class Spec:
     family: FamilyName = "gaussian"
     link: LinkName = "identity"
     event: str | None = None
+    frequency: str | None = None
+
+    def weights_node(self, columns: Collection[str]) -> Node | None:
+        """`columns` are the model's."""
+        return None if self.weights is None else column_or_expression(columns.__contains__, self.weights, None)
 
     @property
     def is_linear(self) -> bool:
@@ -86,6 +96,8 @@ class Measures:
     theta: float = nan
     lr_test: LikelihoodRatio | None = None
     iterations: int | None = None
+    within_r_squared: float = nan
+    smearing: Smearing | None = None  # For a log or root response.
 
 
 @dataclass(frozen=True)
@@ -115,5 +127,27 @@ class Model:
     def family(self) -> Family:
         return family_of(self.spec.family, self.spec.link, self.measures.theta)
 
+    @lazy
+    def weights(self) -> Node | None:
+        return self.spec.weights_node(self.columns)
+
+    @property
+    def why_not_estimable(self) -> str:
+        if self.estimates.infinite:
+            return "this rests on a coefficient that separation leaves without an estimate."
+        if self.design.absorbed:
+            return "the rows fitted do not determine this combination of levels and values."
+        return "the fit has aliased terms, and this combination of values was never seen, so it has no estimate."
+
     def warnings_of(self, *codes: str) -> list[Notice]:
         return [warning for warning in self.warnings if warning.code in codes]
+
+
+def require_own_columns(model: Model, what: str) -> None:
+    """Refuses a model with absorbed effects. `what` is plural."""
+    if model.design.absorbed:
+        detail = (
+            f"{what} need the uncertainty of each effect, which is not estimated for absorbed ones. "
+            "Give each level a column instead, with + factor(group)."
+        )
+        raise Problem("not_supported", detail)

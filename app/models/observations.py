@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.engine.supervision import checkpoint
 from app.errors import Problem, name_rows, quote
 from app.formula.design import Design
 from app.formula.evaluate import Scope
-from app.formula.selection import group_labels, grouping
+from app.formula.selection import column_or_expression, group_labels
+from app.formula.syntax import Node
+from app.formula.terms import summands
 from app.lazy import lazy
 from app.models.model import Spec
 from app.models.response import Response, read_response
@@ -25,6 +28,7 @@ class Observations:
     frame: Frame  # The rows used.
     variables: dict[str, Column]  # The design's, and its response.
     limits: Limits
+    known_groups: list[Column] | None = None  # If `groups` have been found already.
     sum_to_zero: bool = False  # Whether each category is coded so, as type 3 tests need.
 
     def __len__(self) -> int:
@@ -32,9 +36,8 @@ class Observations:
 
     @lazy
     def response(self) -> Response:
-        text, weights = self.design.response, None
-        if self.spec.weights is not None:
-            weights = self.frame.columns[self.spec.weights].values
+        text, node = self.design.response, self.spec.weights_node(self.frame.columns)
+        weights = None if node is None else weights_of(node, self._scope)
         return read_response(self.spec, self.design.nodes[text], self.variables[text], weights, self.frame.rows)
 
     @property
@@ -50,8 +53,20 @@ class Observations:
         """Each row's cluster, in each way that the rows are clustered."""
         if self.spec.cluster is None:
             return []
-        node = grouping(self.frame.columns.__contains__, self.spec.cluster, self.limits)
-        return [group_labels(node, Scope(self.frame, {}, self.limits))]
+        node = column_or_expression(self.frame.columns.__contains__, self.spec.cluster, None)
+        known = dict(zip(self.design.absorbed, self.groups, strict=True))
+        return [known.get(way.text) or group_labels(way, self._scope) for way in summands(node)]
+
+    @lazy
+    def groups(self) -> list[Column]:
+        """Each row's level of each absorbed effect."""
+        return self.known_groups or [
+            group_labels(self.design.nodes[text], self._scope) for text in self.design.absorbed
+        ]
+
+    @property
+    def _scope(self) -> Scope:
+        return Scope(self.frame, self.design.learnt, self.limits)
 
     @lazy
     def root_weights(self) -> Floats | None:
@@ -97,7 +112,29 @@ class Observations:
         return values if self.root_weights is None else values * self.root_weights
 
 
-def check_weights(name: str, weights: Floats, rows: Ints) -> None:
+def weights_of(node: Node, scope: Scope) -> Floats:
+    """Each row's weight, which is not negative."""
+    name = node.value if node.kind == "name" else node.text
+    if (weights := scope.variable(node).numbers(name)).ndim > 1:
+        raise node.refuse("the weights must be one column.")
+    _check_weights(name, weights, scope.frame.rows)
+    return weights
+
+
+def repeats(name: str, frame: Frame, limits: Limits) -> Ints:
+    """Each row's position, as often as the column `name` counts it; once where that is missing."""
+    counts = np.nan_to_num(frame.columns[name].numbers(name), nan=1)
+    _check_weights(name, counts, frame.rows)
+    if len(broken := frame.rows[counts % 1 > 0]):
+        detail = f"The counts in {quote(name)} are not whole in {name_rows(broken)}. For precisions, send `weights`."
+        raise Problem("invalid_weights", detail, column=name, rows=broken)
+    cells = int(min(counts.sum(), 1e30)) * len(frame.columns)
+    limits.check("max_cells", cells, "cells in the rows repeated", "Send so many as `weights`, or in cbind(yes, no).")
+    checkpoint(cells=cells)
+    return np.repeat(np.arange(len(counts)), counts.astype(np.intp))
+
+
+def _check_weights(name: str, weights: Floats, rows: Ints) -> None:
     if len(negative := rows[weights < 0]):
         detail = f"The weights in {quote(name)} are negative in {name_rows(negative)}. Use zero to leave a row out."
         raise Problem("invalid_weights", detail, column=name, rows=negative)

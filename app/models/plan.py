@@ -10,12 +10,12 @@ from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope
 from app.formula.parser import parse_formula
 from app.formula.references import columns_of, mentioned_names, needed_columns, uses_of
-from app.formula.selection import Selection, grouping
+from app.formula.selection import Selection, column_or_expression
 from app.formula.syntax import Node, name_node
-from app.formula.terms import Terms, expand_terms
+from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed, summands
 from app.lazy import lazy
-from app.models.families import FAMILIES
-from app.models.observations import check_weights
+from app.models.observations import repeats, weights_of
+from app.models.options import check_absorbed, check_options
 from app.schemas.fit import FitRequest
 from app.spelling import spell_name
 from app.tables.cells.reader import Use
@@ -29,19 +29,20 @@ class Plan:
     table: Table
     formula: str
     terms: Terms
-    cluster: Node | None
+    weights: Node | None
+    clusters: list[Node]
     by: Node | None
 
     @lazy
     def roles(self) -> list[tuple[Node, Use]]:
         """Each expression that a row needs, with the use that it makes of a bare column."""
         terms, request = self.terms, self.request
-        named = [name_node(name) for name in (request.weights, request.time) if name is not None]
+        named = [name_node(name) for name in (request.time, request.frequency) if name is not None]
         return [
             (terms.response, Use.VALUE),
             *((node, Use.PREDICTOR) for node in terms.variables),
-            *((node, Use.VALUE) for node in [*terms.offsets, *named]),
-            *((node, Use.GROUPS) for node in [self.cluster] if node),
+            *((node, Use.VALUE) for node in [*terms.offsets, self.weights, *named] if node),
+            *((part, Use.GROUPS) for node in [*terms.absorbed, *self.clusters] for part in crossed_parts(node)),
         ]
 
     @lazy
@@ -52,17 +53,24 @@ class Plan:
     @lazy
     def uses(self) -> Uses:
         """Of every column that is read."""
-        return uses_of([*self.roles, *((node, Use.GROUPS) for node in [self.by] if node)], self.table.header)
+        splitting = [(part, Use.GROUPS) for part in crossed_parts(self.by)] if self.by else []
+        return uses_of([*self.roles, *splitting], self.table.header)
 
     def weighted_rows(self, selection: Selection) -> Selection:
-        """The selection without the rows of weight zero or with no trials, which are as good as absent."""
+        """The selection without the rows of weight zero or with no trials, which are as good as absent.
+
+        A row with a `frequency` is there that many times.
+        """
+        limits = self.table.limits
+        if (name := self.request.frequency) is not None:
+            selection = selection.take(repeats(name, selection.frame, limits))
         if (response := self.terms.response).is_call("cbind"):
-            counts = Scope(selection.frame, {}, self.table.limits).variable(response).values
-            selection = selection.take((counts != 0).any(axis=1))
-        if (name := self.request.weights) is None:
+            selection = selection.take(
+                np.any(Scope(selection.frame, {}, limits).variable(response).values != 0, axis=1)
+            )
+        if self.weights is None or not len(selection.frame):
             return selection
-        weights = selection.frame.columns[name].numbers(name)
-        check_weights(name, weights, selection.frame.rows)
+        weights = weights_of(self.weights, Scope(selection.frame, {}, limits))
         return selection.take(weights != 0)
 
     def usable_rows(self, selection: Selection) -> Mask:
@@ -93,30 +101,37 @@ class Plan:
 
 def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -> Plan:
     """Opens the table, but reads none of its rows. `by` names a column that splits them."""
-    _check_options(request)
+    check_options(request)
     if request.lags is not None:
         source.limits.check("max_lags", request.lags, "lags", "Ask for fewer.")
     formula = _formula(request)
-    response, side = parse_formula(formula, source.limits)
-    named = mentioned_names([side])
+    response, whole_side = parse_formula(formula, source.limits)
+    side, absorbed = split_absorbed(whole_side)
+    named = mentioned_names([whole_side])
     table = source.open([*mentioned_names([response]), *named])
-    cluster, groups = (
-        None if text is None else grouping(table.has, text, table.limits) for text in (request.cluster, by)
+    weights, cluster, groups = (
+        None if text is None else column_or_expression(table.has, text, table.limits)
+        for text in (request.weights, request.cluster, by)
     )
+    clusters = summands(cluster) if cluster else []
+    if len(clusters) > 2:
+        raise invalid_field("cluster", "rows may be clustered in one way or two, as in firm + year.")
+    if absorbed:
+        check_absorbed(request)
 
     @cache
     def dot() -> list[Node]:
-        others = [name_node(name) for name in (request.weights, request.time) if name is not None]
-        roles = [node for node in (response, cluster, groups, *others) if node]
+        others = [name_node(name) for name in (request.frequency, request.time) if name is not None]
+        roles = [node for node in (response, weights, cluster, groups, *others, *absorbed) if node]
         taken = {table.position(name) for name in columns_of(roles, table.header)}
         spelling = {table.position(name): name for name in named}
         positions = [table.position(name) for name in table.variables]
         return [name_node(spelling.get(at, table.header[at]), side.position) for at in positions if at not in taken]
 
-    terms = expand_terms(response, side, dot, table.limits)
+    terms = expand_terms(response, side, absorbed, dot, table.limits)
     for name in named:  # Even a column that is only removed must exist, or a typing slip would leave it in.
         table.position(name)
-    return Plan(request, table, formula, terms, cluster, groups)
+    return Plan(request, table, formula, terms, weights, clusters, groups)
 
 
 def _formula(request: FitRequest) -> str:
@@ -127,27 +142,3 @@ def _formula(request: FitRequest) -> str:
     if request.response is None or request.predictors is None:
         raise invalid_field("formula", "send one such as y ~ x, or else `response` with `predictors`.")
     return f"{spell_name(request.response)} ~ {' + '.join(map(spell_name, request.predictors)) or 1}"
-
-
-def _check_options(request: FitRequest) -> None:
-    _check_family(request)
-    if request.std_errors != "classical" and request.method in ("huber", "bisquare"):
-        raise invalid_field("std_errors", "a robust fit has no sandwich errors. Leave out this or `method`.")
-    if (request.std_errors == "cluster") != (request.cluster is not None):
-        raise invalid_field("cluster", "`std_errors: cluster` and the column `cluster` go together. Send both.")
-    if request.lags is not None and request.std_errors != "newey_west":
-        raise invalid_field("lags", "it has no meaning without `std_errors: newey_west`.")
-    if request.ttl_seconds is not None and not request.store:
-        raise invalid_field("ttl_seconds", "it has no meaning with `store: false`.")
-
-
-def _check_family(request: FitRequest) -> None:
-    family, links, method = request.family, FAMILIES[request.family].links, request.method
-    if request.link not in (None, *links):
-        raise invalid_field("link", f"the {family} family takes {quote(*links)}.")
-    if request.event is not None and family not in ("binomial", "quasibinomial"):
-        raise invalid_field("event", "it has no meaning without a binomial `family`.")
-    if method == "firth" and family not in ("binomial", "poisson"):
-        raise Problem("not_supported", "Firth's method is for the binomial and Poisson families. Send `family`.")
-    if method in ("huber", "bisquare") and (family != "gaussian" or request.link == "log"):
-        raise Problem("not_supported", f"The {method} method is for linear models. Leave out `method` or `family`.")

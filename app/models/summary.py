@@ -8,7 +8,7 @@ import numpy as np
 from app.arrays import Floats
 from app.models.model import Model
 from app.schemas.base import Notice
-from app.schemas.fit import ChiSquaredTest, Coefficient, FTest, ModelHeader, Quartiles, Summary
+from app.schemas.fit import Absorbed, ChiSquaredTest, Coefficient, FTest, ModelHeader, Quartiles, Summary
 from app.stats.tails import t_p_value
 
 
@@ -40,6 +40,8 @@ def summarise(model: Model, conf_level: float | None = None, profile: Intervals 
         coefficients=_coefficients(model, level, profile),
         r_squared=measures.r_squared,
         adj_r_squared=measures.adj_r_squared,
+        within_r_squared=measures.within_r_squared,
+        absorbed=[Absorbed(term=effect.term, levels=len(effect.levels)) for effect in model.estimates.absorbed],
         sigma=measures.sigma,
         rss=measures.rss,
         rmse=measures.rmse,

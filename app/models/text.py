@@ -48,7 +48,7 @@ def summary_text(summary: Summary) -> str:
     table, is_linear = coefficient_table(summary), summary.method in ("least_squares", "huber", "bisquare")
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     family = () if is_linear else ("family", "link", "event", "intervals")
-    options = ("name", *family, "method", "std_errors", "subset", "weights", "cluster", "time", "lags")
+    options = ("name", *family, "method", "std_errors", "subset", "weights", "frequency", "cluster", "time", "lags")
     lines = [
         summary.formula,
         ", ".join(f"{name}: {value}" for name in options if (value := getattr(summary, name)) is not None),
@@ -57,6 +57,7 @@ def summary_text(summary: Summary) -> str:
         *("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table),
         "",
         *(_linear_measures(summary) if is_linear else _generalised_measures(summary)),
+        *(f"Absorbed: {effect.term}, with {effect.levels:,} levels" for effect in summary.absorbed),
         f"AIC: {show(summary.aic, 6)}, BIC: {show(summary.bic, 6)}",
         *(f"Warning ({warning.code}): {warning.message}" for warning in summary.warnings),
     ]
@@ -68,6 +69,8 @@ def _linear_measures(summary: Summary) -> Iterator[str]:
     yield f"Residuals: {_quartiles(summary)}"
     yield f"Sigma: {show(summary.sigma)} on {summary.df_residual:,} degrees of freedom"
     yield f"R-squared: {show(summary.r_squared)}, adjusted {show(summary.adj_r_squared)}"
+    if summary.absorbed:
+        yield f"R-squared within the absorbed effects: {show(summary.within_r_squared)}"
     if f := summary.f_test:
         yield f"F: {show(f.statistic)} on {f.df1} and {f.df2:,} degrees of freedom, {state_p(f.p_value)}"
 

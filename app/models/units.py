@@ -4,11 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logsumexp
 
 from app.arrays import Floats
 from app.formula.design import Design
 from app.formula.functions import FUNCTIONS, arguments
 from app.formula.syntax import Node
+
+
+@dataclass(frozen=True)
+class Smearing:
+    """Duan's (1983) mean in the column's own units is the fit plus `shift`, taken back, plus `addition`."""
+
+    shift: float
+    addition: float
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,22 @@ class OwnUnits:
     name: str
     function: str | None = None
     restore: Callable[[Floats], Floats] = np.asarray
+
+    @property
+    def log_of_base(self) -> float:
+        """Of a logarithm. Each step of 1 is the base times as long as the last, once taken back."""
+        steps = np.diff(self.restore(np.arange(3.0)))
+        return float(np.log(steps[1] / steps[0]))
+
+    def smearing(self, residuals: Floats) -> Smearing:
+        """What stands for the mean, over the residuals, of the fit plus each of them taken back."""
+        if self.function == "sqrt":
+            return Smearing(float(residuals.mean()), float(residuals.var()))
+        rate = self.log_of_base
+        return Smearing(float(logsumexp(rate * residuals) - np.log(len(residuals))) / rate, 0.0)
+
+    def mean(self, fit: Floats, smearing: Smearing | None) -> Floats:
+        return np.full(len(fit), np.nan) if smearing is None else self.restore(fit + smearing.shift) + smearing.addition
 
 
 def own_units(design: Design) -> OwnUnits:

@@ -6,6 +6,9 @@ from app.correlation.matrix import correlate_matrix, read_matrix
 from app.correlation.scatter import read_scatter
 from app.engine.supervision import declare_heavy
 from app.errors import invalid_field
+from app.inference.effects import average_effects
+from app.inference.means import marginal_means
+from app.models.model import require_own_columns
 from app.operations.context import Context
 from app.operations.correlation import open_pair
 from app.operations.results import Document
@@ -13,6 +16,7 @@ from app.prediction.curves import trace_curves
 from app.schemas.correlation import ScatterRequest
 from app.schemas.matrix import MatrixRequest
 from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureFormat
+from app.schemas.questions import EffectsRequest, MeansRequest
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 
@@ -21,6 +25,8 @@ def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuer
     if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format"})):
         raise invalid_field(min(idle), "it applies only to the picture `fit`.")
     fitted, curves, overlays = context.fitted(reference), None, []
+    if kind != "coefficients":
+        require_own_columns(fitted.model, "Pictures of the fit and of its residuals")
     declare_heavy()
     from app.plots.model import model_picture
 
@@ -30,6 +36,30 @@ def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuer
             trace_curves(context.fitted(other), curves.x_name, query.x_min, query.x_max) for other in query.others
         ]
     return Document(model_picture(fitted, kind, query.format, curves, overlays), MEDIA_TYPES[query.format])
+
+
+def plot_means(context: Context, reference: str, request: MeansRequest, query: PictureFormat) -> Document:
+    fitted = context.fitted(reference)
+    found = marginal_means(fitted, request)
+    declare_heavy()
+    from app.plots.answers import draw_means
+    from app.plots.canvas import render
+
+    return Document(
+        render(partial(draw_means, model=fitted.model, found=found), query.format), MEDIA_TYPES[query.format]
+    )
+
+
+def plot_effects(context: Context, reference: str, request: EffectsRequest, query: PictureFormat) -> Document:
+    fitted = context.fitted(reference)
+    found = average_effects(fitted, request)
+    declare_heavy()
+    from app.plots.answers import draw_effects
+    from app.plots.canvas import render
+
+    return Document(
+        render(partial(draw_effects, model=fitted.model, found=found), query.format), MEDIA_TYPES[query.format]
+    )
 
 
 def write_report(context: Context, reference: str) -> Document:

@@ -1,13 +1,16 @@
-"""Predicting and simulating."""
+"""Predicting, scoring predictions, and simulating."""
 
 from app.models.model import Model
 from app.operations.context import Context
 from app.operations.results import Columns
 from app.prediction import normal, simulate
+from app.prediction.cross_validation import cross_validate
 from app.prediction.predict import predict_columns, predict_rows
+from app.prediction.scores import evaluate
 from app.prediction.simulate import Draw
 from app.schemas.predict import Predictions, PredictRequest
 from app.schemas.queries import TableFormat
+from app.schemas.scores import CrossValidation, CrossValidationRequest, Evaluation, EvaluationRequest
 from app.schemas.simulate import NormalRequest, ResponsesRequest, Simulation
 
 _FEW_ROWS, _SHORT_FORMULA, _FEW_COLUMNS = 100, 500, 50
@@ -31,6 +34,14 @@ def instant_model(context: Context, request: PredictRequest) -> Model | None:
     model = context.store.models.at_hand(context.owner, request.model_id)
     small = model and len(model.spec.formula) <= _SHORT_FORMULA and len(model.design.names) <= _FEW_COLUMNS
     return model if small else None
+
+
+def evaluate_model(context: Context, reference: str, request: EvaluationRequest) -> Evaluation:
+    return evaluate(context.model(reference), context.source(request), request)
+
+
+def cross_validate_formula(context: Context, request: CrossValidationRequest) -> CrossValidation:
+    return cross_validate(context.source(request), request)
 
 
 def simulate_normal(context: Context, request: NormalRequest, format: TableFormat) -> Simulation | Columns:

@@ -1,8 +1,15 @@
 """Asking about stored models."""
 
+import numpy as np
+import pyarrow as pa
+
 from app.diagnostics.diagnose import diagnose, diagnostic_columns
+from app.formula.operators import number
 from app.inference.anova import anova
 from app.inference.compare import compare_models
+from app.inference.effects import average_effects
+from app.inference.hypotheses import covariance_matrix, judge_hypotheses
+from app.inference.means import marginal_means
 from app.inference.profile import profile_intervals
 from app.models.summary import summarise
 from app.models.text import summary_text
@@ -11,16 +18,27 @@ from app.operations.results import Columns, Document
 from app.schemas.anova import Anova, Comparison, ComparisonRequest
 from app.schemas.diagnostics import Diagnostics
 from app.schemas.fit import Summary
-from app.schemas.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery
+from app.schemas.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery, TableFormat
+from app.schemas.questions import (
+    CovarianceMatrix,
+    Effects,
+    EffectsRequest,
+    Hypotheses,
+    HypothesesRequest,
+    Means,
+    MeansRequest,
+)
 
 _ROWS_BY_DEFAULT = 1000
 
 
-def get_summary(context: Context, reference: str, query: SummaryQuery) -> Summary | Document:
+def get_summary(context: Context, reference: str, query: SummaryQuery) -> Summary | Document | Columns:
     model, profile = context.model(reference), None
     if query.intervals == "profile":
         profile = profile_intervals(context.with_rows(model), query.conf_level or model.spec.conf_level)
     summary = summarise(model, query.conf_level, profile)
+    if query.format == "csv":
+        return Columns.of_records(summary.coefficients, summary.warnings)
     return Document(summary_text(summary), "text/plain") if query.format == "text" else summary
 
 
@@ -37,3 +55,26 @@ def get_anova(context: Context, reference: str, query: AnovaQuery) -> Anova:
 
 def compare(context: Context, request: ComparisonRequest) -> Comparison:
     return compare_models([context.model(reference) for reference in request.model_ids], context.with_rows)
+
+
+def get_covariance(context: Context, reference: str, format: TableFormat) -> CovarianceMatrix | Columns:
+    found = covariance_matrix(context.model(reference))
+    if format == "json":
+        return found
+    columns = zip(found.terms, map(number, np.array(found.covariance)), strict=True)
+    return Columns([[("term", pa.array(found.terms)), *columns]], found.warnings)
+
+
+def judge(context: Context, reference: str, request: HypothesesRequest, format: TableFormat) -> Hypotheses | Columns:
+    found = judge_hypotheses(context.model(reference), request, context.limits)
+    return Columns.of_records(found.hypotheses, found.warnings) if format == "csv" else found
+
+
+def means(context: Context, reference: str, request: MeansRequest, format: TableFormat) -> Means | Columns:
+    found = marginal_means(context.fitted(reference), request)
+    return Columns.of_records([*found.means, *found.comparisons], found.warnings) if format == "csv" else found
+
+
+def effects(context: Context, reference: str, request: EffectsRequest, format: TableFormat) -> Effects | Columns:
+    found = average_effects(context.fitted(reference), request)
+    return Columns.of_records(found.effects, found.warnings) if format == "csv" else found

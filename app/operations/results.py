@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel
 
 from app.schemas.base import Notice
+from app.tables.column import Column
 from app.tables.export import Named
 
 
@@ -15,6 +21,14 @@ class Columns:
     warnings: Sequence[Notice]
     seed: int | None = None
 
+    @classmethod
+    def of_records(cls, records: Sequence[BaseModel], warnings: Sequence[Notice]) -> "Columns":
+        """A column for each field of any record, and for each entry of a field that is an object."""
+        rows = [_flattened(record.model_dump()) for record in records]
+        names = dict.fromkeys(name for row in rows for name in row)
+        columns = [(name, _column([row.get(name) for row in rows])) for name in names]
+        return cls([columns] if columns else [], warnings)
+
 
 @dataclass(frozen=True)
 class Document:
@@ -22,3 +36,16 @@ class Document:
 
     content: bytes | str
     media_type: str
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    at = {f"{name}_input" if name in record else name: value for name, value in record.pop("at", {}).items()}
+    back = {f"back_transformed_{name}": value for name, value in (record.pop("back_transformed", None) or {}).items()}
+    return at | record | back
+
+
+def _column(cells: list[Any]) -> Column | pa.Array:
+    if all(cell is None or type(cell) in (int, float) for cell in cells):
+        return Column("number", np.array(cells, dtype=float))
+    texts = [str(cell).upper() if isinstance(cell, bool) else None if cell is None else str(cell) for cell in cells]
+    return pa.array(texts, pa.string())

@@ -18,22 +18,17 @@ def draw_coefficients(canvas: Canvas, summary: Summary) -> None:
     if len(rows) > _MOST:
         raise Problem("not_supported", f"{len(rows):,} coefficients are too many to draw. The most is {_MOST}.")
     canvas.resize(7.5, 1.8 + len(rows) * (0.36 if len(rows) < 15 else 0.22))
-    axes, places = canvas.figure.subplots(), np.arange(len(rows))
+    axes = canvas.figure.subplots()
     ratio = ratio_name(summary)
     fields = ("ratio", "ratio_low", "ratio_high") if ratio else ("estimate", "conf_low", "conf_high")
     centers, lows, highs = ([getattr(row, field) for row in rows] for field in fields)
     axes.axvline(1 if ratio else 0, color=FAINT, linestyle="--", linewidth=1)
-    axes.hlines(places, lows, highs, color=BLUE, linewidth=2)
-    axes.plot(centers, places, "o", color=BLUE, markersize=7, markeredgecolor="white")
-    axes.set_yticks(places, distinct_labels([row.term for row in rows], 34))
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=(ratio or "estimate").capitalize())
+    draw_forest(axes, [row.term for row in rows], centers, lows, highs)
+    axes.set_xlabel((ratio or "estimate").capitalize())
     if ratio:
-        use_ratio_scale(axes)
+        _use_ratio_scale(axes)
     else:
         axes.locator_params(axis="x", nbins=5)
-    margin = axes.secondary_yaxis("right")
-    margin.set_ticks(places, ["no estimate" if np.isnan(center) else show(center, 3) for center in centers])
-    margin.spines["right"].set_visible(False)
     canvas.note(
         f"Lines are {100 * summary.conf_level:g}% confidence intervals. Each estimate is in its own term's units."
     )
@@ -41,7 +36,19 @@ def draw_coefficients(canvas: Canvas, summary: Summary) -> None:
         canvas.note("The intercept is not drawn.")
 
 
-def use_ratio_scale(axes: Axes) -> None:
+def draw_forest(axes: Axes, names: list[str], centers: list[float], lows: list[float], highs: list[float]) -> None:
+    """A line for each interval, from the top down, with its name on the left and its figure on the right."""
+    places = np.arange(len(names))
+    axes.hlines(places, lows, highs, color=BLUE, linewidth=2)
+    axes.plot(centers, places, "o", color=BLUE, markersize=7, markeredgecolor="white")
+    axes.set_yticks(places, distinct_labels(names, 38))
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    margin = axes.secondary_yaxis("right")
+    margin.set_ticks(places, ["no estimate" if np.isnan(center) else show(center, 3) for center in centers])
+    margin.spines["right"].set_visible(False)
+
+
+def _use_ratio_scale(axes: Axes) -> None:
     """Logarithmic, so that a half and a double are as far from 1, with ticks in plain figures."""
     axes.set_xscale("log")
     low, high = axes.get_xlim()

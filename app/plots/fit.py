@@ -59,7 +59,9 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
             )
             canvas.note("Ringed rows have under half weight in the robust fit.")
     if own_units(fitted.model.design).function:
-        canvas.note(f"{fitted.model.design.response} is transformed back, so the fit is the median.")
+        canvas.note(
+            f"{fitted.model.design.response} is transformed back, so the fit is the median if the errors are symmetric."
+        )
     if curves.held:
         canvas.note(f"Held fixed: {'; '.join(curves.held)}.")
     keys = group_keys(curves.groups)

@@ -7,11 +7,13 @@ from math import prod
 import numpy as np
 
 from app.arrays import Floats
-from app.errors import Problem, invalid_field, quote
+from app.errors import Problem, invalid_field
 from app.models.equation import write_mean
 from app.models.fitted import Fitted
+from app.models.model import require_own_columns
 from app.models.text import show
 from app.models.units import own_units
+from app.models.variables import find_variable, labels_of, level_values
 from app.prediction.forecast import forecast
 from app.schemas.fit import Variable
 from app.schemas.table import Kind
@@ -43,16 +45,17 @@ class Curves:
 
 def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = None, high: str | None = None) -> Curves:
     model, frame = fitted.model, fitted.sample.frame
+    require_own_columns(model, "Pictures of the fit")
     along = _axis_variable(model.variables, x_name)
     others = [variable for variable in model.variables if variable is not along]
     split = _split_by(others)
     groups, combinations = _groups(frame, split)
-    x = _shown(frame, along) if along else Column("category", np.zeros(len(frame)), ("All rows",))
+    x = labels_of(frame, along) if along else Column("category", np.zeros(len(frame)), ("All rows",))
     positions = _positions(x, groups, low, high)
     count, points = positions.shape
     values = {variable.name: np.repeat(row, points) for variable, row in zip(split, combinations, strict=True)}
     if along:
-        values[along.name] = (_level_values(frame, along)[positions.astype(int)] if along.levels else positions).ravel()
+        values[along.name] = (level_values(frame, along)[positions.astype(int)] if along.levels else positions).ravel()
     held = []
     for variable in others:
         if variable not in split:
@@ -88,11 +91,7 @@ def _axis_variable(variables: list[Variable], name: str | None) -> Variable | No
     if name is None:
         numeric = [variable for variable in variables if variable.levels is None and variable.min < variable.max]
         return numeric[0] if numeric else max(variables, key=lambda v: len(v.levels or ()), default=None)
-    for alike in (str.__eq__, lambda a, b: a.casefold() == b.casefold()):
-        if found := [variable for variable in variables if alike(variable.name, name)]:
-            return found[0]
-    known = f"Its variables are {quote(*(variable.name for variable in variables))}." if variables else "It has none."
-    raise Problem("unknown_column", f"The model has no variable {quote(name)}. {known}", column=name)
+    return find_variable(variables, name)
 
 
 def _split_by(variables: list[Variable]) -> list[Variable]:
@@ -105,28 +104,13 @@ def _split_by(variables: list[Variable]) -> list[Variable]:
     return split
 
 
-def _shown(frame: Frame, variable: Variable) -> Column:
-    column = frame.columns[variable.name]
-    if variable.levels is None:
-        return column
-    labels = column.as_category(variable.name).without_unused_levels()
-    return labels.with_levels(variable.levels) if set(variable.levels) == set(labels.levels) else labels
-
-
-def _level_values(frame: Frame, variable: Variable) -> Floats:
-    """For each level shown, the value that the stored column holds."""
-    labels = _shown(frame, variable)
-    rows = [np.argmax(labels.values == code) for code in range(len(labels.levels))]
-    return frame.columns[variable.name].values[rows]
-
-
 def _groups(frame: Frame, split: list[Variable]) -> tuple[Column, Floats]:
     """Each row's group, and (variables, groups) stored values."""
-    labels, codes = [_shown(frame, variable) for variable in split], np.zeros(len(frame))
+    labels, codes = [labels_of(frame, variable) for variable in split], np.zeros(len(frame))
     for column in labels:
         codes = codes * len(column.levels) + column.values
     names = tuple(", ".join(cell) for cell in product(*(column.levels for column in labels)))
-    return Column("category", codes, names), np.array(list(product(*(_level_values(frame, v) for v in split)))).T
+    return Column("category", codes, names), np.array(list(product(*(level_values(frame, v) for v in split)))).T
 
 
 def _positions(x: Column, groups: Column, low: str | None, high: str | None) -> Floats:
@@ -165,6 +149,6 @@ def _bound(field: str, text: str | None, x: Column, default: float) -> float:
 def _typical(frame: Frame, variable: Variable) -> tuple[float, str]:
     """A number's mean, or a category's reference level."""
     if variable.levels:
-        return _level_values(frame, variable)[0], _shown(frame, variable).levels[0]
+        return level_values(frame, variable)[0], labels_of(frame, variable).levels[0]
     mean = float(np.nanmean(frame.columns[variable.name].values))
     return mean, date_texts(np.array([np.floor(mean)]))[0] if variable.type == "date" else show(mean)

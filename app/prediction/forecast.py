@@ -1,6 +1,6 @@
 """What a model says about new rows: their fit, its intervals, and whether to trust them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import nan
 
@@ -8,21 +8,24 @@ import numpy as np
 
 from app.arrays import Floats, Mask
 from app.engine.supervision import checkpoint
-from app.errors import Problem, name_rows, quote
+from app.errors import quote
+from app.formula.evaluate import Scope
 from app.formula.references import columns_of
+from app.formula.selection import group_labels
+from app.models.estimates import Estimates
 from app.models.model import Model
-from app.models.observations import check_weights
+from app.models.observations import weights_of
 from app.notices import about_rows
+from app.prediction.usable import usable_rows
 from app.schemas.base import Notice
 from app.settings import Limits
-from app.spelling import option
 from app.stats.blocks import Block, Blocks
-from app.stats.glm.links import Link
 from app.stats.moments import EPSILON
-from app.tables.column import Column, Frame
+from app.tables.column import Frame
 from app.tables.source import TableSource
 from app.tables.table import Rows, Table
 
+_UNCERTAINTY = ("std_error", "conf_low", "conf_high", "pred_low", "pred_high")
 _UNDEFINED = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
 
 
@@ -39,18 +42,20 @@ class Forecast:
     warnings: list[Notice]
 
 
-def read_new_rows(model: Model, source: TableSource, optional: Iterable[str] = ()) -> tuple[Table, Rows, Frame]:
+def read_new_rows(
+    model: Model, source: TableSource, required: Sequence[str] = (), optional: Iterable[str] = ()
+) -> tuple[Table, Rows, Frame]:
     """The table, its data rows, and the columns that the model needs, typed as it knows them.
 
-    The columns of its weights, and the `optional` ones, are read if the table has them.
+    The columns of its weights, and the `optional` ones, are read if the table has them. The `required` must be there.
     """
-    names = [variable.name for variable in model.variables]
+    names = list(dict.fromkeys([*(variable.name for variable in model.variables), *required]))
     table = source.open(names)
-    weights = [] if model.spec.weights is None else [model.spec.weights]
+    weights = columns_of([model.weights], model.columns) if model.weights else []
     names += [name for name in (*weights, *optional) if table.has(name) and name not in names]
     labels = [name for name in names if model.columns[name].kind == "category"]
     # A program that sends rows in JSON expects a prediction for each, and no row can spoil another's.
-    rows = table.load(names, labels=labels, keep_totals=source.upload is None)
+    rows = table.load(names, labels=labels, keep_totals=source.upload is None and not required)
     return table, rows, rows.read_like(model.columns)
 
 
@@ -60,7 +65,9 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
     checkpoint(cells=len(frame) * max(width, 10))
     variables = design.evaluate(frame, limits)
     encoded, offset = design.encode(variables), design.offset(variables)
-    usable, warnings = _usable_rows(model, frame, variables, encoded, refuse_unknown)
+    groups = {text: group_labels(design.nodes[text], Scope(frame, design.learnt, limits)) for text in design.absorbed}
+    places = {effect.term: effect.locate(groups[effect.term]) for effect in estimates.absorbed}
+    usable, warnings = usable_rows(model, frame, variables | groups, encoded | places, refuse_unknown=refuse_unknown)
     matrix = Blocks(
         len(frame), width, lambda rows, count: Block(rows, design.matrix(encoded, rows, count), np.empty(0))
     )
@@ -70,43 +77,47 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
         return np.array([found.values, found.std_errors, np.square(found.coordinates).sum(axis=1), found.estimable])
 
     eta, std_error, leverage, estimable = matrix.stack(combine)
-    if len(estimates.basis.aliased):
-        warnings += about_rows("not_estimable", frame.rows[usable & (estimable == 0)], why_not_estimable(model))
+    if design.absorbed:
+        effects, estimable = _absorbed_effects(estimates, places, matrix)
+        eta, std_error = eta + effects, np.full(len(frame), nan)
+    if len(estimates.basis.aliased) or design.absorbed:
+        warnings += about_rows("not_estimable", frame.rows[usable & (estimable == 0)], model.why_not_estimable)
         usable &= estimable == 1
     eta += offset
     eta[~usable] = std_error[~usable] = nan
-    intervals = _linear_intervals if model.spec.is_linear else _generalised_intervals
-    numbers = intervals(model, frame, eta, std_error, estimates.covariance.critical_value(level), usable, warnings)
+    margin = estimates.covariance.critical_value(level) * std_error
+    if design.absorbed:
+        numbers = {"fit": model.family.link.inverse(eta)} | dict.fromkeys(_UNCERTAINTY, std_error)
+        message = "The uncertainty of absorbed effects is not estimated, so these predictions have no intervals."
+        warnings.append(Notice(code="undefined_statistic", message=message))
+    elif model.spec.is_linear:
+        noise = model.measures.sigma / np.sqrt(_new_weights(model, frame, usable, warnings, limits))
+        wide_margin = estimates.covariance.critical_value(level) * np.hypot(std_error, noise)
+        numbers = _linear_intervals(model, frame, eta, std_error, (margin, wide_margin), warnings)
+    else:
+        numbers = _generalised_intervals(model, frame, eta, std_error, margin, warnings)
     extrapolation = _extrapolation(model, frame, leverage, usable, warnings)
     return Forecast(level, numbers, eta, extrapolation, matrix, offset, warnings)
 
 
-def why_not_estimable(model: Model) -> str:
-    if model.estimates.infinite:
-        return "this combination of values rests on a coefficient that separation leaves without an estimate."
-    return "the fit has aliased terms, and this combination of values was never seen, so it has no prediction."
-
-
-def on_response_scale(link: Link, eta: Floats, std_error: Floats, margin: Floats) -> dict[str, Floats]:
-    """The mean, its standard error by the delta method, and the link's interval mapped back."""
-    eta = np.where(eta > link.lowest, eta, nan)
-    ends = link.inverse(np.maximum(eta - margin, link.lowest)), link.inverse(eta + margin)
-    return {
-        "fit": link.inverse(eta),
-        "std_error": std_error * np.abs(link.at(eta).slope),
-        "conf_low": np.minimum(*ends),
-        "conf_high": np.maximum(*ends),
-    }
+def _absorbed_effects(estimates: Estimates, places: dict[str, Floats], matrix: Blocks) -> tuple[Floats, Floats]:
+    """Their sum for each row, and 1 where that and the slopes together give the same under any solution."""
+    free_slopes = np.zeros(matrix.width) if estimates.free_slopes is None else estimates.free_slopes
+    total, drift = np.zeros(matrix.height), matrix.stack(lambda block: block.x @ free_slopes)
+    size = np.abs(drift) + 1
+    for effect in estimates.absorbed:
+        at = np.nan_to_num(places[effect.term]).astype(np.intp)
+        total, drift = total + effect.values[at], drift + effect.freedom[at]
+    return total, (np.abs(drift) < 1e-6 * size).astype(float)
 
 
 def _linear_intervals(
-    model: Model, frame: Frame, fit: Floats, std_error: Floats, critical: float, usable: Mask, warnings: list[Notice]
+    model: Model, frame: Frame, fit: Floats, std_error: Floats, margins: tuple[Floats, Floats], warnings: list[Notice]
 ) -> dict[str, Floats]:
-    noise = model.measures.sigma / np.sqrt(_new_weights(model, frame, usable, warnings))
-    margin, wide_margin = critical * std_error, critical * np.hypot(std_error, noise)
+    margin, wide_margin = margins
     if not np.isfinite(np.abs(fit) + wide_margin).all():
         undefined = ~np.isfinite(np.abs(fit) + margin) | np.isinf(np.abs(fit) + wide_margin)
-        warnings += about_rows("undefined_statistic", frame.rows[usable & undefined], _UNDEFINED)
+        warnings += about_rows("undefined_statistic", frame.rows[~np.isnan(fit) & undefined], _UNDEFINED)
     if model.spec.std_errors != "classical":
         message = "Prediction intervals assume one error variance for all rows, whatever the standard errors allow for."
         warnings.append(Notice(code="constant_variance_assumed", message=message))
@@ -115,9 +126,9 @@ def _linear_intervals(
 
 
 def _generalised_intervals(
-    model: Model, frame: Frame, eta: Floats, std_error: Floats, critical: float, usable: Mask, warnings: list[Notice]
+    model: Model, frame: Frame, eta: Floats, std_error: Floats, margin: Floats, warnings: list[Notice]
 ) -> dict[str, Floats]:
-    numbers = on_response_scale(model.family.link, eta, std_error, critical * std_error)
+    numbers, usable = model.family.link.with_interval(eta, std_error, margin), ~np.isnan(eta)
     impossible = usable & ~(numbers["fit"] >= model.family.distribution.lowest_mean)
     message = f"under the {model.spec.link} link the terms give no mean that a {model.spec.family} response can have."
     warnings += about_rows("undefined_statistic", frame.rows[impossible], message)
@@ -126,37 +137,14 @@ def _generalised_intervals(
     return numbers | dict.fromkeys(("pred_low", "pred_high"), np.full(len(eta), nan))
 
 
-def _usable_rows(
-    model: Model, frame: Frame, variables: dict[str, Column], encoded: dict[str, Floats], refuse_unknown: bool
-) -> tuple[Mask, list[Notice]]:
-    missing, unknown, warnings = np.zeros(len(frame), dtype=bool), np.zeros(len(frame), dtype=bool), []
-    for text, column in variables.items():
-        gaps = np.isnan(column.values if column.values.ndim == 1 else column.values[:, 0])
-        missing |= gaps
-        levels = model.design.factors[text].levels if text in encoded else None
-        if levels and (unseen := np.isnan(encoded[text]) & ~gaps).any():
-            labels = column.take(unseen).as_category(text).without_unused_levels().levels
-            rows, name = frame.rows[unseen], next(iter(columns_of([model.design.nodes[text]], frame.columns)), None)
-            message = f"{text} is {quote(*labels)}, which the model has not seen. It knows {quote(*levels)}."
-            if refuse_unknown:
-                detail = f"In {name_rows(rows)}, {message} Correct it, or send {option('on_unknown_level', 'null')}."
-                raise Problem("unknown_level", detail, column=name, term=text, rows=rows)
-            warnings += about_rows("unknown_level", rows, message, name)
-            unknown |= unseen
-    if missing.any():
-        gaps_in = [name for name, column in frame.columns.items() if np.isnan(column.values[missing]).any()]
-        message = f"a value is missing in {quote(*gaps_in)}, so there is no prediction."
-        warnings += about_rows("rows_dropped", frame.rows[missing], message, next(iter(gaps_in), None))
-    return ~(missing | unknown), warnings
-
-
-def _new_weights(model: Model, frame: Frame, usable: Mask, warnings: list[Notice]) -> Floats | float:
-    if (name := model.spec.weights) is None:
+def _new_weights(model: Model, frame: Frame, usable: Mask, warnings: list[Notice], limits: Limits) -> Floats | float:
+    if model.weights is None:
         return 1.0
-    weights = frame.columns[name].values if name in frame.columns else np.full(len(frame), nan)
-    check_weights(name, weights, frame.rows)
-    message = f"a weighted model's prediction interval needs a positive weight in the column {quote(name)}."
-    warnings += about_rows("weights_needed", frame.rows[usable & ~(weights > 0)], message, name)
+    names, weights = columns_of([model.weights], model.columns), np.full(len(frame), nan)
+    if set(names) <= frame.columns.keys():
+        weights = weights_of(model.weights, Scope(frame, model.design.learnt, limits))
+    message = f"a weighted model's prediction interval needs a positive weight, from the column {quote(*names)}."
+    warnings += about_rows("weights_needed", frame.rows[usable & ~(weights > 0)], message, next(iter(names), None))
     return np.where(weights > 0, weights, nan)
 
 
@@ -171,7 +159,7 @@ def _extrapolation(model: Model, frame: Frame, leverage: Floats, usable: Mask, w
             ):
                 outside |= beyond & usable
                 names.append(variable.name)
-    if model.spec.weights is None and model.spec.is_linear:  # Otherwise the coordinates are weighted.
+    if model.spec.weights is None and model.spec.is_linear and not model.design.absorbed:
         outside |= usable & (
             leverage > estimates.max_leverage * (1 + 1e-9 + 1000 * EPSILON * estimates.basis.condition)
         )

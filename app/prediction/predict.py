@@ -26,8 +26,8 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
     found, restored = _forecast(model, frame, request, source.limits)
     back: Iterable[BackTransformed | None] = repeat(None)
     if restored:
-        triples = zip(*(values.tolist() for values in restored.values()), strict=True)
-        back = (BackTransformed(fit=fit, pred_low=low, pred_high=high) for fit, low, high in triples)
+        rows = zip(*(values.tolist() for values in restored.values()), strict=True)
+        back = (BackTransformed(fit=fit, pred_low=low, pred_high=high, mean=mean) for fit, low, high, mean in rows)
     numbers = zip(*(values.tolist() for values in (*found.numbers.values(), found.eta)), strict=True)
     predictions: list[Prediction] = [
         {
@@ -75,12 +75,13 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
 def _forecast(
     model: Model, frame: Frame, request: PredictRequest, limits: Limits
 ) -> tuple[Forecast, dict[str, Floats]]:
-    """With a log or root response, also the fit and the prediction interval in the column's own units."""
+    """With a log or root response, also the fit, its interval and the mean in the column's own units."""
     level = request.conf_level or model.spec.conf_level
     found = forecast(model, frame, level, limits, refuse_unknown=request.on_unknown_level == "error")
     if not (units := own_units(model.design)).function:
         return found, {}
     restored = {name: units.restore(found.numbers[name]) for name in ("fit", "pred_low", "pred_high")}
+    restored["mean"] = units.mean(found.numbers["fit"], model.measures.smearing)
     overflows = np.isinf(restored["fit"]) | np.isinf(restored["pred_high"])
     message = "transformed back, the prediction is too large for a floating-point number."
     found.warnings.extend(about_rows("undefined_statistic", frame.rows[overflows], message))

@@ -9,7 +9,7 @@ from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope
 from app.formula.operators import logical, number
 from app.formula.references import columns_of
-from app.formula.syntax import Node, name_node
+from app.formula.syntax import Node
 from app.models.equation import write_mean
 from app.models.fitted import Fitted
 from app.models.model import Model
@@ -46,7 +46,9 @@ def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
     frame = fitted.sample.frame
     positions = frame.locate(np.arange(1, fitted.model.origin.total_rows + 1))
     draw = _simulate(fitted.model, frame, request, fitted.limits)
-    dropped = fitted.model.warnings_of("rows_dropped")
+    dropped = fitted.model.warnings_of("rows_dropped", "singletons_dropped")
+    if (counts := fitted.model.spec.frequency) is not None:  # Each copy of a row has its own draw.
+        return Draw(draw.columns | {counts: number(np.ones(len(frame)))}, draw.seed, dropped + draw.warnings)
     columns = {name: column.at(positions) for name, column in draw.columns.items()}
     return Draw(columns, draw.seed, dropped + draw.warnings)
 
@@ -54,7 +56,7 @@ def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
 def simulate_rows(model: Model, source: TableSource, request: ResponsesRequest) -> Draw:
     response = model.design.nodes[model.design.response]
     counts = columns_of([response], model.columns) if response.is_call("cbind") else []
-    table, _, frame = read_new_rows(model, source, counts)
+    table, _, frame = read_new_rows(model, source, optional=counts)
     draw = _simulate(model, frame, request, table.limits)
     return Draw(draw.columns, draw.seed, table.warnings + draw.warnings, table.source)
 
@@ -108,15 +110,16 @@ def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) 
             raise Problem("unknown_column", detail, column=absent[0])
         return Scope(frame, model.design.learnt, limits).variable(node).values
 
+    if response.is_call("cbind"):
+        return np.asarray(np.round(needed(response).sum(axis=1)))
+    if model.weights and model.family.is_binomial and spec.event is None:
+        return np.round(needed(model.weights))
     if model.family.distribution.is_discrete:
-        is_share = model.family.is_binomial and spec.event is None and spec.weights is not None
-        if response.is_call("cbind"):
-            return np.asarray(np.round(needed(response).sum(axis=1)))
-        return np.round(needed(name_node(spec.weights or ""))) if is_share else np.ones(len(frame))
+        return np.ones(len(frame))
     sigma = sigma if sigma is not None else measures.sigma if spec.is_linear else measures.dispersion**0.5
     if np.isnan(sigma):
         raise invalid_field("sigma", "the model has no residual degrees of freedom, so send one.")
-    weights = np.ones(len(frame)) if spec.weights is None else needed(name_node(spec.weights))
+    weights = np.ones(len(frame)) if model.weights is None else needed(model.weights)
     return weights / sigma / sigma
 
 

@@ -23,7 +23,7 @@ def _as_label(value: object) -> object:
 
 class FitRequest(TableRequest):
     formula: str | None = None
-    """The model in R's formula language, such as `log(y) ~ x + group`."""
+    """The model in R's formula language, such as `log(y) ~ x + group`. Effects after a `|` are absorbed."""
     response: str | None = None
     """Instead of a formula: the column to explain."""
     predictors: list[str] | None = None
@@ -35,7 +35,9 @@ class FitRequest(TableRequest):
     subset: str | None = None
     """Use only the rows that meet this condition, such as `sex == "M" & height > 160`."""
     weights: str | None = None
-    """A column of precision weights. A row of weight zero is not used."""
+    """Precision weights: a column, or an expression such as `1 / sd^2`. A row of weight zero is not used."""
+    frequency: str | None = None
+    """A column of counts. The answer is that of the rows repeated so often."""
     family: FamilyName = "gaussian"
     """`binomial` for a yes or no, `poisson` or `negative_binomial` for a count, `gamma` for a positive amount."""
     link: LinkName | None = None
@@ -48,7 +50,7 @@ class FitRequest(TableRequest):
     std_errors: StdErrors = "classical"
     """`hc0` to `hc3` allow for unequal variance, `cluster` for grouped rows, `newey_west` for a time series."""
     cluster: str | None = None
-    """With `std_errors: cluster`: the column that names each row's cluster."""
+    """With `std_errors: cluster`: the column that names each row's cluster, or two as in `firm + year`."""
     lags: Annotated[int, Field(ge=0)] | None = None
     """With `std_errors: newey_west`: how many rows apart errors may be related. By default floor(4 (n/100)^(2/9))."""
     time: str | None = None
@@ -135,7 +137,14 @@ class Variable(Shape):
     max: Number = nan
     """The largest value fitted."""
     levels: list[str] | None = None
-    """The categories, the reference first."""
+    """The categories, the reference first. Empty for an absorbed effect with over 1,000."""
+
+
+class Absorbed(Shape):
+    term: str
+    """The groups."""
+    levels: int
+    """How many there are."""
 
 
 class ModelHeader(Shape):
@@ -169,7 +178,9 @@ class Summary(TableResult, ModelHeader):
     subset: str | None
     """The condition that chose the rows."""
     weights: str | None
-    """The column of weights."""
+    """The weights."""
+    frequency: str | None
+    """The column of counts."""
     cluster: str | None
     """The column of clusters."""
     time: str | None
@@ -192,6 +203,10 @@ class Summary(TableResult, ModelHeader):
     """The share of the variation explained; measured from zero without an intercept."""
     adj_r_squared: Number
     """R squared, adjusted for the number of coefficients."""
+    within_r_squared: Number
+    """With absorbed effects: the share that the terms explain of the variation that the effects leave."""
+    absorbed: list[Absorbed]
+    """The effects after the formula's `|`."""
     sigma: Number
     """The residual standard error; for a robust fit, the robust scale."""
     rss: Number

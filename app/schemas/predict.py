@@ -22,11 +22,13 @@ class PredictRequest(TableRequest):
 @with_config(use_attribute_docstrings=True)
 class BackTransformed(TypedDict):
     fit: Number
-    """The median, in the column's own units."""
+    """The fit in the column's own units. It is the median if the errors are symmetric, and is not the mean."""
     pred_low: Number
     """The lower end of the prediction interval."""
     pred_high: Number
     """The upper end of the prediction interval."""
+    mean: Number
+    """The mean, by Duan's smearing. It assumes that the errors are alike in all rows."""
 
 
 @with_config(use_attribute_docstrings=True)

@@ -18,8 +18,8 @@ class SummaryQuery(Options):
     """The level of the intervals. By default the model's."""
     intervals: Literal["wald", "profile"] = "wald"
     """`profile` gives a generalised model's likelihood intervals, as R's `confint`: better in small samples."""
-    format: Literal["json", "text"] = "json"
-    """`text` is a table to read in a terminal."""
+    format: Literal["json", "text", "csv"] = "json"
+    """`text` is a table to read in a terminal, and `csv` has the coefficients."""
 
 
 class DiagnosticsQuery(Options):

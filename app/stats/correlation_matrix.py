@@ -8,7 +8,6 @@ import scipy
 
 from app.arrays import Floats, Ints, Mask
 from app.engine.supervision import checkpoint
-from app.schemas.matrix import Adjustment
 from app.stats.blocks import Block, Blocks
 from app.stats.correlation import Association, pearson, ranks
 from app.stats.moments import centred, norms
@@ -123,18 +122,3 @@ def cluster_order(r: Floats) -> Ints:
     """Complete linkage on 1 - r; a pair with no correlation counts as unrelated."""
     distances = 1 - np.nan_to_num(r[np.triu_indices(len(r), 1)])
     return np.asarray(scipy.cluster.hierarchy.leaves_list(scipy.cluster.hierarchy.linkage(distances, "complete")))
-
-
-def adjust(p_values: Floats, method: Adjustment) -> Floats:
-    """Holm (1979), Bonferroni, or Benjamini and Hochberg (1995). NaN is no test, and does not count."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    ordered, count = p_values[order], len(order)
-    if method == "holm":
-        ordered = np.maximum.accumulate(ordered * np.arange(count, 0, -1))
-    elif method == "bh":
-        ordered = np.minimum.accumulate((ordered * count / np.arange(1, count + 1))[::-1])[::-1]
-    elif method == "bonferroni":
-        ordered = ordered * count
-    adjusted = p_values.copy()
-    adjusted[order] = np.minimum(ordered, 1)
-    return adjusted

@@ -47,6 +47,15 @@ def clustered(blocks: Blocks, basis: Basis, clusters: Ints) -> Floats:
     return totals.T @ totals
 
 
+def without_negative_variances(covariance: Floats, basis: Basis) -> Floats:
+    """A difference of covariances may have negative eigenvalues. Those of the coefficients' become zero."""
+    if np.linalg.eigvalsh(covariance).min() >= 0:
+        return covariance
+    values, vectors = np.linalg.eigh(basis.to_estimates @ covariance @ basis.to_estimates.T)
+    kept = np.linalg.solve(basis.to_estimates, vectors * np.sqrt(np.maximum(values, 0)))
+    return np.asarray(kept @ kept.T)
+
+
 def newey_west(blocks: Blocks, basis: Basis, lags: int) -> Floats:
     """Newey and West (1987), on rows in time order. Bartlett's weights are the overlap of moving sums."""
     total, recent = np.zeros((basis.rank, basis.rank)), np.zeros((lags + 1, basis.rank))

@@ -14,6 +14,7 @@ from sqlalchemy.exc import IntegrityError
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote
 from app.models import record
+from app.models.fit import lacks_smearing, with_smearing
 from app.models.fitted import Fitted, Sample
 from app.models.model import ID_PATTERN, Model
 from app.models.summary import header_of
@@ -167,6 +168,8 @@ class Models:
     def _decode(self, model_id: str, stored: bytes, format: int) -> Model:
         checkpoint(cells=len(stored) / 8)
         model = record.decode_model(stored, format)
+        if lacks_smearing(model):
+            model = with_smearing(model, self.sample(model).residuals)
         if len(stored) <= _CACHED_BYTES:
             with self._cache_lock:
                 self._cache[model_id] = model, len(stored)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from app.arrays import Floats, Ints, Mask
 from app.errors import Problem, quote
@@ -66,27 +67,28 @@ class Column:
             return self
         if self.kind == "logical":
             return Column("category", self.values, LOGICAL_LEVELS)
-        present = ~np.isnan(self.values)
-        distinct, codes = np.unique(self.values[present], return_inverse=True)
+        distinct, values = distinct_values(self.values)
         if np.any(np.abs(distinct) >= LARGEST_EXACT):
             raise Problem(
                 "ambiguous_value",
                 f"{quote(name)} holds numbers too long to be told apart as categories. Send them as text.",
                 column=name,
             )
+        if self.kind == "number" and (distinct == np.rint(distinct)).all():
+            return Column("category", values, tuple(map(str, distinct.astype(np.int64).tolist())))
         labels = date_texts(distinct) if self.kind == "date" else [number_label(value) for value in distinct.tolist()]
-        values = np.full(self.values.shape, np.nan)
-        values[present] = codes
         # Numbers that print alike, such as 0.1 + 0.2 and 0.3, are one category.
         return Column("category", values, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
 
     def with_levels(self, levels: Sequence[str]) -> "Column":
         """The column recoded to `levels`; any other label becomes missing."""
+        if levels == self.levels and len(set(levels)) == len(levels):
+            return self
         position = {level: index for index, level in enumerate(levels)}
         return Column("category", self.look_up([position.get(own, np.nan) for own in self.levels]), tuple(levels))
 
     def without_unused_levels(self) -> "Column":
-        used = np.unique(self.values[~np.isnan(self.values)])
+        used = np.flatnonzero(np.bincount(self.values[~np.isnan(self.values)].astype(np.intp)))
         return self if len(used) == len(self.levels) else self.with_levels([self.levels[int(code)] for code in used])
 
     def look_up(self, by_level: Sequence[float] | Floats) -> Floats:
@@ -132,6 +134,16 @@ class Frame:
         for name in names:
             missing |= np.isnan(self.columns[name].values)
         return ~missing
+
+
+def distinct_values(values: Floats) -> tuple[Floats, Floats]:
+    """Those that occur, in order, and each value's position among them; NaN where it is missing."""
+    # Hashing the rows and sorting what is distinct is several times as fast as sorting the rows.
+    encoded = pa.array(np.ravel(values) + 0.0).dictionary_encode()
+    found = encoded.dictionary.to_numpy()
+    distinct, places = np.unique(found, return_inverse=True)
+    positions = np.where(np.isnan(found), np.nan, places)[encoded.indices.to_numpy()]
+    return distinct[~np.isnan(distinct)], positions.reshape(np.shape(values))
 
 
 def number_label(value: float) -> str:

@@ -10,6 +10,7 @@ from app.operations import pictures
 from app.schemas.correlation import ScatterRequest
 from app.schemas.matrix import MatrixRequest
 from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureFormat
+from app.schemas.questions import EffectsRequest, MeansRequest
 
 router = new_router("Pictures")
 
@@ -38,6 +39,20 @@ _PICTURE: dict[str, Any] = {"response_class": Response, "responses": also(*pictu
 async def model_plot(call: Call, id: ModelId, kind: Kind, query: Annotated[ModelPlotQuery, Query()]) -> Response:
     """The fit with its bands, the diagnostic plots of R's `plot.lm`, residuals in order, or the coefficients."""
     return await call.answer(pictures.plot_model, id, kind, query)
+
+
+@router.post("/fit/{id}/means/plot", operation_id="plotMeans", summary="Draw adjusted means", **_PICTURE)
+async def means_plot(call: Call, id: ModelId, body: MeansRequest, query: Annotated[PictureFormat, Query()]) -> Response:
+    """The means with their intervals, and any comparisons beside them."""
+    return await call.answer(pictures.plot_means, id, body, query)
+
+
+@router.post("/fit/{id}/effects/plot", operation_id="plotEffects", summary="Draw average effects", **_PICTURE)
+async def effects_plot(
+    call: Call, id: ModelId, body: EffectsRequest, query: Annotated[PictureFormat, Query()]
+) -> Response:
+    """The effects with their intervals."""
+    return await call.answer(pictures.plot_effects, id, body, query)
 
 
 @router.get("/fit/{id}/report", operation_id="getReport", summary="Write a model's report", response_class=HTMLResponse)

@@ -8,6 +8,7 @@ from app.api.route import new_router
 from app.operations import prediction
 from app.schemas.predict import Predictions, PredictRequest
 from app.schemas.queries import TableFormat
+from app.schemas.scores import CrossValidation, CrossValidationRequest, Evaluation, EvaluationRequest
 from app.schemas.simulate import NormalRequest, ResponsesRequest, Simulation
 
 router = new_router("Regression")
@@ -24,6 +25,18 @@ async def predict(call: Call, body: PredictRequest, format: TableFormat = "json"
     if call.is_small and format == "json" and (model := prediction.instant_model(call.context, body)):
         return call.answer_now(prediction.predict, body, format, model)
     return await call.answer(prediction.predict, body, format, None)
+
+
+@router.post("/fit/{id}/evaluate", operation_id="evaluate", summary="Score a model on other rows")
+async def evaluate(call: Call, id: ModelId, body: EvaluationRequest) -> Evaluation:
+    """How well the model predicts a table that holds the response."""
+    return await call.run(prediction.evaluate_model, id, body)
+
+
+@router.post("/fit/cross-validate", operation_id="crossValidate", summary="Cross-validate a formula")
+async def cross_validate(call: Call, body: CrossValidationRequest) -> CrossValidation:
+    """Each row is predicted by a fit without its fold. Nothing is stored."""
+    return await call.run(prediction.cross_validate_formula, body)
 
 
 @simulation_router.post("/simulate", operation_id="simulate", summary="Draw correlated normal data", **_TABLE)

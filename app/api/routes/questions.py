@@ -9,15 +9,25 @@ from app.operations import questions
 from app.schemas.anova import Anova, Comparison, ComparisonRequest
 from app.schemas.diagnostics import Diagnostics
 from app.schemas.fit import Summary
-from app.schemas.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery
+from app.schemas.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery, TableFormat
+from app.schemas.questions import (
+    CovarianceMatrix,
+    Effects,
+    EffectsRequest,
+    Hypotheses,
+    HypothesesRequest,
+    Means,
+    MeansRequest,
+)
 
 router = new_router("Regression")
 
 _SUMMARY: dict[str, Any] = {
     "summary": "Read a model's summary",
     "response_model": Summary,
-    "responses": also("text/plain"),
+    "responses": also("text/plain", "text/csv"),
 }
+_CSV: dict[str, Any] = {"responses": also("text/csv")}
 
 
 @router.get("/fit/{id}", operation_id="getModel", **_SUMMARY)
@@ -49,3 +59,41 @@ async def anova(call: Call, id: ModelId, query: Annotated[AnovaQuery, Query()]) 
 async def compare(call: Call, body: ComparisonRequest) -> Comparison:
     """As R's `anova(m1, m2, …)`: each model is tested against the next smaller one."""
     return await call.run(questions.compare, body)
+
+
+@router.get(
+    "/fit/{id}/covariance",
+    operation_id="getCovariance",
+    summary="Read the coefficients' covariance",
+    response_model=CovarianceMatrix,
+    **_CSV,
+)
+async def covariance(call: Call, id: ModelId, format: TableFormat = "json") -> Response:
+    """As R's `vcov`, under the model's `std_errors`."""
+    return await call.answer(questions.get_covariance, id, format)
+
+
+@router.post(
+    "/fit/{id}/test", operation_id="testHypotheses", summary="Test hypotheses", response_model=Hypotheses, **_CSV
+)
+async def hypotheses(call: Call, id: ModelId, body: HypothesesRequest, format: TableFormat = "json") -> Response:
+    """As `car::linearHypothesis`, and `car::deltaMethod` where they are not linear."""
+    return await call.answer(questions.judge, id, body, format)
+
+
+@router.post("/fit/{id}/means", operation_id="getMeans", summary="Compare adjusted means", response_model=Means, **_CSV)
+async def means(call: Call, id: ModelId, body: MeansRequest, format: TableFormat = "json") -> Response:
+    """As `emmeans`: other categories are averaged with equal weights, and other numbers held at their means."""
+    return await call.answer(questions.means, id, body, format)
+
+
+@router.post(
+    "/fit/{id}/effects",
+    operation_id="getEffects",
+    summary="Average each variable's effect",
+    response_model=Effects,
+    **_CSV,
+)
+async def effects(call: Call, id: ModelId, body: EffectsRequest, format: TableFormat = "json") -> Response:
+    """As `marginaleffects::avg_slopes`: the change in the predicted response, averaged over the rows used."""
+    return await call.answer(questions.effects, id, body, format)

@@ -4,15 +4,19 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
-from app.formula.functions import arithmetic, bases, categories, learnt_values
+from app.formula.functions import arithmetic, bases, categories, choices, dates, intervals, learnt_values, splines
 from app.formula.functions.function import Function
 from app.formula.syntax import Node
 
 FUNCTIONS: dict[str, Function[Any]] = {
     **arithmetic.FUNCTIONS,
+    **choices.FUNCTIONS,
+    **dates.FUNCTIONS,
     **learnt_values.FUNCTIONS,
     **bases.FUNCTIONS,
+    **splines.FUNCTIONS,
     **categories.FUNCTIONS,
+    **intervals.FUNCTIONS,
 }
 
 
@@ -26,8 +30,25 @@ def makes_labels(node: Node) -> bool:
     return node.kind == "call" and FUNCTIONS[node.value].makes_labels
 
 
+def label_arguments(node: Node) -> list[Node]:
+    """The arguments that the node takes as categories."""
+    given = arguments(node) if makes_labels(node) else {}
+    return [value for name, value in given.items() if name == "x" or name.startswith("#")]
+
+
+def labelled_by(node: Node) -> Node:
+    """The expression inside any calls, such as factor(), that keep its labels."""
+    while node.kind == "call" and FUNCTIONS[node.value].keeps_labels(arguments(node)):
+        node = arguments(node)["x"]
+    return node
+
+
+def function_of(call_text: str) -> Function[Any] | None:
+    return FUNCTIONS.get(call_text.partition("(")[0].rpartition("::")[2])
+
+
 def _adapter(call_text: str) -> TypeAdapter[Any]:
-    function = FUNCTIONS.get(call_text.partition("(")[0])
+    function = function_of(call_text)
     if function is None or function.state is None:
         raise ValueError("no such function learns anything")
     return function.state_adapter

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from app.arrays import Floats
+from app.errors import Problem, quote
 from app.formula.functions.function import Call, Function
 from app.formula.operators import logical, number
 from app.formula.syntax import Node
+from app.tables.cells.numbers import parse_numbers
 from app.tables.column import Column
 
 Transform = Callable[[Floats], Floats]
@@ -18,6 +21,7 @@ Transform = Callable[[Floats], Floats]
 @dataclass
 class Elementwise(Function[None]):
     forward: Transform
+    slope: Transform | None = None  # None for a function that moves in steps.
     back: Transform | None = None
 
     def apply(self, call: Call, state: None) -> Column:
@@ -25,6 +29,9 @@ class Elementwise(Function[None]):
 
     def inverse(self, given: dict[str, Node]) -> Transform | None:
         return self.back
+
+    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+        return {"x": self.slope(call.numbers())} if self.slope else {}
 
 
 class Log(Function[None]):
@@ -41,10 +48,52 @@ class Log(Function[None]):
             return None
         return lambda values: np.exp(values * np.log(float(base.value)))
 
+    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+        return {"x": 1 / (call.numbers() * np.log(call.number("base", np.e)))}
+
+
+class Round(Function[None]):
+    parameters = ("x", "digits")
+
+    def apply(self, call: Call, state: None) -> Column:
+        """To the nearer candidate, as R's help has it, so 0.15 gives 0.1. A tie goes to the even digit."""
+        x, digits = call.numbers(), round(float(np.clip(call.number("digits", default=0), -300, 300)))
+        scaled = x * 10.0**digits
+        below, above = (
+            end(scaled) / 10.0**digits if digits > 0 else end(scaled) * 10.0**-digits for end in (np.floor, np.ceil)
+        )
+        goes_up = (above - x < x - below) | ((above - x == x - below) & (np.floor(scaled) % 2 == 1))
+        return number(np.where(np.abs(scaled) < 1e15, np.where(goes_up, above, below), x))
+
 
 class AsIs(Function[None]):
     def apply(self, call: Call, state: None) -> Column:
         return call.column()
+
+    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+        return {"x": np.ones(call.rows)}
+
+
+class AsNumeric(AsIs):
+    def apply(self, call: Call, state: None) -> Column:
+        """A category gives the number that its label spells, where R would give the level's position."""
+        column = call.column()
+        if column.kind != "category":
+            return number(column.values)
+        values = column.look_up(parse_numbers(pa.array(column.levels, pa.string()), "."))
+        if (words := np.isnan(values) & ~np.isnan(column.values)).any():
+            found = column.take(np.flatnonzero(words)).without_unused_levels().levels if words.ndim else column.levels
+            detail = (
+                f"{call.node.text} reads labels as numbers, and never takes a level's position, but finds "
+                f"{quote(*found)}. Give each its number with ifelse(), or fit ordered() for a trend."
+            )
+            raise Problem("non_numeric_column", detail, term=call.node.text)
+        return number(values)
+
+
+class AsInteger(Function[None]):
+    def apply(self, call: Call, state: None) -> Column:
+        return number(np.trunc(AsNumeric().apply(call, state).values))
 
 
 class IsMissing(Function[None]):
@@ -67,15 +116,23 @@ class Items(Function[None]):
 FUNCTIONS: dict[str, Function[Any]] = {
     "I": AsIs(),
     "log": Log(),
-    "log2": Elementwise(np.log2, np.exp2),
-    "log10": Elementwise(np.log10, lambda values: 10**values),
-    "log1p": Elementwise(np.log1p, np.expm1),
-    "exp": Elementwise(np.exp),
-    "sqrt": Elementwise(np.sqrt, lambda values: np.maximum(values, 0) ** 2),
-    "abs": Elementwise(np.abs),
-    "sin": Elementwise(np.sin),
-    "cos": Elementwise(np.cos),
-    "offset": Elementwise(np.asarray),
+    "log2": Elementwise(np.log2, lambda x: 1 / (x * np.log(2)), np.exp2),
+    "log10": Elementwise(np.log10, lambda x: 1 / (x * np.log(10)), lambda values: 10**values),
+    "log1p": Elementwise(np.log1p, lambda x: 1 / (1 + x), np.expm1),
+    "exp": Elementwise(np.exp, np.exp),
+    "sqrt": Elementwise(np.sqrt, lambda x: 0.5 / np.sqrt(x), lambda values: np.maximum(values, 0) ** 2),
+    "abs": Elementwise(np.abs, np.sign),
+    "sin": Elementwise(np.sin, np.cos),
+    "cos": Elementwise(np.cos, lambda x: -np.sin(x)),
+    "tanh": Elementwise(np.tanh, lambda x: np.cosh(x) ** -2),
+    "asinh": Elementwise(np.arcsinh, lambda x: 1 / np.hypot(1, x)),
+    "sign": Elementwise(np.sign),
+    "floor": Elementwise(np.floor),
+    "ceiling": Elementwise(np.ceil),
+    "round": Round(),
+    "as.numeric": AsNumeric(),
+    "as.integer": AsInteger(),
+    "offset": Elementwise(np.asarray, np.ones_like),
     "is.na": IsMissing(),
     "c": Items(),
 }

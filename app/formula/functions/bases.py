@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Polynomial
 
+from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.functions.function import Call, Function, Powers
@@ -46,6 +47,14 @@ class Poly(Function[Polynomials]):
         if state.orthonormal is None:
             return number(x[:, None] ** np.arange(1.0, state.degree + 1))
         return number(np.array(state.orthonormal.at(x)).T)
+
+    def derivatives(self, call: Call, state: Polynomials) -> dict[str, Floats]:
+        x, powers = call.numbers(), np.arange(1.0, state.degree + 1)
+        if state.orthonormal is None:
+            return {"x": powers * x[:, None] ** (powers - 1)}
+        # A complex step takes no difference, and so loses no digits (Squire and Trapp 1998).
+        step = 1e-20 * state.orthonormal.norms[1]
+        return {"x": np.array(state.orthonormal.at(x + step * 1j)).T.imag / step}
 
     def powers(self, state: Polynomials) -> Powers:
         if (basis := state.orthonormal) is None:

@@ -3,11 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+import pyarrow as pa
+
 from app.errors import Problem, quote
-from app.formula.functions.function import Call, Function
+from app.formula.functions.function import Call, Function, label_of
+from app.formula.syntax import Node
+from app.settings import Limits
 from app.spelling import snippet, spell_string
-from app.tables.cells.labels import lower_case
-from app.tables.column import Column
+from app.tables.cells.labels import categories, lower_case
+from app.tables.column import Column, distinct_values
 
 
 @dataclass(frozen=True)
@@ -15,26 +20,48 @@ class FirstLevels:
     """The levels to put first. New rows need not hold them all, and may hold others."""
 
     levels: tuple[str, ...]
+    labels: tuple[str, ...] = ()  # New names for them, if any.
 
 
 class Factor(Function[FirstLevels]):
-    parameters: ClassVar[tuple[str, ...]] = ("x", "levels")
+    parameters: ClassVar[tuple[str, ...]] = ("x", "levels", "labels", "ordered")
+    most_unnamed = 3
     state = FirstLevels
     makes_labels = True
 
     def learn(self, call: Call) -> FirstLevels:
-        if "levels" not in call.given:
+        if not call.given.keys() & {"levels", "labels"}:
             return FirstLevels(())
-        listed, text = [_label(item) for item in call.settings("levels")], call.node.text
-        present = call.labels().without_unused_levels().levels
-        if unlisted := [level for level in present if level not in set(listed)]:
+        present, text = call.labels().without_unused_levels().levels, call.node.text
+        listed = tuple(call.list_of_labels("levels")) if "levels" in call.given else present
+        if unlisted := sorted(set(present) - set(listed)):
             detail = f"{text} does not list {quote(*unlisted)}. List every level, or use `subset`."
             raise Problem("unknown_level", detail, term=text)
-        return FirstLevels(tuple(listed))
+        labels = tuple(call.list_of_labels("labels")) if "labels" in call.given else ()
+        if "labels" in call.given and len(labels) != len(listed):
+            detail = f"{text} has {len(labels)} labels for the levels {quote(*listed)}. Give `levels` to match them."
+            raise Problem("unknown_level", detail, term=text)
+        return FirstLevels(listed, labels)
 
     def apply(self, call: Call, state: FirstLevels) -> Column:
-        labels = call.labels()
-        return labels.with_levels(list(dict.fromkeys(state.levels + labels.levels))) if state.levels else labels
+        column = call.labels()
+        if state.levels:
+            column = column.with_levels(list(dict.fromkeys(state.levels + column.levels)))
+        if not state.labels:
+            return column
+        # A new value must not pass for a label that happens to be spelled like it.
+        renamed = dict(zip(state.levels, state.labels, strict=True))
+        labels = tuple(renamed.get(level, f"{level}, which has no label") for level in column.levels)
+        return Column("category", column.values, labels).with_levels(list(dict.fromkeys(labels)))
+
+    def keeps_labels(self, given: dict[str, Node]) -> bool:
+        return "labels" not in given
+
+
+class Ordered(Factor):
+    """Its design columns are polynomials in the levels' positions."""
+
+    parameters = ("x", "levels", "labels")
 
 
 class AsFactor(Factor):
@@ -47,7 +74,7 @@ class Relevel(Factor):
     def learn(self, call: Call) -> FirstLevels:
         """As in R, a number counts the levels. One that is beyond them can only be a label."""
         text, reference = call.node.text, call.setting("ref")
-        present, label = call.labels().without_unused_levels().levels, _label(reference)
+        present, label = call.labels().without_unused_levels().levels, label_of(reference)
         if reference.kind == "number" and float(reference.values) in range(1, len(present) + 1):
             counted = present[int(reference.values) - 1]
             if label in present and label != counted:
@@ -74,13 +101,50 @@ class ToLower(Function[None]):
         return lower_case(call.labels())
 
 
-def _label(value: Column) -> str:
-    return value.as_category("").without_unused_levels().levels[0]
+class AsCharacter(Function[None]):
+    makes_labels = True
+
+    def apply(self, call: Call, state: None) -> Column:
+        """In the order of text, in which 10 comes before 2."""
+        column = call.labels()
+        return column.with_levels(categories(pa.array(column.levels, pa.string())).levels)
+
+    def keeps_labels(self, given: dict[str, Node]) -> bool:
+        return True
+
+
+class Interaction(Function[None]):
+    parameters = ("sep", "drop")
+    makes_labels = takes_any_number = True
+
+    def apply(self, call: Call, state: None) -> Column:
+        columns = [call.labels(name) for name in call.given if name.startswith("#")]
+        separator = label_of(call.setting("sep")) if "sep" in call.given else "."
+        return crossed(columns, separator, call.node.text, call.limits)
+
+
+def crossed(columns: list[Column], separator: str, text: str, limits: Limits) -> Column:
+    """The combinations that occur, with the first column varying fastest."""
+    result = columns[0]
+    for column in columns[1:]:
+        cells, codes = distinct_values(result.values + len(result.levels) * column.values)
+        later, earlier = np.divmod(cells.astype(np.intp), len(result.levels) or 1)
+        widest = max(map(len, result.levels), default=0) + len(separator) + max(map(len, column.levels), default=0)
+        limits.check("max_answer_bytes", widest * len(later), f"characters in the levels of {text}", "Use fewer.")
+        labels = tuple(f"{result.levels[a]}{separator}{column.levels[b]}" for a, b in zip(earlier, later, strict=True))
+        if len(set(labels)) < len(labels):
+            detail = f'Two combinations in {text} have the same label. Write interaction(…, sep = "_") or the like.'
+            raise Problem("ambiguous_value", detail, term=text)
+        result = Column("category", codes, labels)
+    return result
 
 
 FUNCTIONS: dict[str, Function[Any]] = {
     "factor": Factor(),
     "as.factor": AsFactor(),
+    "ordered": Ordered(),
     "relevel": Relevel(),
     "tolower": ToLower(),
+    "as.character": AsCharacter(),
+    "interaction": Interaction(),
 }

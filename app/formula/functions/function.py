@@ -33,6 +33,7 @@ class Evaluator(Protocol):
     @property
     def limits(self) -> Limits: ...
     def value(self, node: Node) -> Column: ...
+    def values(self, node: Node) -> list[Column]: ...
     def check_finite(self, node: Node, values: Floats) -> None: ...
 
 
@@ -42,6 +43,7 @@ class Call:
     def __init__(self, node: Node, given: dict[str, Node], scope: Evaluator) -> None:
         self.node, self.given, self._scope = node, given, scope
         self.rows, self.limits = len(scope.frame), scope.limits
+        self.row_numbers = scope.frame.rows
         self._columns: dict[str, Column] = {}
 
     def column(self, name: str = "x") -> Column:
@@ -70,9 +72,17 @@ class Call:
     def number(self, name: str, default: float) -> float:
         return float(self.setting(name).numbers(self.given[name].text)) if name in self.given else default
 
-    def settings(self, name: str) -> list[Column]:
-        """An argument that must be one fixed value, or several in c()."""
-        return fixed_values(self.given[name], self._scope)
+    def list_of_numbers(self, name: str, default: list[float]) -> list[float]:
+        if name not in self.given:
+            return default
+        node = self.given[name]
+        numbers = [float(item.numbers(node.text)) for item in self._scope.values(node)]
+        if np.isnan(numbers).any():
+            raise node.refuse(f"{node.text} holds an undefined number.")
+        return numbers
+
+    def list_of_labels(self, name: str) -> list[str]:
+        return [label_of(item) for item in self._scope.values(self.given[name])]
 
 
 class Function(ABC, Generic[State]):
@@ -86,6 +96,8 @@ class Function(ABC, Generic[State]):
     makes_labels: ClassVar[bool] = False  # It takes `x` as categories, whatever doubts its cells leave.
     tolerates_gaps: ClassVar[bool] = False  # It may have a value where an argument is missing.
     is_basis: ClassVar[bool] = False  # It gives several columns, and so stands only as a term.
+    gives_list: ClassVar[bool] = False  # It may give several fixed values, for a setting.
+    takes_any_number: ClassVar[bool] = False  # Of unnamed arguments, which are then called #1, #2 and so on.
 
     @abstractmethod
     def apply(self, call: Call, state: State) -> Column:
@@ -99,6 +111,18 @@ class Function(ABC, Generic[State]):
         """The call for the equation, with what it learnt in figures; None to leave it as it stands."""
         return None
 
+    def condition(self, x: str, state: State, level: str) -> str | None:
+        """For the equation: when the call has this level. None to compare the call itself with the label."""
+        return None
+
+    def keeps_labels(self, given: dict[str, Node]) -> bool:
+        """Whether each of its categories is the same category of `x`, under the same label."""
+        return False
+
+    def derivatives(self, call: Call, state: State) -> dict[str, Floats]:
+        """By each argument with which it moves smoothly."""
+        return {}
+
     def powers(self, state: State) -> Powers | None:
         """The call's columns as polynomials in `x`, if that is what they are."""
         return None
@@ -111,6 +135,10 @@ class Function(ABC, Generic[State]):
         """The arguments by name: the named ones first, then the others in order."""
         given = list(zip(call.marks, call.children, strict=True))
         bound = {name: value for name, value in given if name}
+        if self.takes_any_number:
+            if len(given) - len(bound) < 2 or not bound.keys() <= set(self.parameters) - {"x"}:
+                raise call.refuse(f"{call.value}() takes two or more unnamed arguments.")
+            return bound | {f"#{at}": value for at, (name, value) in enumerate(given, 1) if not name}
         free = [name for name in self.parameters[: self.most_unnamed] if name not in bound]
         bound |= dict(zip(free, (value for name, value in given if not name), strict=False))
         if len(bound) < len(given) or not set(self.required) <= bound.keys() <= set(self.parameters):
@@ -126,11 +154,11 @@ class Function(ABC, Generic[State]):
 def fixed_value(node: Node, scope: Evaluator) -> Column:
     """The value of an expression that must be the same for every row."""
     value = logical(node.text == "T") if node.text in ("T", "F") else scope.value(node)
-    if value.values.ndim or not np.isfinite(value.values):
+    if value.values.ndim or np.isnan(value.values):
         raise node.refuse(f"one fixed value is needed here, not {node.text}.")
     return value
 
 
-def fixed_values(node: Node, scope: Evaluator) -> list[Column]:
-    """The items of c(…), or a lone value."""
-    return [fixed_value(item, scope) for item in (node.children if node.is_call("c") else [node])]
+def label_of(value: Column) -> str:
+    """A fixed value as a category's label."""
+    return value.as_category("").without_unused_levels().levels[0]

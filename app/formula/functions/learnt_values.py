@@ -9,7 +9,8 @@ import numpy as np
 from app.arrays import Floats
 from app.formula.functions.function import Call, Function, Powers
 from app.formula.operators import logical, number
-from app.stats.moments import mean_and_sd
+from app.spelling import spell_numbers
+from app.stats.moments import mean_and_sd, quantiles
 from app.tables.column import Column
 
 # Powers of a variable far from zero cancel each other. Past this ratio the equation takes them about its mean.
@@ -32,6 +33,25 @@ class Statistic(Function[float]):
 
     def written_out(self, x: str, state: float) -> str:
         return f"({state!r})"
+
+
+class Quantile(Function[list[float]]):
+    parameters = ("x", "probs", "na.rm", "names")
+    most_unnamed = 2
+    state = list[float]
+    gives_list = True
+
+    def learn(self, call: Call) -> list[float]:
+        shares = call.list_of_numbers("probs", [0, 0.25, 0.5, 0.75, 1])
+        if not shares or not all(0 <= share <= 1 for share in shares):
+            raise call.node.refuse("`probs` of quantile() must lie from 0 to 1.")
+        return quantiles(call.sample(), shares)
+
+    def apply(self, call: Call, state: list[float]) -> Column:
+        return number(state[0] if len(state) == 1 else np.array(state))
+
+    def written_out(self, x: str, state: list[float]) -> str:
+        return spell_numbers(state)
 
 
 @dataclass(frozen=True)
@@ -63,6 +83,9 @@ class Scale(Function[Scaling]):
     def written_out(self, x: str, state: Scaling) -> str:
         return f"(({x} - {state.center!r}) / {state.scale!r})"
 
+    def derivatives(self, call: Call, state: Scaling) -> dict[str, Floats]:
+        return {"x": np.full(call.rows, 1 / state.scale)}
+
     def powers(self, state: Scaling) -> Powers:
         origin = state.center if abs(state.center) > abs(state.scale) * MOST_CANCELLATION else 0.0
         return Powers(origin, [[(origin - state.center) / state.scale, 1 / state.scale]])
@@ -72,4 +95,8 @@ FUNCTIONS: dict[str, Function[Any]] = {
     "scale": Scale(),
     "mean": Statistic(lambda x: mean_and_sd(x)[0]),
     "sd": Statistic(lambda x: mean_and_sd(x)[1]),
+    "median": Statistic(lambda x: quantiles(x, [0.5])[0]),
+    "min": Statistic(np.min),
+    "max": Statistic(np.max),
+    "quantile": Quantile(),
 }

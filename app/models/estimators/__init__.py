@@ -1,5 +1,7 @@
 """The ways to fit a model, one to a file, behind the interface in `estimator.py`."""
 
+from app.formula.design import Design
+from app.models.estimators.absorbing import Absorbing
 from app.models.estimators.estimator import Estimator
 from app.models.estimators.firth import Firth
 from app.models.estimators.glm import MaximumLikelihood
@@ -16,5 +18,5 @@ _ESTIMATORS: dict[str, Estimator] = {
 }
 
 
-def estimator_for(spec: Spec) -> Estimator:
-    return _ESTIMATORS[spec.method]
+def estimator_for(spec: Spec, design: Design) -> Estimator:
+    return Absorbing() if design.absorbed else _ESTIMATORS[spec.method]

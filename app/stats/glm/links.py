@@ -31,6 +31,17 @@ class Link:
     lowest: float = -inf  # Eta must be above it.
     gives_ratios: bool = False  # Whether exp() of a difference in eta is a ratio of means or of odds.
 
+    def with_interval(self, eta: Floats, std_error: Floats, margin: Floats) -> dict[str, Floats]:
+        """The mean, its standard error by the delta method, and eta's interval mapped back."""
+        eta = np.where(eta > self.lowest, eta, nan)
+        ends = self.inverse(np.maximum(eta - margin, self.lowest)), self.inverse(eta + margin)
+        return {
+            "fit": self.inverse(eta),
+            "std_error": std_error * np.abs(self.at(eta).slope),
+            "conf_low": np.minimum(*ends),
+            "conf_high": np.maximum(*ends),
+        }
+
 
 def _identity(eta: Floats) -> Mean:
     return Mean(eta, np.ones_like(eta), 0.0)

@@ -65,11 +65,12 @@ def read_dates(name: str, text: pa.Array, order: DateOrder | None) -> Dates:
     return Dates(days, order, tuple(map(_zone_name, np.unique(offsets[~np.isnan(offsets)]).tolist())))
 
 
-def in_zone(wall_clock: float, zone: str) -> float:
-    """The moment, in days, at which the zone's clocks show `wall_clock`."""
-    naive = pa.scalar(round(wall_clock * SECONDS_A_DAY * 1000), pa.timestamp("ms"))
-    moment = pc.assume_timezone(naive, zone, ambiguous="earliest", nonexistent="latest")
-    return float(moment.value / 1000 / SECONDS_A_DAY)
+def in_zone(wall_clocks: Floats, zone: str) -> Floats:
+    """The moments, in days, at which the zone's clocks show these."""
+    gaps = np.isnan(wall_clocks)
+    naive = np.round(np.where(gaps, 0, wall_clocks) * SECONDS_A_DAY * 1000).astype(np.int64)
+    moments = pc.assume_timezone(pa.array(naive, pa.timestamp("ms")), zone, ambiguous="earliest", nonexistent="latest")
+    return np.where(gaps, np.nan, floats(moments.cast(pa.int64())) / 1000 / SECONDS_A_DAY)
 
 
 def _is_word(part: pa.Array) -> Mask:

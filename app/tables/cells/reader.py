@@ -12,7 +12,7 @@ from app.errors import Problem, name_rows, quote
 from app.schemas.table import DateOrder, Decimal, Declaration, Kind
 from app.spelling import option, snippet, spell_name
 from app.tables.cells import kinds
-from app.tables.cells.dates import DATE, END_OF_DAYS, FIRST_DAY, read_dates
+from app.tables.cells.dates import DATE, END_OF_DAYS, FIRST_DAY, in_zone, read_dates
 from app.tables.cells.labels import categories, differing_in_case
 from app.tables.cells.missing import SPREADSHEET_ERRORS, without_marks
 from app.tables.cells.numbers import parse_numbers, read_numbers, value_texts
@@ -66,11 +66,14 @@ class ColumnReader:
         return self._keeping_spelling(name, cells, column, use) if use in NEEDS_LABELS else column
 
     def read_like(self, name: str, cells: Cells, known: ColumnType) -> Column:
-        """The column as a model knows it."""
+        """The column as a model knows it. A date written with no zone is in the model's."""
         self._refuse_faults(name, cells)
         if known.kind == "category":
             return self._respelled(self._labels(cells, known.levels), known.levels)
         column = self._as_kind(name, cells, known.kind)
+        is_written = len(known.zones) == 1 and cells.text is not None and matches(cells.distinct.texts, DATE).any()
+        if is_written and not column.zones:
+            return known.holding(in_zone(column.values, known.zones[0]))
         return known.holding(column.values) if known.zones else column
 
     def _as_declared(self, name: str, cells: Cells, declared: Declaration) -> Column:

@@ -1,0 +1,52 @@
+"""Functions that choose, for each row, among their arguments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from app.arrays import Floats
+from app.formula.functions.function import Call, Function
+from app.formula.operators import number
+from app.tables.cells.labels import categories
+from app.tables.column import Column
+
+
+class IfElse(Function[None]):
+    parameters = required = ("test", "yes", "no")
+    tolerates_gaps = True
+
+    def apply(self, call: Call, state: None) -> Column:
+        test, yes, no = call.numbers("test"), call.column("yes"), call.column("no")
+        if "category" in (yes.kind, no.kind):
+            yes, no = call.labels("yes"), call.labels("no")
+            levels = categories(pa.array(yes.levels + no.levels, pa.string())).levels
+            yes, no = yes.with_levels(levels), no.with_levels(levels)
+        values = np.where(np.isnan(test), np.nan, np.where(test != 0, yes.values, no.values))
+        return yes.type.holding(values) if yes.kind == no.kind else number(values)
+
+    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+        chosen = (call.numbers("test") != 0).astype(float)
+        return {"yes": chosen, "no": 1 - chosen}
+
+
+@dataclass
+class Extreme(Function[None]):
+    choose: Callable[[Floats, Floats], Floats]
+
+    takes_any_number = True
+
+    def apply(self, call: Call, state: None) -> Column:
+        return number(reduce(self.choose, map(call.numbers, call.given)))
+
+    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+        """At a tie, the mean of the slopes on either side."""
+        result = self.apply(call, state).values
+        chosen = {name: (call.numbers(name) == result).astype(float) for name in call.given}
+        return {name: share / sum(chosen.values()) for name, share in chosen.items()}
+
+
+FUNCTIONS: dict[str, Function[Any]] = {"ifelse": IfElse(), "pmin": Extreme(np.minimum), "pmax": Extreme(np.maximum)}

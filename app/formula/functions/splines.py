@@ -1,0 +1,66 @@
+"""Splines, as `bs` and `ns` of R's package splines."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from app.arrays import Floats
+from app.errors import Problem
+from app.formula.functions.bases import check_width, whole_number
+from app.formula.functions.function import Call, Function
+from app.formula.operators import number
+from app.spelling import spell_numbers
+from app.stats.splines import Spline
+from app.tables.column import Column
+
+_MOST_DEGREES = 20
+
+
+class BSpline(Function[Spline]):
+    parameters: ClassVar[tuple[str, ...]] = ("x", "df", "knots", "degree", "intercept", "Boundary.knots")
+    state = Spline
+    is_basis = True
+    is_natural: ClassVar[bool] = False
+
+    def learn(self, call: Call) -> Spline:
+        x, text, degree = call.sample(), call.node.text, whole_number(call, "degree", default=3)
+        if degree > _MOST_DEGREES:
+            raise call.node.refuse(f"`degree` may be {_MOST_DEGREES} at most. For more bends, raise `df`.")
+        boundary = sorted(call.list_of_numbers("Boundary.knots", [float(x.min()), float(x.max())]))
+        if len(boundary) != 2:
+            raise call.node.refuse("`Boundary.knots` must be two numbers, as in c(0, 100).")
+        bare = Spline([], boundary, degree, bool(call.number("intercept", default=0)), self.is_natural)
+        if (df := whole_number(call, "df", default=bare.width)) < bare.width:
+            raise call.node.refuse(f"`df` must be at least {bare.width} here.")
+        check_width(call, df)
+        inside = x[(x >= boundary[0]) & (x <= boundary[1])]
+        shares = np.linspace(0, 1, df - bare.width + 2)[1:-1]
+        knots = sorted(call.list_of_numbers("knots", np.quantile(inside if len(inside) else x, shares).tolist()))
+        if not all(boundary[0] < knot < boundary[1] for knot in knots or [sum(boundary) / 2]):
+            detail = (
+                f"The knots of {text} must lie strictly within {spell_numbers(boundary)}, but they are "
+                f"{spell_numbers(knots[:10])}. With many ties or few values, lower `df` or give `knots`."
+            )
+            raise Problem("too_few_rows", detail, term=text)
+        return Spline(knots, boundary, degree, bare.intercept, self.is_natural)
+
+    def apply(self, call: Call, state: Spline) -> Column:
+        check_width(call, state.width)
+        return number(state.at(np.broadcast_to(call.numbers(), call.rows)))
+
+    def derivatives(self, call: Call, state: Spline) -> dict[str, Floats]:
+        return {"x": state.slopes(call.numbers())}
+
+    def written_out(self, x: str, state: Spline) -> str:
+        settings = [f"knots = {spell_numbers(state.knots)}", f"Boundary.knots = {spell_numbers(state.boundary)}"]
+        settings += [] if state.natural else [f"degree = {state.degree}"]
+        settings += ["intercept = TRUE"] if state.intercept else []
+        return f"{'ns' if state.natural else 'bs'}({x}, {', '.join(settings)})"
+
+
+class NaturalSpline(BSpline):
+    parameters = ("x", "df", "knots", "intercept", "Boundary.knots")
+    is_natural = True
+
+
+FUNCTIONS: dict[str, Function[Any]] = {"bs": BSpline(), "ns": NaturalSpline()}

@@ -1,0 +1,148 @@
+"""The reference grid of adjusted means: for each cell, the design's row averaged over all that is not asked about."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.engine.supervision import checkpoint
+from app.errors import Problem, invalid_field, quote
+from app.formula.evaluate import Scope
+from app.formula.functions import labelled_by
+from app.formula.references import columns_of
+from app.models.fitted import Fitted
+from app.models.variables import find_variable, labels_of, level_values
+from app.schemas.fit import Variable
+from app.schemas.table import Cell
+from app.tables.cells.raw import Cells
+from app.tables.cells.reader import ColumnReader
+from app.tables.column import Column, ColumnType, Frame
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A variable, or a term that makes categories, with the values that the grid gives it."""
+
+    name: str
+    shown: Column
+    stored: Column  # The same as the model's column holds them.
+    is_term: bool = False
+
+    def __len__(self) -> int:
+        return len(self.shown.values)
+
+
+def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None) -> Axis:
+    """With the `listed` values; by default all the levels of a category, or the mean of a number."""
+    model, frame = fitted.model, fitted.sample.frame
+    factor = next((own for text, own in model.design.factors.items() if _bare(text) == _bare(name)), None)
+    if factor and factor.levels and not _is_one_category(fitted, factor.text):
+        chosen = Column("category", _positions(name, factor.levels, listed).astype(float), factor.levels)
+        return Axis(factor.text, chosen, chosen, is_term=True)
+    if factor and factor.levels:
+        name = columns_of([model.design.nodes[factor.text]], model.columns)[0]
+    variable = find_variable(model.variables, name)
+    known = model.columns[variable.name]
+    if variable.levels is not None:
+        levels = labels_of(frame, variable).levels
+        at = _positions(name, levels, listed)
+        stored = known.holding(level_values(frame, variable)[at])
+        return Axis(variable.name, Column("category", at.astype(float), levels), stored)
+    column = known.holding(_numbers(fitted, variable, listed))
+    return Axis(variable.name, column, column)
+
+
+def cell_positions(axes: list[Axis]) -> Ints:
+    """(axes, cells) Each cell's place along each axis. The first varies fastest."""
+    return np.indices([len(axis) for axis in axes[::-1]]).reshape(len(axes), prod(map(len, axes)))[::-1]
+
+
+def averaged_design(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> tuple[Floats, Floats]:
+    """The (cells, p) rows of the design, and each cell's offset.
+
+    Each term is averaged over its own variables alone, as the whole grid would grow with the product of all of them.
+    """
+    design, cells = fitted.model.design, cell_positions(asked)
+    rows, offsets = np.ones((cells.shape[1], len(design.names))), np.zeros(cells.shape[1])
+    for term, span in zip(design.terms, design.spans, strict=True):
+        grid = _TermGrid(fitted, [factor.text for factor in term.factors], asked, others, term.width)
+        encoded = {factor.text: factor.encode(grid.column(factor.text)) for factor in term.factors}
+        for factor in term.factors:
+            if factor.levels and np.isnan(encoded[factor.text]).any():
+                detail = (
+                    f"At these values {factor.text} has a level that the model has not seen. Narrow them with `at`."
+                )
+                raise Problem("unknown_level", detail, term=factor.text)
+        rows[:, span.start : span.stop] = grid.averaged(term.code(encoded, slice(None)), cells).T
+    for text in design.offsets:
+        grid = _TermGrid(fitted, [text], asked, others, 1)
+        offsets += grid.averaged(grid.column(text).values[None], cells)[0]
+    return rows, offsets
+
+
+class _TermGrid:
+    """Every combination of the axes that one term uses."""
+
+    def __init__(self, fitted: Fitted, texts: list[str], asked: list[Axis], others: list[Axis], width: int) -> None:
+        self._design, self._limits = design, limits = fitted.model.design, fitted.limits
+        named = {axis.name for axis in [*asked, *others] if axis.is_term}.intersection(texts)
+        used = {*named, *columns_of([design.nodes[text] for text in texts if text not in named], fitted.model.columns)}
+        self._places = [at for at, axis in enumerate(asked) if axis.name in used]
+        axes = [*(asked[at] for at in self._places), *(axis for axis in others if axis.name in used)]
+        self._lengths, count = [len(asked[at]) for at in self._places], prod(map(len, axes))
+        limits.check("max_cells", count * (width + len(axes)), "cells in a term's grid", "Give fewer values with `at`.")
+        checkpoint(cells=count * width)
+        positions = zip(axes, cell_positions(axes), strict=True)
+        self._frame = Frame(np.arange(1, count + 1), {axis.name: axis.stored.take(at) for axis, at in positions})
+        self._named = named
+
+    def column(self, text: str) -> Column:
+        if text in self._named:
+            return self._frame.columns[text]
+        try:
+            return Scope(self._frame, self._design.learnt, self._limits).variable(self._design.nodes[text])
+        except Problem as problem:
+            if problem.code != "non_finite_value":
+                raise
+            raise Problem(problem.code, f"{text} has no finite value at these values. Give others with `at`.") from None
+
+    def averaged(self, columns: Floats, cells: Ints) -> Floats:
+        """From (columns, this grid's rows) to (columns, cells of the whole grid)."""
+        means = columns.reshape(len(columns), -1, prod(self._lengths)).mean(axis=1)
+        strides = np.cumprod([1, *self._lengths])[:-1]
+        return np.asarray(means[:, strides @ cells[self._places]])
+
+
+def _bare(text: str) -> str:
+    return text.replace(" ", "")
+
+
+def _is_one_category(fitted: Fitted, text: str) -> bool:
+    """Whether the term is made from just one variable that is itself a category, as factor(cyl) is."""
+    inner = labelled_by(fitted.model.design.nodes[text])
+    return inner.kind == "name" and find_variable(fitted.model.variables, inner.value).levels is not None
+
+
+def _positions(name: str, levels: tuple[str, ...], listed: list[Cell] | None) -> Ints:
+    if listed is None:
+        return np.arange(len(levels))
+    labels = ColumnReader(np.arange(len(listed)) + 1, na_values=[]).read_like(
+        name, Cells.of(listed), ColumnType("category", levels)
+    )
+    positions = labels.with_levels(levels).values
+    if np.isnan(positions).any():
+        unknown = [str(cell) for cell, at in zip(listed, positions, strict=True) if np.isnan(at)]
+        detail = f"In `at`, {quote(name)} has no level {quote(*unknown)}. Its levels are {quote(*levels)}."
+        raise Problem("unknown_level", detail, column=name)
+    return np.array(list(dict.fromkeys(positions.astype(np.intp).tolist())))
+
+
+def _numbers(fitted: Fitted, variable: Variable, listed: list[Cell] | None) -> Floats:
+    if listed is None:
+        return np.array([np.nanmean(fitted.sample.frame.columns[variable.name].values)])
+    reader = ColumnReader(np.arange(len(listed)) + 1, na_values=[])
+    values = reader.read_like(variable.name, Cells.of(listed), fitted.model.columns[variable.name]).values
+    if not np.isfinite(values).all():
+        raise invalid_field("at", f"each value of {quote(variable.name)} must be a {variable.type}.")
+    return np.array(list(dict.fromkeys(values.tolist())))

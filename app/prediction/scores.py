@@ -1,0 +1,106 @@
+"""Scoring predictions against what was observed."""
+
+from dataclasses import dataclass, replace
+from math import nan
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.errors import Problem, name_rows, quote
+from app.formula.evaluate import Scope
+from app.formula.references import columns_of
+from app.models.model import Model
+from app.models.observations import repeats
+from app.models.response import read_response
+from app.notices import about_rows
+from app.prediction.forecast import forecast, read_new_rows
+from app.schemas.base import Notice
+from app.schemas.scores import Evaluation, EvaluationRequest, Scores
+from app.settings import Limits
+from app.stats.classification import area_under_curve
+from app.stats.moments import centred, norm
+from app.tables.column import Frame
+from app.tables.source import TableSource
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One entry for each row; NaN where it has none."""
+
+    observed: Floats
+    predicted: Floats
+    covered: Floats  # 1 inside the prediction interval, and 0 outside.
+    losses: Floats  # Minus the log of the chance given to a binary response.
+
+    def take(self, rows: Ints) -> "Outcomes":
+        return Outcomes(*(values[rows] for values in vars(self).values()))
+
+    def scores(self) -> Scores:
+        known = self.take(np.flatnonzero(~np.isnan(self.observed + self.predicted)))
+        n, errors = len(known.observed), known.observed - known.predicted
+        scores = Scores(n=n, n_dropped=len(self.observed) - n)
+        if not n:
+            return scores
+        scores.rmse, scores.mae = norm(errors) / n**0.5, float(np.abs(errors).mean())
+        scores.r_squared = 1 - (norm(errors) / (centred(known.observed)[2] or nan)) ** 2
+        if len(covered := known.covered[~np.isnan(known.covered)]):
+            scores.coverage = float(covered.mean())
+        if not np.isnan(known.losses).any():
+            scores.log_loss, scores.brier = float(known.losses.mean()), scores.rmse**2
+            scores.auc = area_under_curve(known.observed, known.predicted, np.ones(n))
+        return scores
+
+
+def evaluate(model: Model, source: TableSource, request: EvaluationRequest) -> Evaluation:
+    response, counts = columns_of([model.design.nodes[model.design.response]], model.columns), model.spec.frequency
+    table, _, frame = read_new_rows(model, source, required=response, optional=[counts] if counts else [])
+    if counts in frame.columns:
+        frame = frame.take(repeats(counts or "", frame, table.limits))
+    outcomes, warnings = predict_outcomes(model, frame, request.conf_level or model.spec.conf_level, table.limits)
+    if not (scores := outcomes.scores()).n:
+        why = " ".join(warning.message for warning in warnings if warning.rows)
+        raise Problem("too_few_rows", f"No row has both a response and a prediction. {why}")
+    return Evaluation(**vars(scores), source=table.source, warnings=table.warnings + warnings)
+
+
+def predict_outcomes(model: Model, frame: Frame, level: float, limits: Limits) -> tuple[Outcomes, list[Notice]]:
+    found, (y, is_binary) = forecast(model, frame, level, limits, refuse_unknown=False), _observed(model, frame, limits)
+    low, high, losses = found.numbers["pred_low"], found.numbers["pred_high"], np.full(len(y), nan)
+    if is_binary:
+        losses = model.family.distribution.deviances(y, model.family.link.at(found.eta)) / 2
+    covered = np.where(np.isnan(low), nan, (low <= y) & (y <= high))
+    gaps = about_rows("rows_dropped", frame.rows[np.isnan(y)], "the response is missing, so there is nothing to score.")
+    return Outcomes(y, found.numbers["fit"], covered, losses), found.warnings + gaps
+
+
+def _observed(model: Model, frame: Frame, limits: Limits) -> tuple[Floats, bool]:
+    """The response as the model read its own, and whether each row is one binomial trial."""
+    node = model.design.nodes[model.design.response]
+    column = Scope(frame, model.design.learnt, limits).variable(node)
+    if node.is_call("cbind"):
+        trials = column.values.sum(axis=1)
+        present = trials != 0
+    else:
+        present = np.ones(len(frame), dtype=bool)
+    present &= ~np.isnan(column.values.reshape(len(frame), -1)).any(axis=1)
+    if node.kind == "name" and (known := model.columns[node.value].levels):
+        _refuse_strangers(node.value, frame, known)
+    y = np.full(len(frame), nan)
+    if not present.any():
+        return y, False
+    # A share needs no trials to be scored.
+    spec = replace(model.spec, family="quasibinomial") if model.family.is_binomial else model.spec
+    response = read_response(spec, node, column.take(present), None, frame.rows[present])
+    y[present] = response.y
+    return y, model.spec.event is not None and (response.trials is None or bool((response.trials == 1).all())) and bool(
+        np.isin(response.y, (0, 1)).all()
+    )
+
+
+def _refuse_strangers(name: str, frame: Frame, known: tuple[str, ...]) -> None:
+    """A category that the model has not seen must not count as a non-event."""
+    column = frame.columns[name]
+    if len(known) > 1 and (strange := np.isnan(column.with_levels(known).values) & ~np.isnan(column.values)).any():
+        rows, found = frame.rows[strange], column.take(strange).without_unused_levels().levels
+        detail = f"In {name_rows(rows)}, {quote(name)} is {quote(*found)}, but the model knows {quote(*known)}."
+        raise Problem("unknown_level", detail, column=name, rows=rows)

@@ -1,0 +1,38 @@
+"""Which new rows a model can answer for."""
+
+import numpy as np
+
+from app.arrays import Floats, Mask
+from app.errors import Problem, name_rows, quote
+from app.formula.references import columns_of
+from app.models.model import Model
+from app.notices import about_rows
+from app.schemas.base import Notice
+from app.spelling import option
+from app.tables.column import Column, Frame
+
+
+def usable_rows(
+    model: Model, frame: Frame, variables: dict[str, Column], encoded: dict[str, Floats], *, refuse_unknown: bool
+) -> tuple[Mask, list[Notice]]:
+    """Those with every value, and with no category that is new to it; and a warning about the others."""
+    missing, unknown, warnings = np.zeros(len(frame), dtype=bool), np.zeros(len(frame), dtype=bool), []
+    known = {effect.term: effect.levels for effect in model.estimates.absorbed}
+    for text, column in variables.items():
+        gaps = np.isnan(column.values if column.values.ndim == 1 else column.values[:, 0])
+        missing |= gaps
+        levels = known.get(text) or (model.design.factors[text].levels if text in encoded else None)
+        if levels and (unseen := np.isnan(encoded[text]) & ~gaps).any():
+            labels = column.take(unseen).as_category(text).without_unused_levels().levels
+            rows, name = frame.rows[unseen], next(iter(columns_of([model.design.nodes[text]], frame.columns)), None)
+            message = f"{text} is {quote(*labels)}, which the model has not seen. It knows {quote(*levels)}."
+            if refuse_unknown:
+                detail = f"In {name_rows(rows)}, {message} Correct it, or send {option('on_unknown_level', 'null')}."
+                raise Problem("unknown_level", detail, column=name, term=text, rows=rows)
+            warnings += about_rows("unknown_level", rows, message, name)
+            unknown |= unseen
+    if missing.any():
+        gaps_in = [name for name, column in frame.columns.items() if np.isnan(column.values[missing]).any()]
+        message = f"a value is missing in {quote(*gaps_in)}, so there is no prediction."
+        warnings += about_rows("rows_dropped", frame.rows[missing], message, next(iter(gaps_in), None))
+    return ~(missing | unknown), warnings

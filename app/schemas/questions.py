@@ -1,0 +1,160 @@
+"""Questions to a fitted model: hypotheses, adjusted means and average effects."""
+
+from math import nan
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from app.schemas.base import Level, Number, Options, Result, Shape
+from app.schemas.table import Cell
+
+Adjustment = Literal["tukey", "holm", "bonferroni", "none"]
+
+
+class Question(Options):
+    conf_level: Level | None = None
+    """The level of the intervals. By default the model's."""
+
+
+class Answer(Result):
+    conf_level: float
+    """The level of the intervals."""
+
+
+class Estimate(Shape):
+    estimate: Number
+    """Null where the data cannot estimate it."""
+    std_error: Number
+    """Its standard error, from the model's own covariance."""
+    conf_low: Number
+    """The lower end of the confidence interval."""
+    conf_high: Number
+    """The upper end of the confidence interval."""
+
+
+class TestedEstimate(Estimate):
+    statistic: Number
+    """t or z, as the model's coefficients have it."""
+    p_value: Number
+    """The two-sided p-value of the test against zero."""
+
+
+class Difference(TestedEstimate):
+    ratio: Number = nan
+    """The one over the other, where that has a meaning."""
+    ratio_low: Number = nan
+    """The lower end of its interval, which is found on the log scale."""
+    ratio_high: Number = nan
+    """The upper end of its interval."""
+
+
+class CovarianceMatrix(Result):
+    terms: list[str]
+    """The coefficients."""
+    covariance: list[list[Number]]
+    """A row for each; null for one without an estimate."""
+
+
+class HypothesesRequest(Question):
+    hypotheses: Annotated[list[str], Field(min_length=1, max_length=1000)]
+    """Equations in the coefficients' names, such as `wt = hp`. A name with other signs goes in backticks."""
+
+
+class _Named(Shape):
+    hypothesis: str
+    """As it was sent. The estimate is its left side less its right."""
+
+
+class Hypothesis(TestedEstimate, _Named):
+    pass
+
+
+class JointHypothesis(Shape):
+    statistic: Number
+    """F, or a chi-square where `df2` is null."""
+    df1: int
+    """How many of the hypotheses do not follow from the others."""
+    df2: int | None
+    """The degrees of freedom of F's denominator."""
+    p_value: Number
+    """The upper tail."""
+
+
+class Hypotheses(Answer):
+    hypotheses: list[Hypothesis]
+    """Each on its own."""
+    joint: JointHypothesis
+    """The test that all hold at once."""
+
+
+class MeansRequest(Question):
+    of: Annotated[list[str], Field(min_length=1)]
+    """The variables whose means are wanted. A term that makes categories, such as `cut(age, 3)`, may be named too."""
+    by: list[str] = Field(default_factory=list)
+    """Variables within whose values the means are given, and compared."""
+    at: dict[str, Annotated[list[Cell], Field(min_length=1)]] = Field(default_factory=dict)
+    """Values to use for a variable, in place of all its levels or its mean."""
+    compare: Literal["pairwise", "reference"] | None = None
+    """Compare every two means, or each with the first."""
+    adjust: Adjustment | None = None
+    """For many comparisons. By default `tukey` for `pairwise`, and `holm` for `reference`."""
+
+
+class _Placed(Shape):
+    at: dict[str, Cell]
+    """The values at which it is taken."""
+
+
+class InOwnUnits(Shape):
+    estimate: Number
+    """The estimate taken back. Under a log it is a geometric mean."""
+    conf_low: Number
+    """The lower end of its interval."""
+    conf_high: Number
+    """The upper end of its interval."""
+    mean: Number
+    """The arithmetic mean, by Duan's smearing."""
+
+
+class Mean(Estimate, _Placed):
+    back_transformed: InOwnUnits | None = None
+    """For a log or root response, the same in the column's own units."""
+
+
+class _Contrasted(_Placed):
+    contrast: str
+    """The later level less the earlier, such as `M - L`; or `slope`."""
+
+
+class MeansComparison(Difference, _Contrasted):
+    """On the link's scale. Under a log or logit link, or for a log response, the ratio is that of means or of odds."""
+
+
+class Means(Answer):
+    means: list[Mean]
+    """On the response's scale. The first of `of` varies fastest, and `by` slowest."""
+    comparisons: list[MeansComparison]
+    """Within each value of `by`, with adjusted p-values and intervals."""
+    adjust: Adjustment | None
+    """The adjustment that was used."""
+
+
+class EffectsRequest(Question):
+    variables: Annotated[list[str], Field(min_length=1)] | None = None
+    """By default all of the model's."""
+    by: str | None = None
+    """A category of the model, within whose levels to average."""
+
+
+class _OfVariable(Shape):
+    variable: str
+    """The variable that changes."""
+
+
+class Effect(Difference, _Contrasted, _OfVariable):
+    """The ratio is that of the two average predictions: an experiment's lift."""
+
+
+class Effects(Answer):
+    effects: list[Effect]
+    """On the response's scale."""
