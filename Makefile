@@ -20,10 +20,11 @@ lint: | $(UV)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# Needs Linux, wrk and curl; with R, plumber and data.table it adds the second peer.
+# Needs Linux, wrk, curl, and R with plumber, data.table and fixest.
 bench: | $(UV)
 	$(SYNC) --group bench
 	.venv/bin/python -m benchmarks.speed
+	.venv/bin/python -m benchmarks.models
 	.venv/bin/python -m benchmarks.overload
 	.venv/bin/python -m benchmarks.limits
 

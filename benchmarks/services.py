@@ -77,9 +77,7 @@ class Service:
 @contextmanager
 def running(name: str) -> Iterator[Service]:
     """One worker with its default settings, but for a database of its own."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1])
+    port = _free_port()
     uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", str(HERE / "peers"), "--no-access-log", "--port", port]
     command = {
         "fitline": [str(Path(sys.executable).with_name("fitline")), "--port", port],
@@ -99,6 +97,15 @@ def running(name: str) -> Iterator[Service]:
         finally:
             process.kill()
             process.wait()
+
+
+def _free_port() -> str:
+    """plumber takes none above 49,151."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            if (port := probe.getsockname()[1]) <= 49_151:
+                return str(port)
 
 
 def _wait_until_up(url: str, process: subprocess.Popen[bytes]) -> None:

@@ -18,6 +18,22 @@ def regression(rows: int, predictors: int) -> Columns:
     return {"y": y.round(6), **{f"x{at}": column.round(6) for at, column in enumerate(x, 1)}}
 
 
+def logistic(rows: int, predictors: int) -> Columns:
+    columns = regression(rows, predictors)
+    return columns | {"y": (columns["y"] / 3 + np.random.default_rng(1).logistic(size=rows) > 1).astype(float)}
+
+
+def panel(rows: int, workers: int, firms: int, *, well_linked: bool) -> Columns:
+    """With ten slopes. In a poorly linked panel, workers move only to a neighbouring firm."""
+    random, columns = np.random.default_rng(1), regression(rows, 10)
+    worker = random.integers(workers, size=rows)
+    nearby = np.minimum(worker * firms // workers + (random.random(rows) < 0.1), firms - 1)
+    firm = random.integers(firms, size=rows) if well_linked else nearby
+    effects = random.normal(size=workers)[worker] + random.normal(size=firms)[firm]
+    shifted = {name: (columns[name] + effects).round(6) for name in ("y", "x1")}
+    return columns | shifted | {"worker": worker.astype(float), "firm": firm.astype(float)}
+
+
 def with_gaps(rows: int, columns: int) -> Columns:
     random = np.random.default_rng(0)
     values = (random.normal(size=(columns, rows)) + 0.3 * random.normal(size=rows)).round(6)

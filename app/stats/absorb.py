@@ -40,10 +40,11 @@ class Dummies:
         for_each: Callable[..., Any] = map_partitions if columns.size > _WORTH_THREADS else map
 
         def by_means(column: Floats) -> tuple[Floats, list[Floats], float]:
-            means = np.bincount(first, self._weighted(column)) / self._totals
+            weighted = self._weighted(column)
+            means, square = np.bincount(first, weighted) / self._totals, float(weighted @ column)
             column -= means[first]
             weighted = self._weighted(column)
-            return means, [np.bincount(codes, weighted).astype(float) for codes in others], float(weighted @ column)
+            return means, [np.bincount(codes, weighted).astype(float) for codes in others], square
 
         means, sums, squares = zip(*for_each(by_means, list(columns)), strict=True)
         effects = [np.array(means)]

@@ -17,7 +17,7 @@ T = TypeVar("T")
 Rows = slice | Ints
 
 # A block should fit the processor's cache; a partition should be worth handing to another core.
-_BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**19, 512, 4096
+_BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**19, 512, 16_384
 _PARTITION_CELLS = 2**21
 
 

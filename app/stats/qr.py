@@ -24,9 +24,10 @@ class Provenance:
 
     plain: Mask  # Sent as it is, and so perhaps rounded in a file; not computed here.
     float32: Mask  # Sent in single precision.
+    centred: bool = False  # Whether all the columns are known to have a mean of zero.
 
     def columns(self, which: list[int]) -> "Provenance":
-        return Provenance(self.plain[which], self.float32[which])
+        return Provenance(self.plain[which], self.float32[which], self.centred)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     spreads = norms(triangle, axis=0)[:-1]
     if provenance is None or not provenance.plain.any():
         return _drop_aliased(triangle, center, sizes, spreads, None)
-    about_mean = norms(triangle[1:, :-1], axis=0) if intercept else spreads_about_means(blocks)
+    is_known = intercept or provenance.centred
+    about_mean = norms(triangle[int(intercept) :, :-1], axis=0) if is_known else spreads_about_means(blocks)
     return _drop_aliased(triangle, center, sizes, spreads, (provenance, about_mean))
 
 

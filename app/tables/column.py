@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -88,8 +89,10 @@ class Column:
         return Column("category", self.look_up([position.get(own, np.nan) for own in self.levels]), tuple(levels))
 
     def without_unused_levels(self) -> "Column":
-        used = np.flatnonzero(np.bincount(self.values[~np.isnan(self.values)].astype(np.intp)))
-        return self if len(used) == len(self.levels) else self.with_levels([self.levels[int(code)] for code in used])
+        used = np.bincount(self.values[~np.isnan(self.values)].astype(np.intp), minlength=len(self.levels)) > 0
+        if used.all():
+            return self
+        return Column("category", self.look_up(np.cumsum(used, dtype=float) - 1), tuple(compress(self.levels, used.tolist())))
 
     def look_up(self, by_level: Sequence[float] | Floats) -> Floats:
         """Each row's entry in a list that runs parallel to `levels`."""

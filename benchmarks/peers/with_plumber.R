@@ -1,4 +1,4 @@
-# The service that a team would write with plumber, data.table and lm. Its models stay in memory.
+# The service that a team would write with plumber, data.table, and lm or fixest. Its models stay in memory.
 suppressMessages({library(plumber); library(data.table)})
 models <- new.env()
 
@@ -17,6 +17,18 @@ read_upload <- function(req) {
   writeBin(req$body$file$value, path)
   fread(path)
 }
+# With fixest, on every core.
+fit_fast <- function(req) {
+  field <- function(name) if (!is.null(req$body[[name]])) rawToChar(req$body[[name]]$value)
+  formula <- as.formula(field("formula"))
+  vcov <- if (is.null(field("cluster"))) "iid" else as.formula(paste("~", field("cluster")))
+  threads <- parallel::detectCores()
+  setDTthreads(threads)
+  model <- if (is.null(field("family"))) fixest::feols(formula, read_upload(req), vcov = vcov, nthreads = threads) else
+    fixest::feglm(formula, read_upload(req), field("family"), vcov = vcov, nthreads = threads)
+  models[[as.character(length(models) + 1)]] <- model
+  list(coefficients = data.frame(estimate = coef(model), std_error = fixest::se(model), row.names = NULL))
+}
 form <- c("multi", "octet")
 
 pr() |>
@@ -24,6 +36,7 @@ pr() |>
   pr_get("/health", function() list()) |>
   pr_post("/fit", function(formula, data, store = TRUE) fit(formula, as.data.frame(data), store)) |>
   pr_post("/fit-file", function(req) fit(rawToChar(req$body$formula$value), read_upload(req), TRUE), parsers = form) |>
+  pr_post("/fit-fixest", fit_fast, parsers = form) |>
   pr_post("/predict", function(model_id, data) {
     data <- as.data.frame(data)
     mean <- predict(models[[model_id]], data, interval = "confidence", se.fit = TRUE)

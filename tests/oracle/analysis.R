@@ -118,15 +118,17 @@ for (spec in models) {
   }
   pairs_grid <- grid_of(~ g * h)
   by_grid <- grid_of(~ k | x, at = list(x = c(8, 12), g = c("a", "c")))
-  slopes <- function(...) {
-    table <- suppressWarnings(avg_slopes(model, ..., vcov = v, df = df, newdata = d, numderiv = "richardson"))
+  # One at a time: asked for several, marginaleffects 0.32 moves a contrast in its fourth digit.
+  slopes <- function(variables, ...) do.call(rbind, lapply(variables, function(variable) {
+    table <- suppressWarnings(avg_slopes(model, variables = variable, ..., vcov = v, df = df, newdata = d, numderiv = "richardson"))
     records(variable = table$term, estimate = table$estimate, std_error = table$std.error, conf_low = table$conf.low)
-  }
+  }))
   lift <- suppressWarnings(avg_comparisons(model, variables = "treated", by = "h", comparison = "lnratioavg", vcov = v, df = df,
     newdata = d, numderiv = "richardson"))
   joint <- linearHypothesis(model, c("gb = gc", "treated + 2 * hv = 1"), vcov. = v, test = "Chisq")$Chisq[2]
   ratio <- deltaMethod(setNames(coef(model), paste0("b", seq_along(coef(model)))), "exp(b2) / (1 + b3^2)", vcov. = unname(v))
-  wald <- if (!is.null(spec$std_errors)) Anova(model, vcov. = v, test.statistic = if (is.null(spec$family)) "F" else "Wald")
+  wald <- if (!is.null(spec$std_errors)) suppressMessages(
+    if (is.null(spec$family)) Anova(model, vcov. = v) else Anova(model, vcov. = v, test.statistic = "Wald"))
   asks <- list(
     list(path = "/fit/{id}/means", body = list(of = c("g", "h"), compare = "pairwise"), rel = 1e-4, tiny = 1e-7,
       want = list(means = means(pairs_grid), comparisons = differences(pairs(pairs_grid), -1))),

@@ -86,7 +86,9 @@ def _within(rows: Observations, y: Floats, weights: Floats | None) -> _Within:
         lambda at, _: Block(at, columns[:-1, at].T, columns[-1, at], None if weights is None else weights[at]),
     )
     qr = factorise(
-        blocks, intercept=False, provenance=Provenance(np.ones(width, dtype=bool), np.zeros(width, dtype=bool))
+        blocks,
+        intercept=False,
+        provenance=Provenance(np.ones(width, dtype=bool), np.zeros(width, dtype=bool), centred=True),
     )
     slopes = np.zeros(width)
     slopes[qr.basis.kept] = qr.basis.whitening @ qr.effects

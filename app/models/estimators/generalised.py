@@ -12,7 +12,7 @@ from app.lazy import lazy
 from app.models.estimates import Covariance, Estimates
 from app.models.estimators.estimator import Estimator, Fit, Linearised
 from app.models.estimators.likelihood import measure_likelihood
-from app.models.estimators.linear import largest_leverage, too_large
+from app.models.estimators.linear import too_large
 from app.models.model import Model
 from app.models.observations import Observations
 from app.models.standard_errors import with_sandwich
@@ -91,7 +91,7 @@ class Generalised(Estimator):
         if not rows.design.intercept:
             eta = np.zeros(len(rows)) + rows.offset
         elif self.compares and not rows.design.offsets:
-            eta = np.full(len(rows), family.link.apply(np.asarray(np.average(rows.y, weights=rows.weights))))
+            eta = family.link.apply(np.average(rows.y, weights=rows.weights, keepdims=True))
         else:
             ones = Blocks(len(rows), 1, lambda at, count: rows.block(at, np.ones((count, 1))))
             try:
@@ -126,10 +126,7 @@ class Generalised(Estimator):
         coefficients[:1] -= basis.center[basis.kept] @ centred
         cancellation = np.nansum(np.abs(coefficients) * basis.sizes) / (np.abs(effects).sum() or inf)
         coefficients[solved.infinite] = nan
-        leverage = largest_leverage(rows.blocks, basis)
-        estimates = Estimates(
-            basis, coefficients, centred, 0.0, effects, covariance, leverage, 0.0, tuple(solved.infinite)
-        )
+        estimates = Estimates(basis, coefficients, centred, 0.0, effects, covariance, inf, 0.0, tuple(solved.infinite))
         digits = 7 + int(log10(min(max(cancellation, 1), 1e10)))
         measures = measures if self.compares else replace(measures, lr_test=None)
         return Fit(estimates, measures, solved.residuals, _separation(solved) + warnings, digits)

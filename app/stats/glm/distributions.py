@@ -87,12 +87,16 @@ class Binomial(Distribution):
         return mean.complement - mean.value
 
     def deviances(self, y: Floats, mean: Mean) -> Floats:
+        if _is_binary(y):
+            return -2 * np.log(np.where(y == 1, mean.value, mean.complement))
         return 2 * (_times_log(y, y / mean.value) + _times_log(1 - y, (1 - y) / mean.complement))
 
     def log_densities(self, y: Floats, mean: Mean, precision: Floats) -> Floats:
+        if (precision == 1).all():
+            return self.deviances(y, mean) / -2
         events = np.round(y * precision)
         others = np.round(precision) - events
-        ways = -np.log1p(events + others) - special.betaln(events + 1, others + 1) if (precision > 1).any() else 0
+        ways = -np.log1p(events + others) - special.betaln(events + 1, others + 1)
         return np.asarray(ways + _times_log(events, mean.value) + _times_log(others, np.asarray(mean.complement)))
 
     def chances_below(self, y: Floats, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
@@ -183,6 +187,10 @@ class Gamma(Distribution):
 
     def draw(self, random: Generator, mean: Floats, precision: Floats) -> Floats:
         return random.gamma(precision, mean / precision)
+
+
+def _is_binary(y: Floats) -> bool:
+    return bool(((y == 0) | (y == 1)).all())
 
 
 def _times_log(factor: Floats, value: Floats) -> Floats:

@@ -20,7 +20,7 @@ from app.lazy import lazy
 from app.schemas.table import Decimal
 from app.spelling import option
 from app.tables.cells.numbers import read_numbers, shown_mark
-from app.tables.cells.raw import FIRST_CELLS, Cells, mask
+from app.tables.cells.raw import FIRST_CELLS, Cells, mask, text_bytes
 from app.tables.grid import Contents
 from app.tables.layout.header import is_value
 from app.tables.layout.sums import is_mean, match_sum, match_sums
@@ -145,7 +145,7 @@ class Totals:
     def _says_total(self) -> Mask:
         found = np.zeros(len(self.positions), dtype=bool)
         for cells in self.contents.labels:
-            if cells.text is not None:
+            if cells.text is not None and text_bytes(cells.text).max(initial=0) >= ord("A"):  # Ids hold no word.
                 checkpoint()
                 says = mask(pc.match_substring_regex(cells.text, _SAYS_TOTAL))
                 found |= (says & mask(pc.less(pc.binary_length(cells.text), 100)))[self.positions]
