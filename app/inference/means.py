@@ -56,6 +56,11 @@ def marginal_means(fitted: Fitted, request: MeansRequest) -> Means:
                 MeansComparison(contrast=f"{labels[b]} - {labels[a]}", at=within, **row)
                 for a, b, row in zip(earlier, later, records(numbers), strict=True)
             ]
+        found = np.array([[row.estimate, row.std_error] for row in comparisons]).T
+        told = {warning.code for warning in warnings}
+        warnings += [
+            w for w in explain_nulls(model, [row.contrast for row in comparisons], *found) if w.code not in told
+        ]
     return Means(conf_level=level, means=means, comparisons=comparisons, adjust=adjust, warnings=warnings)
 
 

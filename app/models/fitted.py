@@ -107,7 +107,10 @@ class Fitted:
     @property
     def has_residuals(self) -> bool:
         """False for a perfect fit, a constant response, or no residual degrees of freedom."""
-        return self.model.estimates.covariance.scale > 0 and not self.model.warnings_of("constant_column")
+        model = self.model
+        if not model.family.estimates_dispersion:
+            return model.measures.df_residual > 0 and model.measures.deviance > 1e-9
+        return model.estimates.covariance.scale > 0 and not model.warnings_of("constant_column")
 
     @property
     def has_testable_residuals(self) -> bool:

@@ -61,15 +61,13 @@ class Database:
                 yield connection
 
     @contextmanager
-    def writing(self, *, frees_space: bool = False) -> Iterator[Connection]:
-        """Commits at the end, or keeps nothing. A transaction that `frees_space` may use the disk's reserve."""
-        with self.reading() as connection, self._transaction(connection, frees_space=frees_space):
-            yield connection
+    def writing(self, *, adds_bytes: int = 0, frees_space: bool = False) -> Iterator[Connection]:
+        """Commits at the end, or keeps nothing.
 
-    def require_room(self, connection: Connection) -> None:
-        """Call before committing anything large."""
-        if self.file and not self.file.leaves_room(connection):
-            raise store_full()
+        A transaction that `adds_bytes` must leave room on the disk. One that `frees_space` may use its reserve.
+        """
+        with self.reading() as connection, self._transaction(connection, adds_bytes, frees_space=frees_space):
+            yield connection
 
     def check_writable(self) -> None:
         """Raises unless something could be stored now."""
@@ -84,9 +82,10 @@ class Database:
                 self.file.empty_log(connection)
 
     @contextmanager
-    def _transaction(self, connection: Connection, *, frees_space: bool = False) -> Iterator[None]:
+    def _transaction(self, connection: Connection, adds_bytes: int = 0, *, frees_space: bool = False) -> Iterator[None]:
+        is_short = self.file and self.file.is_short(adds_bytes)
         with self.file.exclusively() if self.file else nullcontext():
-            if self.file and self.file.is_short():
+            if self.file and is_short:
                 if frees_space:
                     self.file.release_reserve()
                 self.file.empty_log(connection)
@@ -96,6 +95,8 @@ class Database:
             connection.exec_driver_sql(begin)
             try:
                 yield
+                if self.file and is_short and adds_bytes and not self.file.leaves_room(connection):
+                    raise store_full()
                 connection.commit()
             except BaseException:
                 connection.rollback()

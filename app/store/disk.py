@@ -56,8 +56,9 @@ class SqliteFile:
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1000 * self._timeout)}")
 
-    def is_short(self) -> bool:
-        return self._free() < _PLENTY
+    def is_short(self, adds_bytes: int = 0) -> bool:
+        """Whether the disk needs watching. What is added stands twice for a while, in the log and in the file."""
+        return self._free() < _PLENTY + 2 * adds_bytes
 
     def leaves_room(self, connection: Connection) -> bool:
         """Whether the open transaction leaves room to empty the log into the file, and then to delete."""

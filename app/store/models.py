@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from threading import Lock
+from typing import Any
 
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, select, tuple_
@@ -27,6 +28,7 @@ from app.store.schema import aliases, answers, chunks, models
 
 _SMALL_RECORD = 100_000
 _CACHED_BYTES = 64 * MIB
+_INSERT_MODEL, _INSERT_CHUNK = models.insert(), chunks.insert()
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -46,9 +48,10 @@ class Models:
 
     def save(self, owner: str, fits: Sequence[Fitted], attempt: Attempt | None, answer: bytes) -> bytes:
         """All of the models or none. Returns the answer to give: an earlier one, if a retry has overtaken this."""
-        checkpoint(cells=sum(samples.count_cells(fitted.model) for fitted in fits))
+        checkpoint(cells := sum(samples.count_cells(fitted.model) for fitted in fits))
+        rows = [_row(owner, fitted.model, attempt) for fitted in fits]  # Before the lock, which others wait for.
         try:
-            with self._database.writing() as connection:
+            with self._database.writing(adds_bytes=8 * cells + sum(len(row["record"]) for row in rows)) as connection:
                 if attempt:
                     row = {
                         "owner": owner,
@@ -57,9 +60,11 @@ class Models:
                         "body": answer,
                     }
                     connection.execute(answers.insert(), row)
+                connection.execute(_INSERT_MODEL, rows)
                 for fitted in fits:
-                    _insert(connection, owner, fitted, attempt)
-                self._database.require_room(connection)
+                    for first_row, data in samples.encode_sample(fitted.sample):
+                        chunk = {"model_id": fitted.model.identity.id, "first_row": first_row, "data": data}
+                        connection.execute(_INSERT_CHUNK, chunk)
         except IntegrityError:
             if attempt and (earlier := self.earlier_answer(owner, attempt)):
                 return earlier
@@ -186,22 +191,19 @@ class Models:
                 connection.execute(answers.delete().where(answers.c.owner == owner, answers.c.request_key == key))
 
 
-def _insert(connection: Connection, owner: str, fitted: Fitted, attempt: Attempt | None) -> None:
-    identity = fitted.model.identity
-    row = {
+def _row(owner: str, model: Model, attempt: Attempt | None) -> dict[str, Any]:
+    identity = model.identity
+    return {
         "id": identity.id,
         "owner": owner,
         "name": identity.name,
         "created_at": _microseconds(identity.created_at),
         "expires_at": identity.expires_at and _microseconds(identity.expires_at),
         "request_key": attempt and attempt.key,
-        "header": header_of(fitted.model).model_dump_json().encode(),
-        "record": record.encode_model(fitted.model),
+        "header": header_of(model).model_dump_json().encode(),
+        "record": record.encode_model(model),
         "record_format": record.FORMAT,
     }
-    connection.execute(models.insert(), row)
-    for first_row, data in samples.encode_sample(fitted.sample):
-        connection.execute(chunks.insert(), {"model_id": identity.id, "first_row": first_row, "data": data})
 
 
 def _microseconds(moment: datetime) -> int:

@@ -92,7 +92,9 @@ class Column:
         used = np.bincount(self.values[~np.isnan(self.values)].astype(np.intp), minlength=len(self.levels)) > 0
         if used.all():
             return self
-        return Column("category", self.look_up(np.cumsum(used, dtype=float) - 1), tuple(compress(self.levels, used.tolist())))
+        return Column(
+            "category", self.look_up(np.cumsum(used, dtype=float) - 1), tuple(compress(self.levels, used.tolist()))
+        )
 
     def look_up(self, by_level: Sequence[float] | Floats) -> Floats:
         """Each row's entry in a list that runs parallel to `levels`."""

@@ -37,9 +37,11 @@ def test_models_belong_to_the_name_and_are_404_to_others(start):
     api.headers.update(bearer("a:b"))
     assert (api.ids(), answer(api.get("/aliases"))["aliases"]) == ([], [])
     own = api.fit("y ~ x", headers={"Idempotency-Key": "k"})["id"]
+    means = {path: {"of": ["x"]} for path in ("/fit/{id}/means", "/fit/{id}/means/plot")}
+    bodies = means | {"/fit/{id}/test": {"hypotheses": ["x = 0"]}}
     for reference in (theirs, "nightly"):
         responses = [
-            api.request(method, path.format(id=reference, kind="fit", alias=reference))
+            api.request(method, path.format(id=reference, kind="fit", alias=reference), json=bodies.get(path))
             for method, path, _ in operations(api)
             if "{" in path and method != "put"
         ]

@@ -42,6 +42,8 @@ CASES = [
     ("max_bootstrap_work", 499, "/correlation", LINE, PAIR),
     ("max_json_rows", 9, "/simulate", None, {"n": 10, "means": {"a": 0}, "covariance": [[1]]}),
     ("max_groups", 2, "/fit/groups", TABLE, FIT | {"by": "g"}),
+    ("max_folds", 2, "/fit/cross-validate", LINE, FIT | {"folds": 3}),
+    ("max_cells", 20, "/fit", LINE, FIT | {"frequency": "y"}),
     ("max_lags", 1, "/fit", LINE, FIT | {"std_errors": "newey_west", "lags": 2}),
 ]
 
@@ -56,7 +58,7 @@ def test_past_a_limit(api, start, setting, limit, path, table, fields):
 
 
 def test_every_limit_has_a_case():
-    assert {case[0] for case in CASES} | {"max_robust_iterations"} == set(Limits.model_fields)
+    assert {case[0] for case in CASES} | {"max_robust_iterations", "max_grid_rows"} == set(Limits.model_fields)
 
 
 def test_csv_has_no_row_limit(start):

@@ -26,7 +26,8 @@ def test_an_empty_cell(api):
 def test_the_overall_table(api):
     result = api.about(api.fit("y ~ x", std_errors="hc1"), "anova")
     assert_matches(result["overall"], [{"df": 1, "sum_sq": 6.4}, {"df": 3, "sum_sq": 3.6}, {"df": 4, "sum_sq": 10}])
-    assert codes(result) == ["classical_tests"]
+    # By hand: the slope 0.8 has the HC1 variance 5/3 * 4.16 / 100.
+    assert_matches([result["test"], result["overall"][0]["statistic"]], ["wald_f", 0.64 / (5 / 3 * 0.0416)])
 
 
 def test_order_matters_only_when_unbalanced(api):

@@ -1,4 +1,4 @@
-"""The calls in the README and the tutorial give the answers printed beside them, and those are R's."""
+"""The calls in the README and the docs give the answers printed beside them, and those are R's."""
 
 import os
 import re
@@ -15,6 +15,9 @@ NUMBER = re.compile(r"-?\d+\.\d+(?:e-?\d+)?")
 FROM_R = {
     "README.md": [0.826785451883],
     "docs/tutorial.md": [-0.601546529889, -0.706391790442, 3.92798793221, 50.6756618969, 0.00336501564415],
+    # glm; avg_comparisons with lnratioavg; hatvalues and emmeans; TukeyHSD.
+    "docs/generalised.md": [1.96732203722, 1.55948277576],
+    "docs/recipes.md": [1.14320810982, 0.992384630808, 1.6461100472, 0.241830848927, 76411.5302857, 0.149331149517],
 }
 
 

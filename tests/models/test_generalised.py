@@ -120,6 +120,11 @@ def test_overdispersion_and_its_remedies(api):
     assert_refused(api.try_fit("y ~ 1", even, family="negative_binomial"), "not_converged", '"poisson"')
 
 
+def test_counts_that_are_fitted_exactly_leave_nothing_to_diagnose(api):
+    model = api.fit("y ~ x", {"y": [1, 2, 4, 8, 16], "x": [0, 1, 2, 3, 4]}, family="poisson")
+    assert {finding["status"] for finding in api.about(model, "diagnostics")["findings"]} == {"not_available"}
+
+
 def test_rows_with_no_trials_are_absent(api):
     model = api.fit("cbind(yes, no) ~ 1", {"yes": [1, 0, 2], "no": [4, 0, 2]}, family="binomial")
     assert_matches([model["n"], estimates(model)], [2, [log(3 / 6)]])

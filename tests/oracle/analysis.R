@@ -118,8 +118,19 @@ for (spec in models) {
   }
   pairs_grid <- grid_of(~ g * h)
   by_grid <- grid_of(~ k | x, at = list(x = c(8, 12), g = c("a", "c")))
-  # One at a time: asked for several, marginaleffects 0.32 moves a contrast in its fourth digit.
+  # For a spline in a glm, marginaleffects 0.32 gives a slope of zero, so that one is taken from predict().
+  by_hand <- function() {
+    slope <- function(b) {
+      model$coefficients <- b
+      at <- function(shift) mean(predict(model, transform(d, x = x + shift), type = "response"))
+      (at(1e-3) - at(-1e-3)) / 2e-3
+    }
+    gradient <- apply(diag(1e-4, length(coef(model))), 1, function(step) slope(coef(model) + step) - slope(coef(model) - step)) / 2e-4
+    error <- sqrt(drop(gradient %*% v %*% gradient))
+    records(variable = "x", estimate = slope(coef(model)), std_error = error, conf_low = slope(coef(model)) - qt(0.975, df) * error)
+  }
   slopes <- function(variables, ...) do.call(rbind, lapply(variables, function(variable) {
+    if (variable == "x" && !is.null(spec$family)) return(by_hand())
     table <- suppressWarnings(avg_slopes(model, variables = variable, ..., vcov = v, df = df, newdata = d, numderiv = "richardson"))
     records(variable = table$term, estimate = table$estimate, std_error = table$std.error, conf_low = table$conf.low)
   }))

@@ -87,3 +87,18 @@ def test_replicas_may_migrate_at_once(start, restore):
             database.check_writable()
             database.close()
     assert_whole(start(database_url=url))
+
+
+def test_old_models_answer_the_newer_questions(start, tmp_path):
+    (path := tmp_path / "old.db").write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
+    api = start(database_url=f"sqlite:///{path}")
+    for at, case in list(enumerate(oracle("fits")))[::7]:
+        old, fresh = answer(api.get(f"/fit/case-{at}")), answer(api.send_table("/fit", TABLE, **case["request"]))
+        term = old["coefficients"][-1]["term"]
+        for what, body in {
+            "effects": {},
+            "means": {"of": [old["variables"][0]["name"]]},
+            "test": {"hypotheses": [f"`{term}` = 1"]},
+        }.items():
+            assert_matches(*(answer(api.post(f"/fit/{model['id']}/{what}", json=body)) for model in (old, fresh)), 1e-7)
+        assert_matches(*(api.predict(model, case["new"])["predictions"] for model in (old, fresh)), 1e-7)
