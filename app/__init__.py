@@ -1,4 +1,4 @@
-"""Fitline: correlation and linear regression over HTTP."""
+"""Fitline: correlation and regression over HTTP."""
 
 from importlib.metadata import version
 

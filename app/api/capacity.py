@@ -17,7 +17,7 @@ import numpy as np
 from app.errors import Problem
 from app.settings import Settings
 
-_LIGHT_RUNNING, _LIGHT_WAITING = 4, 1000
+_LIGHT_RUNNING, _LIGHT_WAITING = 12, 1000
 _POLL_SECONDS = 0.1
 
 

@@ -188,12 +188,8 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
 
 def _size_of_names(design: Design) -> int:
     """At most, and without spelling them."""
-    longest = {
-        factor: len(factor.text) + max(map(len, factor.suffixes), default=0) for factor in design.factors.values()
-    }
-    return sum(
-        term.width * sum(longest[design.factors[factor.text]] for factor in term.factors) for term in design.terms
-    )
+    longest = {text: len(text) + max(map(len, factor.suffixes), default=0) for text, factor in design.factors.items()}
+    return sum(term.width * sum(longest[factor.text] for factor in term.factors) for term in design.terms)
 
 
 def _full_coding(node: Node, column: Column) -> Factor:

@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import replace
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 from app.errors import Problem, quote
 from app.formula.functions import FUNCTIONS, arguments
@@ -18,6 +21,12 @@ _PACKAGES = ("", "base", "stats", "splines", "lubridate")
 _NO_NEIGHBOURS = "A prediction must not depend on the other rows of its batch, so send the result as a column."
 
 
+# A program tends to send the same formula over and over, and a tree never changes. The size counts characters.
+@cached(
+    LRUCache(100_000, getsizeof=lambda sides: 100 + sum(len(side.text) for side in sides)),
+    key=lambda text, limits: (text, limits.max_formula_length, limits.max_formula_depth),
+    lock=Lock(),
+)
 def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
     """The two sides of `response ~ terms`."""
     parser = _Parser(text, limits)

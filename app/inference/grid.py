@@ -17,7 +17,9 @@ from app.schemas.fit import Variable
 from app.schemas.table import Cell
 from app.tables.cells.raw import Cells
 from app.tables.cells.reader import ColumnReader
-from app.tables.column import Column, ColumnType, Frame
+from app.tables.column import Column, ColumnType, Frame, number_label
+
+_FEWER = "Ask for fewer."
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,30 @@ class Axis:
 
     def __len__(self) -> int:
         return len(self.shown.values)
+
+
+@dataclass(frozen=True)
+class Grid:
+    axes: list[Axis]
+    places: list[tuple[Cell, ...]]  # Each cell's value along each axis.
+    rows: Floats  # (cells, p) Of the design.
+    offsets: Floats
+
+
+def make_grid(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> Grid:
+    """A cell for each combination of the `asked` axes, averaged over the `others`."""
+    count, limits = prod(map(len, asked)), fitted.limits
+    limits.check("max_grid_rows", count, "rows in the grid of means", _FEWER)
+    limits.check("max_cells", count * len(fitted.model.design.names), "cells in the grid of means", _FEWER)
+    widest = sum(len(axis.name) + max(map(len, axis.shown.levels), default=20) for axis in asked)
+    limits.check("max_answer_bytes", count * widest, "bytes in the answer", _FEWER)
+    positions = zip(asked, _cell_positions(asked), strict=True)
+    places = list(zip(*(axis.shown.take(at).cells() for axis, at in positions), strict=True))
+    return Grid(asked, places, *_averaged_design(fitted, asked, others))
+
+
+def label_of(place: tuple[Cell, ...]) -> str:
+    return " ".join(number_label(cell) if isinstance(cell, float) else str(cell) for cell in place)
 
 
 def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None) -> Axis:
@@ -53,17 +79,17 @@ def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None) -> Axis:
     return Axis(variable.name, column, column)
 
 
-def cell_positions(axes: list[Axis]) -> Ints:
+def _cell_positions(axes: list[Axis]) -> Ints:
     """(axes, cells) Each cell's place along each axis. The first varies fastest."""
     return np.indices([len(axis) for axis in axes[::-1]]).reshape(len(axes), prod(map(len, axes)))[::-1]
 
 
-def averaged_design(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> tuple[Floats, Floats]:
+def _averaged_design(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> tuple[Floats, Floats]:
     """The (cells, p) rows of the design, and each cell's offset.
 
     Each term is averaged over its own variables alone, as the whole grid would grow with the product of all of them.
     """
-    design, cells = fitted.model.design, cell_positions(asked)
+    design, cells = fitted.model.design, _cell_positions(asked)
     rows, offsets = np.ones((cells.shape[1], len(design.names))), np.zeros(cells.shape[1])
     for term, span in zip(design.terms, design.spans, strict=True):
         grid = _TermGrid(fitted, [factor.text for factor in term.factors], asked, others, term.width)
@@ -93,7 +119,7 @@ class _TermGrid:
         self._lengths, count = [len(asked[at]) for at in self._places], prod(map(len, axes))
         limits.check("max_cells", count * (width + len(axes)), "cells in a term's grid", "Give fewer values with `at`.")
         checkpoint(cells=count * width)
-        positions = zip(axes, cell_positions(axes), strict=True)
+        positions = zip(axes, _cell_positions(axes), strict=True)
         self._frame = Frame(np.arange(1, count + 1), {axis.name: axis.stored.take(at) for axis, at in positions})
         self._named = named
 

@@ -1,6 +1,8 @@
 """A model's rows, as its estimator sees them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -79,18 +81,18 @@ class Observations:
     @lazy
     def blocks(self) -> Blocks:
         """The design with its response, weights and offset."""
-        design, encoded = self.design, self.design.encode(self.variables)
+        design, encoded, sum_to_zero = self.design, self.design.encode(self.variables), self.sum_to_zero
+        return self.with_design(len(design.names), partial(design.matrix, encoded, sum_to_zero=sum_to_zero))
+
+    def with_design(self, width: int, matrix: Callable[[Rows, int], Floats]) -> Blocks:
+        """The blocks must not refer to `self`, or the rows would stay in memory until a cycle was collected."""
+        y, weights, offset = self.y, self.weights, self.offset
 
         def build(rows: Rows, count: int) -> Block:
-            return self.block(rows, design.matrix(encoded, rows, count, sum_to_zero=self.sum_to_zero))
+            own_offset = offset[rows] if isinstance(offset, np.ndarray) else offset
+            return Block(rows, matrix(rows, count), y[rows], None if weights is None else weights[rows], own_offset)
 
-        return Blocks(len(self), len(design.names), build)
-
-    def block(self, rows: Rows, x: Floats) -> Block:
-        """These rows, with `x` for their design."""
-        weights, offset = self.weights, self.offset
-        own_offset = offset[rows] if isinstance(offset, np.ndarray) else offset
-        return Block(rows, x, self.y[rows], None if weights is None else weights[rows], own_offset)
+        return Blocks(len(y), width, build)
 
     @lazy
     def provenance(self) -> Provenance:

@@ -27,10 +27,10 @@ def describe_variables(design: Design, frame: Frame, groups: Sequence[Column]) -
     # In the order of the first term that has the column's own labels, so that the reference comes first.
     levels = {text: own.levels for text, own in zip(design.absorbed, groups, strict=True)}
     for text, factor in reversed(design.factors.items()):
-        inner = labelled_by(design.nodes[text])
-        inner = labelled_by(arguments(inner)["x"]) if inner.is_call("tolower") else inner
-        if inner.kind == "name" and factor.levels:
-            levels[inner.value] = factor.levels
+        if factor.levels:
+            inner = labelled_by(design.nodes[text])
+            inner = labelled_by(arguments(inner)["x"]) if inner.is_call("tolower") else inner
+            levels |= {inner.value: factor.levels} if inner.kind == "name" else {}
     described = []
     for name, use in uses_of(roles, frame.columns).items():
         column = frame.columns[name]

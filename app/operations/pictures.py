@@ -1,6 +1,8 @@
 """Drawing. Each operation imports its own drawing code, so that matplotlib loads only when it is first needed."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from app.correlation.matrix import correlate_matrix, read_matrix
 from app.correlation.scatter import read_scatter
@@ -43,11 +45,8 @@ def plot_means(context: Context, reference: str, request: MeansRequest, query: P
     found = marginal_means(fitted, request)
     declare_heavy()
     from app.plots.answers import draw_means
-    from app.plots.canvas import render
 
-    return Document(
-        render(partial(draw_means, model=fitted.model, found=found), query.format), MEDIA_TYPES[query.format]
-    )
+    return _picture(partial(draw_means, model=fitted.model, found=found), query)
 
 
 def plot_effects(context: Context, reference: str, request: EffectsRequest, query: PictureFormat) -> Document:
@@ -55,11 +54,8 @@ def plot_effects(context: Context, reference: str, request: EffectsRequest, quer
     found = average_effects(fitted, request)
     declare_heavy()
     from app.plots.answers import draw_effects
-    from app.plots.canvas import render
 
-    return Document(
-        render(partial(draw_effects, model=fitted.model, found=found), query.format), MEDIA_TYPES[query.format]
-    )
+    return _picture(partial(draw_effects, model=fitted.model, found=found), query)
 
 
 def write_report(context: Context, reference: str) -> Document:
@@ -73,12 +69,9 @@ def write_report(context: Context, reference: str) -> Document:
 def plot_pair(context: Context, request: ScatterRequest, query: PictureFormat) -> Document:
     scatter = read_scatter(*open_pair(context, request), request)
     declare_heavy()
-    from app.plots.canvas import render
     from app.plots.scatter import draw_scatter
 
-    return Document(
-        render(partial(draw_scatter, scatter=scatter, request=request), query.format), MEDIA_TYPES[query.format]
-    )
+    return _picture(partial(draw_scatter, scatter=scatter, request=request), query)
 
 
 def plot_matrix(context: Context, request: MatrixRequest, query: MatrixPlotQuery) -> Document:
@@ -88,8 +81,13 @@ def plot_matrix(context: Context, request: MatrixRequest, query: MatrixPlotQuery
         context.limits.check("max_pairs_plot_columns", len(data.names), "columns for a pairs plot", "Name fewer.")
     result = correlate_matrix(table, data, request)
     declare_heavy()
-    from app.plots.canvas import render
     from app.plots.matrix import draw_heatmap, draw_pairs
 
     draw = partial(draw_pairs, data=data) if query.kind == "pairs" else draw_heatmap
-    return Document(render(partial(draw, result=result, request=request), query.format), MEDIA_TYPES[query.format])
+    return _picture(partial(draw, result=result, request=request), query)
+
+
+def _picture(draw: Callable[[Any], None], query: PictureFormat) -> Document:
+    from app.plots.canvas import render
+
+    return Document(render(draw, query.format), MEDIA_TYPES[query.format])

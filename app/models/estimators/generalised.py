@@ -93,7 +93,7 @@ class Generalised(Estimator):
         elif self.compares and not rows.design.offsets:
             eta = family.link.apply(np.average(rows.y, weights=rows.weights, keepdims=True))
         else:
-            ones = Blocks(len(rows), 1, lambda at, count: rows.block(at, np.ones((count, 1))))
+            ones = rows.with_design(1, lambda _, count: np.ones((count, 1)))
             try:
                 return self.solve(rows, ones, family, [0]).maximum.deviance
             except Problem:
@@ -173,10 +173,8 @@ def not_converged(rows: Observations) -> Problem:
 
 
 def firth_advice(rows: Observations) -> str:
-    family = {"quasibinomial": "binomial", "quasipoisson": "poisson", "negative_binomial": "poisson"}.get(
-        rows.spec.family
-    )
-    also = f" with {option('family', family)}" if family else ""
+    family = rows.spec.family.removeprefix("quasi").replace("negative_binomial", "poisson")
+    also = "" if family == rows.spec.family else f" with {option('family', family)}"
     return f"For finite estimates, send {option('method', 'firth')}{also}; or merge rare categories, or drop the term."
 
 
