@@ -95,7 +95,7 @@ class Postgres:
                 shutil.chown(self._folder, self.user)
             self._run("initdb", "--no-sync", "--username=fitline", "--auth=trust")
             rules = Path(self._folder, "data", "pg_hba.conf")
-            rules.write_text("host all guarded all scram-sha-256\n" + rules.read_text())
+            rules.write_text("host all guarded,careful all scram-sha-256\n" + rules.read_text())
             self.start()
             try:
                 yield

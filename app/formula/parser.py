@@ -21,9 +21,13 @@ _PACKAGES = ("", "base", "stats", "splines", "lubridate")
 _NO_NEIGHBOURS = "A prediction must not depend on the other rows of its batch, so send the result as a column."
 
 
-# A program tends to send the same formula over and over, and a tree never changes. The size counts characters.
+def _characters(sides: tuple[Node, Node]) -> int:
+    return 100 + sum(len(side.text) for side in sides)
+
+
+# A program tends to send the same formula over and over, and a tree never changes.
 @cached(
-    LRUCache(100_000, getsizeof=lambda sides: 100 + sum(len(side.text) for side in sides)),
+    LRUCache(100_000, getsizeof=_characters),
     key=lambda text, limits: (text, limits.max_formula_length, limits.max_formula_depth),
     lock=Lock(),
 )

@@ -138,6 +138,8 @@ class Rows:
         for name, use in uses.items():
             checkpoint()
             columns[name] = self._reader.read(name, self._cells[name], use, self._declared.get(name))
+            if uses[name] != Use.LABELS and name not in self._declared:
+                self._warn(checks.check_spellings(name, columns[name]))
         numeric = {name: self._cells[name] for name, column in columns.items() if column.kind == "number"}
         for name, cells in numeric.items():
             doubts = checks.check_extremes(name, columns[name], self._reader.rows)
@@ -147,7 +149,7 @@ class Rows:
                 if Use.PREDICTOR in uses[name]:
                     checks.refuse_codes(name, columns[name], cells, numeric)
                 doubts += [] if self._table.source else checks.numbers_as_text(name, columns[name], cells)
-            self._table.warnings += [doubt for doubt in doubts if doubt not in self._table.warnings]
+            self._warn(doubts)
         return self._frame(columns)
 
     def read_like(self, types: Mapping[str, ColumnType]) -> Frame:
@@ -172,6 +174,9 @@ class Rows:
             elif kind == "number" and not np.isnan(self._reader.read(name, cells, Use.VALUE, declared).values).all():
                 found.append(name)
         return found
+
+    def _warn(self, doubts: list[Notice]) -> None:
+        self._table.warnings += [doubt for doubt in doubts if doubt not in self._table.warnings]
 
     def _frame(self, columns: dict[str, Column]) -> Frame:
         if self._table.source:

@@ -125,3 +125,12 @@ def test_a_model_that_another_worker_deleted_is_gone_at_once(start, tmp_path):
     one.predict(model, {"x": [1]})
     other.delete(f"/fit/{model['id']}")
     assert_refused(one.try_predict(model, {"x": [1]}), "model_not_found")
+
+
+def test_a_password_with_an_at_sign(start, postgres, monkeypatch):
+    url = postgres.new_database()
+    execute(url, "CREATE ROLE careful SUPERUSER LOGIN PASSWORD 'p@ss'")
+    monkeypatch.setenv("PGPASSWORD", "p@ss")
+    assert start(database_url=url.replace("fitline:hidden", "careful")).fit("y ~ x")["n"] == 5
+    with pytest.raises(StoreError, match="%40"):
+        start(database_url=url.replace("fitline:hidden", "careful:p@ss"))

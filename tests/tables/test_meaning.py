@@ -84,6 +84,12 @@ def test_a_code_for_missing_is_suspect(api):
     assert codes(api.fit("y ~ x", table)) == ["suspect_value"]
 
 
+@pytest.mark.parametrize("slip", ["no.", "\uff4e\uff4f"])
+def test_labels_that_are_nearly_the_same_are_suspect(api, slip):
+    table = LINE | {"g": ["no", "no", slip, "yes", "yes"]}
+    assert [codes(api.fit(formula, table)) for formula in ("y ~ g", "y ~ factor(g)")] == [["suspect_value"], []]
+
+
 def test_a_csv_answer_repeats_cells_as_sent_and_passes_over_a_total(api):
     file = "id,x\n" + "".join(f"123456789012345678{x},{x}.50\n" for x in range(1, 6)) + "Total,17.50\n"
     lines = api.send_table("/predict?format=csv", file, model_id=api.fit("y ~ x")["id"]).text.splitlines()

@@ -1,5 +1,6 @@
 """What is wrong or doubtful about numbers that were read without trouble."""
 
+import unicodedata
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,6 +13,8 @@ from app.tables.cells import kinds
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells
 from app.tables.column import Column, number_label
+
+_MOST_LEVELS_COMPARED = 1000
 
 
 def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
@@ -56,3 +59,13 @@ def numbers_as_text(name: str, column: Column, cells: Cells) -> list[Notice]:
         return []
     message = f"Column {quote(name)} holds numbers as text, and was read as numbers. factor() makes them categories."
     return [Notice(code="numbers_as_text", message=message, column=name)]
+
+
+def check_spellings(name: str, column: Column) -> list[Notice]:
+    """A warning if two labels differ only in a closing full stop, or in the width of their letters."""
+    seen: dict[str, str] = {}
+    for level in column.levels if len(column.levels) <= _MOST_LEVELS_COMPARED else ():
+        if (other := seen.setdefault(unicodedata.normalize("NFKC", level).removesuffix("."), level)) != level:
+            message = f"{quote(other, level)} in column {quote(name)} are two categories. If they are one, correct it."
+            return [Notice(code="suspect_value", message=message, column=name)]
+    return []
