@@ -59,8 +59,11 @@ def label_of(place: tuple[Cell, ...]) -> str:
     return " ".join(number_label(cell) if isinstance(cell, float) else str(cell) for cell in place)
 
 
-def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None) -> Axis:
-    """With the `listed` values; by default all the levels of a category, or the mean of a number."""
+def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None, *, is_asked: bool = False) -> Axis:
+    """With the `listed` values; by default all the levels of a category, or the mean of a number.
+
+    A number that `is_asked` about and has just two values, as a treatment of 0 or 1 has, gets both.
+    """
     model, frame = fitted.model, fitted.sample.frame
     factor = next((own for text, own in model.design.factors.items() if _bare(text) == _bare(name)), None)
     if factor and factor.levels and not _is_one_category(fitted, factor.text):
@@ -75,6 +78,8 @@ def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None) -> Axis:
         at = _positions(name, levels, listed)
         stored = known.holding(level_values(frame, variable)[at])
         return Axis(variable.name, Column("category", at.astype(float), levels), stored)
+    if is_asked and np.isin(frame.columns[variable.name].values, (variable.min, variable.max)).all():
+        listed = [variable.min, variable.max]
     column = known.holding(_numbers(fitted, variable, listed))
     return Axis(variable.name, column, column)
 

@@ -38,9 +38,8 @@ def marginal_means(fitted: Fitted, request: MeansRequest) -> Means:
 def _axes(fitted: Fitted, request: MeansRequest) -> tuple[list[Axis], list[Axis]]:
     """Those of `of` and `by`, and those that are averaged over."""
     listed = {axis.name: axis for axis in (make_axis(fitted, name, values) for name, values in request.at.items())}
-    asked = [
-        listed.get(axis.name, axis) for axis in (make_axis(fitted, name, None) for name in [*request.of, *request.by])
-    ]
+    named = (make_axis(fitted, name, None, is_asked=True) for name in [*request.of, *request.by])
+    asked = [listed.get(axis.name, axis) for axis in named]
     if len(names := {axis.name for axis in asked}) < len(asked):
         raise invalid_field("of", "a variable may stand only once in `of` and `by`.")
     rest = {variable.name: make_axis(fitted, variable.name, None) for variable in fitted.model.variables} | listed

@@ -75,8 +75,9 @@ def _folds(
             raise Problem("too_few_rows", "The column `fold_by` has only one value in the rows used.")
         return folds, None
     count = request.folds or min(_FOLDS_BY_DEFAULT, len(frame))
-    if count > len(frame):
+    if count > max(len(frame), selection.total_rows):
         raise invalid_field("folds", f"there are only {len(frame):,} rows to use. That many leaves one out at a time.")
+    count = min(count, len(frame))  # The caller may have counted the table's rows, and not just those used.
     names = tuple(str(at + 1) for at in range(count))
     if count == len(frame):
         return Column("category", np.arange(count, dtype=float), names), None

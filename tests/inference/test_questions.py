@@ -74,6 +74,12 @@ def test_slopes_are_those_of_the_predictions(api, term):
     assert_matches(answer(ask(api, model, "effects"))["effects"][0]["estimate"], (above - below) / 2 / step, rel=1e-6)
 
 
+def test_a_treatment_of_0_and_1_has_two_means(api):
+    model = api.fit("y ~ treated", {"y": [1, 3, 4, 6], "treated": [0, 0, 1, 1]})
+    found = answer(ask(api, model, "means", of=["treated"], compare="pairwise"))
+    assert_matches(found["comparisons"], [{"contrast": "1 - 0", "estimate": 3}])
+
+
 def test_a_variable_in_steps_has_means_and_no_slope(api):
     model = api.fit("y ~ cut(x, c(0, 2, 5))")
     effects = answer(ask(api, model, "effects"))

@@ -1,6 +1,8 @@
 import os
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +44,18 @@ def test_matplotlib_waits_for_the_first_picture():
     script = "import sys, app.main; app.main.create_app().openapi(); print('matplotlib' in sys.modules)"
     environment = os.environ | {"FITLINE_DATABASE_URL": "memory"}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "False\n"
+
+
+def test_idle_connections_last_as_long_as_the_setting_says(serve):
+    with socket.create_connection(("127.0.0.1", serve(keep_alive_seconds=1).port), timeout=60) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert b" 200 " in connection.makefile("rb").read()  # This returns only when the server hangs up.
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_metrics_folder_harms_no_request(start, tmp_path, monkeypatch):
+    (tmp_path / f"{os.getpid()}.new").symlink_to("/dev/full")
+    monkeypatch.setenv("FITLINE_METRICS_FOLDER", str(tmp_path))
+    api = start()
+    api.fit("y ~ x")
+    assert 'route="/fit",status="201"} 1.0' in api.get("/metrics").text

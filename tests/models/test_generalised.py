@@ -125,6 +125,13 @@ def test_counts_that_are_fitted_exactly_leave_nothing_to_diagnose(api):
     assert {finding["status"] for finding in api.about(model, "diagnostics")["findings"]} == {"not_available"}
 
 
+@pytest.mark.parametrize("unit", [1e-15, 1e15])
+@pytest.mark.parametrize("family", ["quasipoisson", "gamma"])
+def test_the_responses_unit_moves_only_the_intercept(api, family, unit):
+    model = api.fit("y ~ g", {"y": [unit * y for y in (1, 3, 50, 70)], "g": list("aabb")}, family=family, link="log")
+    assert_matches(estimates(model), [log(2 * unit), log(30)], rel=1e-10)
+
+
 def test_rows_with_no_trials_are_absent(api):
     model = api.fit("cbind(yes, no) ~ 1", {"yes": [1, 0, 2], "no": [4, 0, 2]}, family="binomial")
     assert_matches([model["n"], estimates(model)], [2, [log(3 / 6)]])

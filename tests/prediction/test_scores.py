@@ -28,6 +28,7 @@ def test_scores_of_chances_by_hand(api):
 
 def test_leaving_one_out_of_a_mean(api):
     assert_matches(validate(api, "y ~ 1", folds=5), {"rmse": 1.25 * 2**0.5, "mae": 1.5, "r_squared": 1 - 1.25**2})
+    assert_matches(validate(api, "y ~ 1", {"y": [*LINE["y"], None]}, folds=6), {"mae": 1.5, "n_dropped": 1})
 
 
 @pytest.mark.parametrize("fields", [{}, {"weights": "z"}])

@@ -56,14 +56,14 @@ class Likelihood:
         would soon take over. So unless the maximum `is_finite`, that ends it, with a deviance that is the limit's.
         """
         centred, directions = start, self.basis.whitening if directions is None else directions
-        deviance, score, information, rounding, weight = self._sums(centred, directions)
+        deviance, score, information, rounding, size = self._sums(centred, directions)
         discrete, gain = self.family.distribution.is_discrete, inf
         may_creep = discrete and not (is_finite or self.family.link.is_power)
         for iteration in range(1, _MOST_STEPS if isfinite(deviance) else 0):
             inverse = inverse_root(information)
             directions, move = directions @ inverse, score @ inverse
             step, gain, last_gain = directions @ move, float(move @ move), gain
-            scale = (min(weight, self.blocks.height) if discrete else deviance) / self.blocks.height
+            scale = min(size / self.blocks.height or 1, 1) if discrete else deviance / self.blocks.height
             small = _CREEPING if may_creep and gain > last_gain / 10 else _SETTLED_IF_DISCRETE if discrete else _SETTLED
             if gain <= small * scale + rounding:
                 return Maximum(centred + step, step, max(deviance - gain, 0), iteration)
@@ -94,7 +94,7 @@ class Likelihood:
         return basis
 
     def _sums(self, centred: Floats, directions: Floats) -> tuple[float, Floats, Floats, float, float]:
-        """The deviance; the score and the information along the directions; a step's rounding; the total weight."""
+        """The deviance; the score and the information along the directions; a step's rounding; the rows' size."""
         family = self.family
 
         def sums(block: Block) -> tuple[float, Floats, Floats, float, float]:
@@ -108,7 +108,9 @@ class Likelihood:
             rows *= np.sqrt(weights * np.maximum(family.observed_share(mean, residuals), 1e-3))
             sizes = eta * eta + (0 if family.link.is_power else 1)
             rounding = (4 * EPSILON * self.basis.condition) ** 2 * float(weights @ sizes)
-            total = len(eta) if block.weights is None else block.weights.sum()
+            # The unit of a quasi family's deviance is that of its response, and of any family's that of its weights.
+            units = block.y if family.is_quasi else np.ones(len(eta))
+            total = float(units.sum() if block.weights is None else units @ block.weights)
             return family.deviance(block.y, mean, block.weights), score, rows @ rows.T, rounding, total
 
         return self.blocks.sum(sums)
