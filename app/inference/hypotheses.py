@@ -111,9 +111,9 @@ def _joint(model: Model, values: Floats, gradients: Floats) -> JointHypothesis:
     covariance = model.estimates.covariance
     coordinates = model.estimates.linear_combination(gradients).coordinates
     df2 = None if isinf(covariance.df) else int(covariance.df)
-    if np.isnan(values).any() or model.warnings_of("constant_column"):
-        return JointHypothesis(statistic=nan, df1=len(values), df2=df2, p_value=nan)
     sizes = norms(coordinates, axis=1)
+    if not np.isfinite([sizes, values / sizes]).all() or model.warnings_of("constant_column"):
+        return JointHypothesis(statistic=nan, df1=len(values), df2=df2, p_value=nan)
     left, singular, right = np.linalg.svd(coordinates / sizes[:, None], full_matrices=False)
     rank, scaled = int((singular > _REDUNDANT).sum()), values / sizes
     along = scaled @ left[:, :rank]

@@ -15,7 +15,7 @@ from app.formula.selection import Selection, group_labels, select
 from app.models.fit import fit_selection
 from app.models.fitted import Fitted
 from app.models.plan import Plan, make_plan
-from app.notices import about_rows
+from app.notices import about_rows, overflow
 from app.prediction.scores import Outcomes, predict_outcomes
 from app.schemas.base import Notice
 from app.schemas.scores import CrossValidation, CrossValidationRequest, FoldScores
@@ -59,7 +59,7 @@ def cross_validate(source: TableSource, request: CrossValidationRequest) -> Cros
             for name, rows in zip(folds.levels, members, strict=True)
         ],
         source=plan.table.source,
-        warnings=whole.model.warnings + unlabelled + doubts + lost,
+        warnings=whole.model.warnings + unlabelled + doubts + lost + overflow(scores.rmse, scores.r_squared),
     )
 
 

@@ -12,7 +12,7 @@ from app.formula.references import columns_of
 from app.models.model import Model
 from app.models.observations import repeats
 from app.models.response import read_response
-from app.notices import about_rows
+from app.notices import about_rows, overflow
 from app.prediction.forecast import forecast, read_new_rows
 from app.schemas.base import Notice
 from app.schemas.scores import Evaluation, EvaluationRequest, Scores
@@ -42,7 +42,7 @@ class Outcomes:
         if not n:
             return scores
         scores.rmse, scores.mae = norm(errors) / n**0.5, float(np.abs(errors).mean())
-        scores.r_squared = 1 - (norm(errors) / (centred(known.observed)[2] or nan)) ** 2
+        scores.r_squared = 1 - float(np.square(norm(errors) / (centred(known.observed)[2] or nan)))
         if len(covered := known.covered[~np.isnan(known.covered)]):
             scores.coverage = float(covered.mean())
         if not np.isnan(known.losses).any():
@@ -60,6 +60,7 @@ def evaluate(model: Model, source: TableSource, request: EvaluationRequest) -> E
     if not (scores := outcomes.scores()).n:
         why = " ".join(warning.message for warning in warnings if warning.rows)
         raise Problem("too_few_rows", f"No row has both a response and a prediction. {why}")
+    warnings += overflow(scores.rmse, scores.r_squared)
     return Evaluation(**vars(scores), source=table.source, warnings=table.warnings + warnings)
 
 

@@ -63,7 +63,8 @@ def range_critical(level: float, means: int, df: float) -> float:
     def excess(log_q: float) -> float:
         return float(range_p_values(np.exp([log_q]), means, df)[0]) - (1 - level)
 
-    return float(np.exp(scipy.optimize.brentq(excess, -40, 60, xtol=1e-12)))
+    # A level next to zero is lost in the rounding of the tail.
+    return float(np.exp(scipy.optimize.brentq(excess, -40, 60, xtol=1e-12))) if excess(-40) > 0 else 0.0
 
 
 @lru_cache(32)

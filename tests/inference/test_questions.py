@@ -42,6 +42,11 @@ def test_the_range_against_harters_table(means, df, published):
     assert studentized_range.sf(critical, means, df) == pytest.approx(0.05, rel=1e-7)
 
 
+def test_the_range_at_the_most_extreme_levels():
+    assert range_critical(1e-300, 3, 29) == 0
+    assert range_critical(1 - 2**-53, 2, 1) == pytest.approx(2**0.5 * 2**54 / np.pi, rel=1e-6)  # Cauchy's tail.
+
+
 def test_an_empty_cell_nulls_only_what_rests_on_it(api):
     model = api.fit("y ~ g * h", CELLS)
     means = answer(ask(api, model, "means", of=["g"], by=["h"], compare="pairwise"))

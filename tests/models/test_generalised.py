@@ -132,6 +132,14 @@ def test_the_responses_unit_moves_only_the_intercept(api, family, unit):
     assert_matches(estimates(model), [log(2 * unit), log(30)], rel=1e-10)
 
 
+@pytest.mark.parametrize(
+    ("x", "y", "family", "code"),
+    [([0, 0], [1, 2], "poisson", "too_few_rows"), ([-1, 1], [0, 0], "negative_binomial", "not_converged")],
+)
+def test_tables_with_nothing_to_estimate(api, x, y, family, code):
+    assert_refused(api.try_fit("y ~ 0 + x", {"x": x, "y": y}, family=family), code)
+
+
 def test_rows_with_no_trials_are_absent(api):
     model = api.fit("cbind(yes, no) ~ 1", {"yes": [1, 0, 2], "no": [4, 0, 2]}, family="binomial")
     assert_matches([model["n"], estimates(model)], [2, [log(3 / 6)]])

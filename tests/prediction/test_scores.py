@@ -19,6 +19,11 @@ def test_scores_by_hand(api):
     assert_matches(found, want | {"auc": None})
 
 
+def test_a_score_that_overflows_is_null(api):
+    found = answer(api.send_table(f"/fit/{api.fit('y ~ x')['id']}/evaluate", {"x": [1, 1e300], "y": [1, 2]}))
+    assert (found["r_squared"], codes(found)[-1]) == (None, "undefined_statistic")
+
+
 def test_scores_of_chances_by_hand(api):
     path = f"/fit/{api.fit('y ~ g', GROUPS, family='binomial')['id']}/evaluate"
     found = answer(api.send_table(path, {"g": list("abb"), "y": ["no", "no", "yes"]}))

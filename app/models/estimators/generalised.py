@@ -75,6 +75,8 @@ class Generalised(Estimator):
             blocks, provenance = blocks.columns(columns), provenance.columns(columns)
         try:
             likelihood, start = begin(blocks, family, eta, intercept=rows.design.intercept, provenance=provenance)
+            if columns is None and not likelihood.basis.rank:
+                raise Problem("too_few_rows", "Every term is zero in the rows used, so there is nothing to estimate.")
             return Solved(rows, likelihood, self.maximise(likelihood, start, rows))
         except OverflowError:
             raise too_large() from None
@@ -107,8 +109,11 @@ class Generalised(Estimator):
         assert linearised.weights is not None
         try:
             basis = solved.likelihood.basis_at(linearised.weights)
+            effects = basis.coordinates[:, basis.kept] @ centred
         except NotConverged:
             raise not_converged(rows) from None
+        except np.linalg.LinAlgError:  # The basis has underflowed.
+            raise too_large() from None
         measures, warnings = measure_likelihood(
             rows, family, solved.mean, linearised, (solved.full_basis or basis).rank, self.null_deviance(rows, family)
         )
@@ -120,14 +125,13 @@ class Generalised(Estimator):
             scaled = np.nan_to_num(family.working_residuals(rows.y, solved.mean)) / covariance.scale
             blocks = rows.blocks.with_rows(scaled, linearised.weights)
             covariance = with_sandwich(covariance, rows, blocks, basis, measures.df_residual)
-        effects = basis.coordinates[:, basis.kept] @ centred
         coefficients = np.full(rows.blocks.width, nan)
         coefficients[basis.kept] = centred
         coefficients[:1] -= basis.center[basis.kept] @ centred
         cancellation = np.nansum(np.abs(coefficients) * basis.sizes) / (np.abs(effects).sum() or inf)
         coefficients[solved.infinite] = nan
         estimates = Estimates(basis, coefficients, centred, 0.0, effects, covariance, inf, 0.0, tuple(solved.infinite))
-        digits = 7 + int(log10(min(max(cancellation, 1), 1e10)))
+        digits = 7 + int(log10(min(cancellation, 1e10))) if cancellation > 1 else 7
         measures = measures if self.compares else replace(measures, lr_test=None)
         return Fit(estimates, measures, solved.residuals, _separation(solved) + warnings, digits)
 

@@ -32,7 +32,10 @@ class MaximumLikelihood(Generalised):
         if not family.link.is_power and np.abs(solved.likelihood.change(solved.maximum.last_step)).max() > _DRIFT:
             solved = self._without_separated(rows, solved)
         if rows.spec.family == "negative_binomial":
-            solved = _with_theta(rows, solved)
+            try:
+                solved = _with_theta(rows, solved)
+            except NotConverged:
+                raise not_converged(rows) from None
         if family.link.is_power and solved.mean.value.min() < 1e-8 * np.median(solved.mean.value):
             raise not_converged(rows)
         return self.summarise(solved)
@@ -93,13 +96,10 @@ def _with_theta(rows: Observations, solved: Solved) -> Solved:
             )
             raise Problem("not_converged", detail)
         likelihood = replace(solved.likelihood, family=family_of(rows.spec.family, rows.spec.link, theta))
-        try:
-            maximum = likelihood.maximise(solved.maximum.centred, is_finite=True)
-        except NotConverged:
-            break
+        maximum = likelihood.maximise(solved.maximum.centred, is_finite=True)
         iterations += maximum.iterations
         solved = replace(solved, likelihood=likelihood, maximum=replace(maximum, iterations=iterations), theta=theta)
         # A large theta is barely determined, and barely matters.
         if abs(log(last / theta)) < 1e-9 * max(1, theta):
             return solved
-    raise not_converged(rows)
+    raise NotConverged

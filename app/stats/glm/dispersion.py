@@ -8,6 +8,7 @@ from scipy import special
 
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
+from app.stats.glm.irls import NotConverged
 from app.stats.residual_tests import Outcome
 
 # Beyond this many times the largest mean, theta adds under 0.01% to any row's variance.
@@ -26,7 +27,10 @@ def pearson_test(squares: Floats, kurtoses: Floats, df: int) -> Outcome:
 
 
 def best_theta(y: Floats, mean: Floats, weights: Floats) -> float:
-    """The most likely theta at these means (Lawless 1987); infinite if the counts are no wider than Poisson's."""
+    """The most likely theta at these means (Lawless 1987); infinite if the counts are no wider than Poisson's.
+
+    Raises `NotConverged` if it runs to zero.
+    """
     counts, places = np.unique(y, return_inverse=True)
     totals = np.bincount(places, weights)
 
@@ -38,6 +42,8 @@ def best_theta(y: Floats, mean: Floats, weights: Floats) -> float:
 
     # From below, as the score is mere rounding long before theta is infinite.
     low, most = log(_LEAST_THETA), log(_AS_GOOD_AS_POISSON * max(float(mean.max()), 1))
+    if not score(low) > 0:
+        raise NotConverged
     for high in np.append(np.arange(0, most, 2.0), most):
         if score(high) < 0:
             return exp(scipy.optimize.brentq(score, low, high, xtol=1e-12))
