@@ -42,7 +42,8 @@ class Fitted:
     def rows(self) -> Observations:
         design, frame = self.model.design, self.sample.frame
         scope = Scope(frame, design.learnt, self.limits)
-        variables = {text: scope.variable(node) for text, node in design.nodes.items()}
+        only_absorbed = set(design.absorbed) - {design.response, *design.factors}
+        variables = {text: scope.variable(node) for text, node in design.nodes.items() if text not in only_absorbed}
         return Observations(self.model.spec, design, frame, variables, self.limits)
 
     @lazy

@@ -72,6 +72,12 @@ def test_comparisons_are_as_with_columns(api):
     assert_matches(absorbed, {key: full[key] for key in ("df", "statistic", "p_value")})
 
 
+def test_absorbed_combinations_can_be_asked_about(api):
+    # Within the four firms, the sum of products is 26 and that of squares 13.
+    model = api.fit("y ~ x | firm:half", APART | {"half": list("uuuuvvvv")})
+    assert_matches(api.about(model, "anova")["terms"][0]["sum_sq"], 26**2 / 13)
+
+
 def test_what_needs_the_effects_uncertainty_is_refused(api):
     model = api.fit("y ~ x | firm", APART)
     for response in (
