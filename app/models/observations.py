@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from app.arrays import Floats, Ints
+from app.arrays import Floats, Ints, Mask
 from app.engine.supervision import checkpoint
 from app.errors import Problem, name_rows, quote
 from app.formula.design import Design
@@ -108,6 +108,10 @@ class Observations:
             return None
         times = self.frame.columns[self.spec.time].values
         return None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
+
+    def weights_without(self, left_out: Mask) -> Floats:
+        """The rows' weights, with zero for these."""
+        return np.where(left_out, 0.0, 1.0 if self.weights is None else self.weights)
 
     def weighted(self, values: Floats) -> Floats:
         """The values times the roots of the rows' weights."""

@@ -38,7 +38,6 @@ class Forecast:
     eta: Floats  # The fit on the link's scale.
     extrapolation: Mask
     matrix: Blocks
-    offset: Floats | float
     warnings: list[Notice]
 
 
@@ -85,19 +84,20 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
         usable &= estimable == 1
     eta += offset
     eta[~usable] = std_error[~usable] = nan
-    margin = estimates.covariance.critical_value(level) * std_error
+    critical = estimates.covariance.critical_value(level)
+    margin = critical * std_error
     if design.absorbed:
         numbers = {"fit": model.family.link.inverse(eta)} | dict.fromkeys(_UNCERTAINTY, std_error)
         message = "The uncertainty of absorbed effects is not estimated, so these predictions have no intervals."
         warnings.append(Notice(code="undefined_statistic", message=message))
     elif model.spec.is_linear:
         noise = model.measures.sigma / np.sqrt(_new_weights(model, frame, usable, warnings, limits))
-        wide_margin = estimates.covariance.critical_value(level) * np.hypot(std_error, noise)
+        wide_margin = critical * np.hypot(std_error, noise)
         numbers = _linear_intervals(model, frame, eta, std_error, (margin, wide_margin), warnings)
     else:
         numbers = _generalised_intervals(model, frame, eta, std_error, margin, warnings)
     extrapolation = _extrapolation(model, frame, leverage, usable, warnings)
-    return Forecast(level, numbers, eta, extrapolation, matrix, offset, warnings)
+    return Forecast(level, numbers, eta, extrapolation, matrix, warnings)
 
 
 def _absorbed_effects(estimates: Estimates, places: dict[str, Floats], matrix: Blocks) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ By the theorem of Frisch, Waugh and Lovell, the slopes are those of the columns 
 """
 
 from dataclasses import dataclass, replace
-from math import inf, log, nan, pi, sqrt
+from math import inf, nan, sqrt
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from app.models.estimates import AbsorbedEffect, Covariance, Estimates
 from app.models.estimators.estimator import Estimator, Fit, Linearised
 from app.models.estimators.generalised import linearise, not_converged
 from app.models.estimators.likelihood import measure_likelihood
-from app.models.estimators.linear import QUARTILES, no_residual_df, too_large
+from app.models.estimators.linear import QUARTILES, no_residual_df, normal_log_likelihood, too_large
 from app.models.families import family_of
 from app.models.model import JointTest, Measures, Model
 from app.models.observations import Observations
@@ -112,13 +112,12 @@ def _least_squares(rows: Observations) -> Fit:
     else:
         message = "The terms and the absorbed effects give the response exactly, so there is no error to test against."
         warnings.append(Notice(code="perfect_fit", message=message) if df > 0 else no_residual_df())
-    log_weights = 0 if rows.weights is None else float(np.log(rows.weights).sum())
     measures = Measures(
         n,
         df,
         quantiles(weighted, QUARTILES),
         np.full(len(within.slopes), nan),
-        log_likelihood=(log_weights - n * (log(2 * pi / n) + 1 + 2 * log(size))) / 2 if size > 0 else nan,
+        log_likelihood=normal_log_likelihood(rows, size),
         parameters=rank + 1,
         sigma=covariance.scale,
         rss=size * size,

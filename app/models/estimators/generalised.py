@@ -42,9 +42,7 @@ class Solved:
 
     @lazy
     def weights(self) -> Floats | None:
-        if self.separated is None:
-            return self.rows.weights
-        return np.where(self.separated, 0.0, 1.0 if self.rows.weights is None else self.rows.weights)
+        return self.rows.weights if self.separated is None else self.rows.weights_without(self.separated)
 
     @lazy
     def residuals(self) -> Floats:
@@ -138,7 +136,7 @@ class Generalised(Estimator):
     def linearise(self, model: Model, rows: Observations, residuals: Floats) -> Linearised:
         weights, eta = rows.weights, rows.blocks.stack(lambda b: model.estimates.linear_predictor(b.x) + b.offset)
         if model.estimates.infinite:
-            weights = np.where(are_separated(model, rows, residuals), 0.0, 1.0 if weights is None else weights)
+            weights = rows.weights_without(are_separated(model, rows, residuals))
         return linearise(model.family, rows.y, model.family.link.at(eta), weights)
 
     def influence(self, model: Model, projection: Projection, linearised: Linearised) -> Influence:

@@ -68,7 +68,7 @@ class MaximumLikelihood(Generalised):
 
 def without_rows(rows: Observations, separated: Mask) -> Blocks:
     """The model's blocks, in which these rows have no weight."""
-    weights = np.where(separated, 0.0, 1.0 if rows.weights is None else rows.weights)
+    weights = rows.weights_without(separated)
     return rows.blocks.changed(lambda block: replace(block, weights=weights[block.rows]))
 
 

@@ -1,12 +1,12 @@
 """Least squares, as R's `lm`."""
 
-from math import log, nan, pi
+from math import nan
 
 import numpy as np
 
 from app.models.estimates import Covariance
 from app.models.estimators.estimator import Estimator, Fit, Linearised
-from app.models.estimators.linear import LinearFit, fit_linear
+from app.models.estimators.linear import LinearFit, fit_linear, normal_log_likelihood
 from app.models.model import JointTest, Model
 from app.models.observations import Observations
 from app.models.standard_errors import with_sandwich
@@ -30,12 +30,11 @@ class LeastSquares(Estimator):
         explained = norm(linear.qr.effects[intercept:])
         explained = explained if explained > linear.qr.effects_rounding else 0.0
         total = nan if linear.constant_response else np.hypot(explained, size) or nan
-        log_weights = 0 if rows.weights is None else float(np.log(rows.weights).sum())
         return linear.finished(
             covariance,
             r_squared=(explained / total) ** 2,
             adj_r_squared=1 - (size / total) ** 2 * (n - intercept) / linear.df if linear.df else nan,
-            log_likelihood=(log_weights - n * (log(2 * pi / n) + 1 + 2 * log(size))) / 2 if size > 0 else nan,
+            log_likelihood=normal_log_likelihood(rows, size),
             f_test=_f_test(linear, explained, covariance),
         )
 

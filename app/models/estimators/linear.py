@@ -1,7 +1,7 @@
 """What the estimators of a linear model share: the least-squares solution, and the summary of any solution."""
 
 from dataclasses import dataclass, replace
-from math import isnan, log10, nan
+from math import isnan, log, log10, nan, pi
 from typing import Any
 
 import numpy as np
@@ -151,6 +151,12 @@ def largest_leverage(blocks: Blocks, basis: Basis) -> float:
         return float(np.einsum("ij,ij->i", x, x).max())
 
     return max(blocks.map(lambda block: largest(basis.whiten(block.x))))
+
+
+def normal_log_likelihood(rows: Observations, size: float) -> float:
+    """From the norm of the weighted residuals; NaN for a perfect fit."""
+    n, log_weights = len(rows), 0 if rows.weights is None else float(np.log(rows.weights).sum())
+    return (log_weights - n * (log(2 * pi / n) + 1 + 2 * log(size))) / 2 if size > 0 else nan
 
 
 def no_residual_df() -> Notice:
