@@ -62,7 +62,7 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
             value, label = _typical(frame, variable)
             values[variable.name] = np.full(count * points, value)
             held.append(f"{variable.name} = {label}")
-    columns = {name: Column(frame.columns[name].kind, v, frame.columns[name].levels) for name, v in values.items()}
+    columns = {name: frame.columns[name].type.holding(v) for name, v in values.items()}
     try:
         grid = Frame(np.arange(1, count * points + 1), columns)
         numbers = forecast(model, grid, model.spec.conf_level, fitted.limits, refuse_unknown=False).numbers
