@@ -63,6 +63,7 @@ WarningCode = Literal[
     "overdispersion",
     "not_converged",
     "undefined_statistic",
+    "approximate_quantiles",
     "extrapolation",
     "not_estimable",
     "unknown_level",
@@ -97,9 +98,21 @@ class Problem(Exception):
         self.column, self.term, self.position, self.fields = column, term, position, fields
         self.rows = first_rows(rows)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that one raised on a cluster's worker arrives whole."""
+        return Problem, (self.code, self.detail), vars(self)
+
 
 def invalid_field(field: str, message: str) -> Problem:
     return Problem("invalid_request", f"{field}: {message}", fields=[(field, message)])
+
+
+def not_in_pieces(what: str) -> Problem:
+    detail = (
+        f"{what} needs all the rows in memory at once, and a data set with a `uri` is read a piece at a time. "
+        "Upload a sample of it instead."
+    )
+    return Problem("not_supported", detail)
 
 
 def first_rows(rows: Iterable[SupportsInt]) -> list[int] | None:

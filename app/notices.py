@@ -1,10 +1,29 @@
 """Warnings that several analyses give."""
 
+from dataclasses import dataclass
 from math import isinf
+from typing import Self
+
+import numpy as np
 
 from app.arrays import Ints
-from app.errors import WarningCode, first_rows, name_rows, quote
+from app.errors import FEW, WarningCode, first_rows, name_rows, quote
 from app.schemas.base import Notice
+
+
+@dataclass(frozen=True)
+class FoundRows:
+    """How many rows were found, and enough of their numbers for a message. Those of later rows can be added."""
+
+    count: int
+    first: Ints
+
+    @classmethod
+    def of(cls, numbers: Ints) -> Self:
+        return cls(len(numbers), numbers[: FEW + 1].copy())
+
+    def __add__(self, later: "FoundRows") -> "FoundRows":
+        return FoundRows(self.count + later.count, np.append(self.first, later.first)[: FEW + 1])
 
 
 def about_rows(code: WarningCode, rows: Ints, message: str, column: str | None = None) -> list[Notice]:
@@ -23,3 +42,8 @@ def overflow(*values: float) -> list[Notice]:
 def constant_column(name: str) -> Notice:
     message = f"{quote(name)} does not vary over the rows used, so it has no correlation. Choose other rows or columns."
     return Notice(code="constant_column", message=message, column=name)
+
+
+def approximate(what: str) -> Notice:
+    message = f"The rows are too many to sort, so {what} come from a sketch of them, to within 0.1% in rank."
+    return Notice(code="approximate_quantiles", message=message)

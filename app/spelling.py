@@ -43,3 +43,8 @@ def snippet(text: str) -> str:
 def option(field: str, value: object) -> str:
     """A request's field with its value in JSON, as Markdown code."""
     return snippet(f"{field}: {json.dumps(value, ensure_ascii=False)}")
+
+
+def spell_call(function: str, name: str) -> str:
+    """The function of a column, as Markdown code."""
+    return snippet(f"{function}({spell_name(name)})")

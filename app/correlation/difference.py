@@ -41,7 +41,7 @@ def _in_two_samples(level: float, r1: float, n1: int, r2: float, n2: int) -> Cor
 
 
 def _in_one_sample(table: Table, names: list[str], request: DifferenceRequest) -> CorrelationDifference:
-    selection = select(table, as_values(names), None)
+    selection = select(table, as_values(names), None).whole()
     columns, used = complete_columns(selection, names, fewest=4)
     x, y1, y2 = columns
     r1, r2, between, n = pearson(x, y1).r, pearson(x, y2).r, pearson(y1, y2).r, len(x)

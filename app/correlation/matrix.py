@@ -41,7 +41,9 @@ def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
     if request.columns is not None:
         _check_columns(table, request.columns)
     by_default = request.columns is None
-    selection = select(table, as_values(request.columns or table.variables), request.subset, numeric_only=by_default)
+    selection = select(
+        table, as_values(request.columns or table.variables), request.subset, numeric_only=by_default
+    ).whole()
     names = list(selection.frame.columns)
     if by_default:
         _check_default_columns(table, names)

@@ -28,7 +28,7 @@ def correlate(table: Table, x_name: str, y_name: str, request: CorrelationReques
         raise invalid_field("control", "partial correlations are Pearson or Spearman. Change `method`.")
     table.limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
     names = [x_name, y_name, *request.control]
-    return correlate_rows(table, select(table, as_values(names), request.subset), names, request)
+    return correlate_rows(table, select(table, as_values(names), request.subset).whole(), names, request)
 
 
 def correlate_rows(table: Table, selection: Selection, names: list[str], request: CorrelationRequest) -> Correlation:

@@ -11,7 +11,7 @@ from app.formula.references import uses_of
 from app.formula.selection import column_or_expression, group_labels, select
 from app.formula.syntax import name_node
 from app.schemas.correlation import Correlation, CorrelationRequest, ScatterRequest
-from app.tables.cells.reader import Use
+from app.tables.cells.use import Use
 from app.tables.column import Column
 from app.tables.table import Table
 
@@ -31,7 +31,7 @@ class Scatter:
 def read_scatter(table: Table, x_name: str, y_name: str, request: ScatterRequest) -> Scatter:
     colour = [] if request.color_by is None else [column_or_expression(table.has, request.color_by, table.limits)]
     roles = [(name_node(x_name), Use.VALUE), (name_node(y_name), Use.VALUE), *((node, Use.GROUPS) for node in colour)]
-    selection = select(table, uses_of(roles, table.header), request.subset)
+    selection = select(table, uses_of(roles, table.header), request.subset).whole()
     options = CorrelationRequest(x=x_name, y=y_name, method=request.method, conf_level=request.conf_level)
     correlation = correlate_rows(table, selection, [x_name, y_name], options)
     frame = selection.frame.take(selection.complete([x_name, y_name]))

@@ -8,11 +8,13 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.diagnostics.evidence import Evidence, gather_evidence, inflation
 from app.diagnostics.findings import findings
+from app.diagnostics.notable import MOST_INFLUENTIAL, notable_rows
+from app.engine.progress import expect_passes
 from app.engine.supervision import checkpoint
 from app.formula.operators import number
 from app.models.fitted import Fitted
 from app.models.model import require_own_columns
-from app.notices import about_rows
+from app.notices import about_rows, approximate
 from app.schemas.base import Notice
 from app.schemas.diagnostics import Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
 from app.schemas.fit import ChiSquaredTest, FTest
@@ -21,7 +23,6 @@ from app.stats.residual_tests import Outcome
 from app.tables.column import Column
 from app.tables.export import Named
 
-_MOST_INFLUENTIAL = 20
 _ROWS_AT_ONCE = 50_000
 _EXPLAIN_NULLS = (
     "total_row",
@@ -38,28 +39,30 @@ _EXPLAIN_NULLS = (
 def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: int = 0) -> Diagnostics:
     require_own_columns(fitted.model, "Diagnostics")
     fitted.limits.check_json_rows(min(limit, fitted.model.origin.total_rows - offset))
-    model, evidence = fitted.model, gather_evidence(fitted)
-    page = _ordered(fitted, order)[offset : offset + limit]
+    page = _ordered(fitted, order)[offset : offset + limit] if limit else np.zeros(0, np.intp)
+    expect_passes(7)
+    model, notable = fitted.model, notable_rows(fitted)
+    evidence = gather_evidence(fitted, notable)
     widest = [len(name) + max(map(len, known.levels), default=20) for name, known in model.columns.items()]
     fitted.limits.check("max_answer_bytes", len(page) * sum(widest), "bytes in the answer", "Lower `limit`.")
     checkpoint(cells=len(page) * (len(widest) + 20))
-    cooks = fitted.influence.cooks_distance
+    cooks = notable.influence.cooks_distance
     large = np.flatnonzero(cooks > 4 / model.measures.n)
-    large = large[np.unique(fitted.sample.frame.rows[large], return_index=True)[1]]  # One copy of a repeated row.
-    influential = fitted.sample.frame.rows[large[np.argsort(-cooks[large], kind="stable")][:_MOST_INFLUENTIAL]]
+    large = large[np.unique(notable.frame.rows[large], return_index=True)[1]]  # One copy of a repeated row.
+    influential = notable.frame.rows[large[np.argsort(-cooks[large], kind="stable")][:MOST_INFLUENTIAL]]
     terms = model.design.terms
     factors = inflation(model, [list(span) for span in model.design.spans]) if len(terms) > 1 else []
     return Diagnostics(
         model_id=model.identity.id,
-        findings=findings(fitted, evidence),
+        findings=findings(fitted, notable, evidence),
         tests=_tests(evidence),
         auc=evidence.auc,
         vif=[Inflation(term=term.label, gvif=gvif, df=df) for term, (gvif, df) in zip(terms, factors, strict=False)],
         condition_number=condition_number(model.estimates.basis),
-        influential=_entries(fitted, influential),
+        influential=_entries(notable, influential),
         total_rows=model.origin.total_rows,
-        rows=_entries(fitted, page),
-        warnings=_warnings(fitted, evidence),
+        rows=_entries(notable, page),
+        warnings=_warnings(notable, evidence) + _sketched(fitted, evidence),
     )
 
 
@@ -83,21 +86,22 @@ def diagnostic_columns(
 
 def _ordered(fitted: Fitted, order: RowOrder) -> Ints:
     """The numbers of all the table's rows. Those without a value come last."""
+    used = fitted.frame.rows
     rows = np.arange(1, fitted.model.origin.total_rows + 1)
     if order == "row":
         return rows
-    sizes = {"abs_residual": np.abs(fitted.sample.residuals), "leverage": fitted.leverage}
+    sizes = {"abs_residual": np.abs(fitted.each_row.errors), "leverage": fitted.leverage}
     keys = np.full(len(rows), nan)
-    keys[fitted.sample.frame.rows - 1] = sizes.get(order, fitted.influence.cooks_distance)
+    keys[used - 1] = sizes.get(order, fitted.influence.cooks_distance)
     return rows[np.argsort(-keys, kind="stable")]
 
 
 def _columns(fitted: Fitted, rows: Ints) -> tuple[dict[str, Floats], dict[str, Column]]:
-    frame = fitted.sample.frame
+    frame = fitted.frame
     numbers = {
-        "observed": fitted.rows.y,
-        "fitted": fitted.fitted,
-        "residual": fitted.sample.residuals,
+        "observed": fitted.observed,
+        "fitted": fitted.each_row.fitted,
+        "residual": fitted.each_row.errors,
         "leverage": fitted.leverage,
         **vars(fitted.influence),
         "weight": _shown_weights(fitted),
@@ -109,7 +113,7 @@ def _columns(fitted: Fitted, rows: Ints) -> tuple[dict[str, Floats], dict[str, C
 
 
 def _shown_weights(fitted: Fitted) -> Floats:
-    weights = fitted.rows.weights if fitted.robust_weights is None else fitted.robust_weights
+    weights = fitted.rows.whole.response.weights if fitted.robust_weights is None else fitted.robust_weights
     return np.ones(len(fitted.rows)) if weights is None else weights
 
 
@@ -146,8 +150,13 @@ def _tests(evidence: Evidence) -> Tests:
     )
 
 
+def _sketched(fitted: Fitted, evidence: Evidence) -> list[Notice]:
+    is_exact = isnan(evidence.auc) or fitted.linearised.fits_in_memory
+    return [] if is_exact else [approximate("the AUC and the groups of the Hosmer-Lemeshow test")]
+
+
 def _warnings(fitted: Fitted, evidence: Evidence) -> list[Notice]:
-    rows, warnings = fitted.sample.frame.rows, fitted.model.warnings_of(*_EXPLAIN_NULLS)
+    rows, warnings = fitted.frame.rows, fitted.model.warnings_of(*_EXPLAIN_NULLS)
     if not fitted.has_residuals:
         return warnings
     message = "the leverage is 1, so the fit passes through the row whatever its response. Merge rare categories."

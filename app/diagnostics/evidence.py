@@ -1,25 +1,37 @@
 """The tests of a model's assumptions. A weighted fit is judged on its rows times the roots of their weights."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from math import nan, sqrt
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from app.arrays import Floats
+from app.engine.stream import Whole
 from app.models.estimators.likelihood import dispersion_test
 from app.models.fitted import Fitted
+from app.models.linearised import Linearised
 from app.models.model import Model
+from app.models.piece import Piece, row_numbers, trials_of
 from app.schemas.diagnostics import OutlierTest
+from app.schemas.table import Cell
 from app.stats import residual_tests
+from app.stats.blocks import Block, Blocks
 from app.stats.classification import area_under_curve, calibrate, hosmer_lemeshow
 from app.stats.collinearity import inflation_factors
-from app.stats.moments import EPSILON, norm
+from app.stats.durbin_watson import durbin_watson
+from app.stats.moments import EPSILON, Range, norm
 from app.stats.residual_tests import Outcome
+from app.stats.sampling import scrambled
+from app.stats.sketch import Sketch
 from app.stats.tails import t_p_value
 
 
 @dataclass(frozen=True)
 class Evidence:
+    shape: tuple[float, float] = (nan, nan)  # The skewness and excess kurtosis of what should be normal.
     shapiro_wilk: Outcome | None = None
     jarque_bera: Outcome | None = None
     breusch_pagan: Outcome | None = None
@@ -31,78 +43,111 @@ class Evidence:
     auc: float = np.nan
 
 
-def gather_evidence(fitted: Fitted) -> Evidence:
+def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
+    """A generalised model's tests apply to Pearson's residuals, and those of normality to its quantile residuals."""
     if not fitted.has_testable_residuals:
         return Evidence()
-    return _of_linear(fitted) if fitted.model.spec.is_linear else _of_generalised(fitted)
-
-
-def is_binary(fitted: Fitted) -> bool:
-    """Whether each row is a single trial."""
-    trials = fitted.rows.response.trials
-    return fitted.model.spec.event is not None and (trials is None or bool((trials == 1).all()))
-
-
-def binary_outcomes(fitted: Fitted) -> tuple[Floats, Floats, Floats]:
-    """A binomial model's responses, their fitted chances, and weights that sum to the number of trials."""
-    rows, ones = fitted.rows, np.ones(len(fitted.rows))
-    trials = len(rows) if rows.response.trials is None else rows.response.trials.sum()
-    return rows.y, fitted.fitted, ones if rows.weights is None else rows.weights * (trials / rows.weights.sum())
-
-
-def quantile_residuals(fitted: Fitted) -> Floats:
-    """Normal if the family is right (Dunn and Smyth 1996). A count's is drawn within its step, always with one seed.
-
-    A quasi family has no distribution, so its standardized deviance residuals stand in.
-    """
-    family, rows, ones = fitted.model.family, fitted.rows, np.ones(len(fitted.rows))
-    if family.is_quasi:
-        return fitted.influence.standardized
-    precision = ones if rows.response.trials is None else rows.response.trials
-    if family.estimates_dispersion:
-        precision = (ones if rows.weights is None else rows.weights) / fitted.model.measures.dispersion
-    under, up_to = family.distribution.chances_below(rows.y, fitted.fitted, precision)
-    chances = under + np.random.default_rng(0).random(len(rows)) * (up_to - under)
-    return np.asarray(ndtri(np.clip(chances, EPSILON, 1 - EPSILON)))
-
-
-def _of_generalised(fitted: Fitted) -> Evidence:
-    """The tests of a linear model apply to Pearson's residuals, and those of normality to the quantile residuals."""
-    model, linearised, projection = fitted.model, fitted.linearised, fitted.projection
-    assert linearised.weights is not None
-    residuals, eta = linearised.residuals / model.estimates.covariance.scale, fitted.linear_predictor
-    eta = eta - np.average(eta, weights=linearised.weights) if model.design.intercept else eta
-    unit, roots = eta / (np.abs(eta[linearised.takes_part]).max() or 1), np.sqrt(linearised.weights)
-    curves = np.ptp(eta) > 1e-9 * np.abs(fitted.linear_predictor).max()
-    found = Evidence(
-        durbin_watson=residual_tests.durbin_watson(projection, residuals, fitted.rows.time_order),
-        reset=residual_tests.added_terms(projection, residuals, [roots * unit**2]) if curves else None,
-        outlier=_outlier(fitted),
-        dispersion=dispersion_test(fitted.rows, model.family, fitted.fitted, linearised, model.measures.df_residual),
+    model, blocks = fitted.model, _in_time_order(fitted)
+    found = replace(
+        _against_the_design(fitted),
+        durbin_watson=durbin_watson(blocks, model.estimates.basis) if blocks else None,
+        outlier=_outlier(notable),
+        dispersion=dispersion_test(fitted.rows, fitted.linearised, model.measures.df_residual),
     )
     if is_binary(fitted):
         outcomes = binary_outcomes(fitted)
         return replace(found, hosmer_lemeshow=hosmer_lemeshow(calibrate(*outcomes)), auc=area_under_curve(*outcomes))
     if model.family.is_quasi:
         return found
-    normal = quantile_residuals(fitted)
-    return replace(
-        found, shapiro_wilk=residual_tests.shapiro_wilk(normal), jarque_bera=residual_tests.jarque_bera(normal)
-    )
+    if model.spec.is_linear:
+        normal = fitted.projection.blocks.kept(lambda block: block.y)
+    else:
+        normal = fitted.linearised.kept(partial(quantile_residuals, model))
+    shape, n = residual_tests.shape_of(normal), model.measures.n
+    tests = residual_tests.shapiro_wilk(normal, n), residual_tests.jarque_bera(*shape, n)
+    return replace(found, shape=shape, shapiro_wilk=tests[0], jarque_bera=tests[1])
 
 
-def _of_linear(fitted: Fitted) -> Evidence:
-    model, projection = fitted.model, fitted.projection
-    residuals, effects = fitted.weighted_residuals / model.measures.sigma, model.estimates.effects
-    flat = norm(effects[model.design.intercept :]) <= 1e-12 * np.hypot(norm(effects), norm(fitted.weighted_residuals))
+def is_binary(fitted: Fitted) -> bool:
+    """Whether each row is a single trial."""
+    return fitted.model.spec.event is not None and fitted.rows.totals.trials_a_row == Range(1, 1)
+
+
+def binary_outcomes(fitted: Fitted) -> tuple[Floats, Floats, Floats]:
+    """A binomial model's responses, their fitted chances, and weights that sum to the number of trials."""
+    totals, exact = fitted.rows.totals, fitted.linearised.fits_in_memory
+
+    def sketch(own: Linearised) -> Sketch:
+        weights = own.block.piece.response.weights
+        weights = np.ones(len(own.eta)) if weights is None else weights[own.block.rows]
+        return Sketch.of(own.fitted, weights * own.block.y, weights, exact=exact)
+
+    chances, events, weights = fitted.linearised.total(sketch).points()
+    return events / weights, chances, weights * (totals.trials / totals.weight)
+
+
+def quantile_residuals(model: Model, rows: Linearised) -> Floats:
+    """Normal if the family is right (Dunn and Smyth 1996). A count's is drawn within its step, always the same way."""
+    block, trials, ones = rows.block, trials_of(rows.block), np.ones(len(rows.eta))
+    precision = ones if trials is None else trials
+    if model.family.estimates_dispersion:
+        precision = (ones if block.weights is None else block.weights) / model.measures.dispersion
+    under, up_to = model.family.distribution.chances_below(block.y, rows.fitted, precision)
+    chances = under + _draws(block) * (up_to - under)
+    return np.asarray(ndtri(np.clip(chances, EPSILON, 1 - EPSILON)))
+
+
+def _draws(block: Block) -> Floats:
+    """A uniform number for each row and each copy of one, however the table is cut up."""
+    numbers, all_numbers = row_numbers(block), block.piece.frame.rows
+    places = np.arange(*block.rows.indices(len(all_numbers))) if isinstance(block.rows, slice) else block.rows
+    return scrambled(numbers + ((places - np.searchsorted(all_numbers, numbers)) << 40))
+
+
+def _against_the_design(fitted: Fitted) -> Evidence:
+    """Breusch-Pagan, and RESET or the link test: each regresses something on the design and a column or two more."""
+    model, projection, estimates = fitted.model, fitted.projection, fitted.model.estimates
+    is_linear, first = model.spec.is_linear, fitted.projection.blocks.first()
+    spread, size = norm(estimates.effects[model.design.intercept :]), norm(estimates.effects)
+    unit = spread / sqrt(model.measures.n if is_linear else fitted.rows.totals.weight) or 1
+    # Where the design spans a constant, taking one off leaves the test as it is, and conditions it better.
+    if is_linear:
+        shift = first.weighted(estimates.linear_predictor(first.x)).mean() if projection.spans_constant() else 0
+        is_flat = spread <= 1e-12 * np.hypot(size, model.measures.rmse * sqrt(model.measures.n))
+    else:
+        shift = np.median(estimates.linear_predictor(first.x)) if model.design.intercept else 0
+        is_flat = spread <= 1e-9 * size
+
+    def vectors(block: Block) -> Floats:
+        predictor = estimates.linear_predictor(block.x)
+        if not is_linear:
+            return np.array([block.y, block.weighted(((predictor - shift) / unit) ** 2)])
+        scaled = (block.weighted(predictor) - shift) / unit
+        return np.array([block.y, scaled * scaled, scaled * scaled * scaled, np.ones(len(scaled)), block.y * block.y])
+
+    residuals, *others = projection.embed(vectors)
     return Evidence(
-        residual_tests.shapiro_wilk(residuals),
-        residual_tests.jarque_bera(residuals),
-        residual_tests.breusch_pagan(projection, residuals),
-        residual_tests.durbin_watson(projection, residuals, fitted.rows.time_order),
-        None if flat else residual_tests.reset(projection, residuals, fitted.rows.weighted(fitted.linear_predictor)),
-        _outlier(fitted),
+        reset=None if is_flat else residual_tests.added_terms(projection, residuals, np.array(others[:2])),
+        breusch_pagan=residual_tests.breusch_pagan(projection, *others[2:]) if is_linear else None,
     )
+
+
+def _in_time_order(fitted: Fitted) -> Blocks | None:
+    """None if the rows would have to be sorted, and are not in memory."""
+    blocks, pieces, time = fitted.projection.blocks, fitted.rows.pieces, fitted.model.spec.time
+    if time is None:
+        return blocks
+    if isinstance(pieces, Whole):
+        return blocks.in_order(pieces.whole().time_order)
+
+    def ends(piece: Piece) -> list[Cell]:
+        column = piece.frame.columns[time]
+        own = column.take(np.array([0, -1]))
+        return [] if piece.time_order is not None else own.cells() if column.levels else own.values.tolist()
+
+    found = list(pieces.map(ends))
+    in_turn: list[Any] = [end for own in found for end in own]
+    return blocks if all(found) and in_turn == sorted(in_turn) else None
 
 
 def inflation(model: Model, groups: list[list[int]]) -> list[tuple[float, int]]:
@@ -119,9 +164,9 @@ def inflation(model: Model, groups: list[list[int]]) -> list[tuple[float, int]]:
 
 def _outlier(fitted: Fitted) -> OutlierTest | None:
     scores = fitted.influence.standardized if fitted.estimator.is_robust else fitted.influence.studentized
-    if not (tested := np.count_nonzero(~np.isnan(scores))):
+    if not (tested := fitted.model.measures.n - np.count_nonzero(np.isnan(scores))) or np.isnan(scores).all():
         return None
     at = np.nanargmax(np.abs(scores))
     df = fitted.model.measures.df_residual - 1 if fitted.model.family.estimates_dispersion else np.inf
     p_value = min(1, tested * t_p_value(scores[at], df))
-    return OutlierTest(row=fitted.sample.frame.rows[at], statistic=scores[at], p_value=p_value)
+    return OutlierTest(row=fitted.frame.rows[at], statistic=scores[at], p_value=p_value)

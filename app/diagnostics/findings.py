@@ -8,12 +8,13 @@ from app.diagnostics import remedies
 from app.diagnostics.evidence import Evidence, inflation, is_binary
 from app.diagnostics.family_findings import family_findings
 from app.diagnostics.verdicts import SIGNIFICANT, cite, matters, not_available, ok
+from app.engine.stream import Whole
 from app.errors import name_rows, quote
 from app.formula.references import columns_of
 from app.models.fitted import Fitted
 from app.models.text import show
 from app.schemas.diagnostics import Finding
-from app.stats.residual_tests import Outcome, shape_of
+from app.stats.residual_tests import Outcome
 from app.stats.tails import t_critical
 
 # The smallest departures that matter, each on its test's own scale of size.
@@ -25,16 +26,16 @@ _WILD = 6
 _INFLATION = 10
 
 
-def findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
+def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Finding]:
     if fitted.model.spec.is_linear:
-        scatter = [_normality(fitted, evidence), _constant_variance(fitted, evidence.breusch_pagan)]
+        scatter = [_normality(fitted, evidence), _constant_variance(notable, evidence.breusch_pagan)]
     else:
         scatter = family_findings(fitted, evidence)
     return [
         _linearity(fitted, evidence.reset),
         *scatter,
         _independence(fitted, evidence.durbin_watson),
-        _influence(fitted),
+        _influence(notable),
         _collinearity(fitted),
     ]
 
@@ -63,7 +64,7 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
     wild = outlier is not None and abs(outlier.statistic) > _WILD and outlier.p_value < SIGNIFICANT
     if test.p_value >= SIGNIFICANT or not (evidence.jarque_bera.size > _SHAPE or wild):
         return ok("normality", "non-normal residuals", name, test)
-    skewness, kurtosis = shape_of(fitted.weighted_residuals)
+    skewness, kurtosis = evidence.shape
     if outlier and wild:
         shape = f"hold at least one outlier, in row {outlier.row}"
     elif abs(skewness) > abs(kurtosis) / 2 or abs(skewness) > 1:
@@ -93,7 +94,8 @@ def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
 
 def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
-        return not_available("independence", fitted, "The rows are too few.")
+        why = "The rows are too few." if isinstance(fitted.rows.pieces, Whole) else "The rows do not lie in time order."
+        return not_available("independence", fitted, why)
     time = fitted.model.spec.time
     order = (
         f"The rows were taken in order of {quote(time)}." if time else "This presumes that the rows are in time order."
@@ -111,7 +113,7 @@ def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
 def _influence(fitted: Fitted) -> Finding:
     if not fitted.has_residuals:
         return not_available("influence", fitted, "")
-    rows, influence = fitted.sample.frame.rows, fitted.influence
+    rows, influence = fitted.frame.rows, fitted.influence
     cooks = np.nan_to_num(influence.cooks_distance)
     # Among 30 clean rows one often passes 0.5 by its place alone, so up to 1 its residual must be unusual too.
     usual = np.abs(influence.studentized) < t_critical(0.99, fitted.model.measures.df_residual - 1)

@@ -1,21 +1,22 @@
 """What to send next: each remedy is an option or a formula of this service, spelled so that it can be pasted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, islice
-from math import inf, sqrt
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.formula.design import Design
 from app.formula.functions import arguments
 from app.formula.references import columns_of
 from app.models.fitted import Fitted
+from app.models.piece import Piece
 from app.spelling import option, snippet, spell_name, spell_string
-from app.stats.blocks import Rows
-from app.stats.moments import centred
+from app.stats.blocks import Block
+from app.stats.moments import Moments
 from app.stats.residual_tests import gains
 from app.tables.column import Column
+from app.tables.joining import join_frames
 
 # A term, as the texts of its variables.
 Term = tuple[str, ...]
@@ -26,15 +27,18 @@ _NO_LONGER_A_MEAN = "A robust fit describes the typical row, and no longer estim
 
 def for_curvature(fitted: Fitted) -> str:
     """Proposes the one added power or product that explains most of the residuals."""
-    design, candidates = fitted.model.design, _richer_models(fitted)
+    design, variables = fitted.model.design, fitted.rows.pieces.first().variables
+    candidates = _richer_models(design, variables)
     terms, best, gain = _terms(design), None, 0.0
 
-    def columns(rows: Rows) -> Floats:
-        return np.array([np.prod([values[rows] for values in factors], axis=0) for factors, _ in candidates])
+    def columns(block: Block) -> Floats:
+        units = {text: scale(block.piece.variables[text].values[block.rows]) for text, scale in scalings.items()}
+        return np.array([np.prod([units[text] for text in texts], axis=0) for texts, _ in candidates])
 
-    if candidates and not np.isnan(found := gains(fitted.projection, fitted.weighted_residuals, columns)).all():
+    scalings = {text: _scaling(variables[text].values) for texts, _ in candidates for text in texts}
+    if candidates and not np.isnan(found := gains(fitted.projection, columns)).all():
         gain, best = float(np.nanmax(found)), candidates[np.nanargmax(found)][1]
-    alone = [term[0] for term in terms if len(term) == 1 and fitted.rows.variables[term[0]].values.ndim == 1]
+    alone = [term[0] for term in terms if len(term) == 1 and variables[term[0]].values.ndim == 1]
     crossed = ((a, b) for a in alone if design.factors[a].levels for b in alone if a != b)
     if gain < 0.01 and (missing := next((pair for pair in crossed if set(pair) not in map(set, terms)), None)):
         best = [*terms, missing]
@@ -95,22 +99,22 @@ def for_overlap(fitted: Fitted, columns: list[int]) -> str:
     return f"{_fit_and_compare(fitted, left)} The terms that stay then also stand for the one that goes."
 
 
-def _richer_models(fitted: Fitted) -> list[tuple[list[Floats], list[Term]]]:
-    """For each: the columns whose product it adds, and its terms."""
-    design, terms = fitted.model.design, _terms(fitted.model.design)
-    numeric = {text: fitted.rows.variables[text].values for text, factor in design.factors.items() if not factor.levels}
-    plain = {text: _unit(x) for text, x in islice(numeric.items(), _MOST_TRIED) if (text,) in terms and x.ndim == 1}
+def _richer_models(design: Design, variables: dict[str, Column]) -> list[tuple[list[str], list[Term]]]:
+    """For each: the variables whose product it adds, and its terms."""
+    terms = _terms(design)
+    numeric = {text: variables[text].values for text, factor in design.factors.items() if not factor.levels}
+    plain = [text for text, x in islice(numeric.items(), _MOST_TRIED) if (text,) in terms and x.ndim == 1]
     found = []
-    for text, x in plain.items():
+    for text in plain:
         if not design.nodes[text].is_call("I"):
             power = 3 if (f"I({text}^2)",) in terms else 2
-            found.append(([x] * power, [*terms, (f"I({text}^{power})",)]))
+            found.append(([text] * power, [*terms, (f"I({text}^{power})",)]))
     for text, values in islice(numeric.items(), _MOST_TRIED):
         if design.nodes[text].is_call("poly") and values.shape[1] < 10:
             higher = f"poly({arguments(design.nodes[text])['x'].text}, {values.shape[1] + 1})"
             raised = [tuple(higher if variable == text else variable for variable in term) for term in terms]
-            found.append(([_unit(values[:, 0])] * (values.shape[1] + 1), raised))
-    found += [([x, z], [*terms, (a, b)]) for (a, x), (b, z) in islice(combinations(plain.items(), 2), _MOST_TRIED)]
+            found.append(([text] * (values.shape[1] + 1), raised))
+    found += [([a, b], [*terms, (a, b)]) for a, b in islice(combinations(plain, 2), _MOST_TRIED)]
     return found
 
 
@@ -127,16 +131,18 @@ def _formula(design: Design, terms: Sequence[Term], response: str | None = None)
 
 
 def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> str:
-    then = ", and test it against this model with POST /fit/compare" if fitted.estimator.compares else ""
+    then = ", and test it against this model with POST /fit/compare" if fitted.estimator.has_tests else ""
     return f"Fit {_formula(fitted.model.design, terms)}{then}."
 
 
 def _logged(fitted: Fitted, verb: str = "Fit") -> str:
     """Empty where a log makes no sense."""
-    design, y = fitted.model.design, fitted.rows.y
+    design = fitted.model.design
     node = design.nodes[design.response]
     plain = node.kind == "name" and fitted.model.columns[node.value].kind == "number" and not design.offsets
-    if not plain or not fitted.model.spec.is_linear or y.min() <= 0 or y.max() < 2 * y.min():
+    if not plain or not fitted.model.spec.is_linear:
+        return ""
+    if (y := (fitted.part_of or fitted).rows.totals.values).low <= 0 or y.high < 2 * y.low:
         return ""
     formula = _formula(design, _terms(design), f"log({design.response})")
     return f"{verb} {formula}, whose effects are ratios of geometric means and not differences."
@@ -153,15 +159,24 @@ def _without_method(fitted: Fitted) -> str:
 
 def _subset_without(fitted: Fitted, at: int) -> str:
     """A condition on as few columns as tell this row from the others."""
-    frame, design = fitted.sample.frame, fitted.model.design
-    alike, conditions = np.ones(len(frame), dtype=bool), []
-    for name in columns_of(design.nodes.values(), frame.columns):
-        column, spelled = frame.columns[name], spell_name(name)
-        if alike.sum() > 1 and not np.isnan(column.values[at]):
-            alike &= column.values == column.values[at]
+    row, design = fitted.frame.take(slice(at, at + 1)), fitted.model.design
+    names = [
+        name for name in columns_of(design.nodes.values(), row.columns) if not np.isnan(row.columns[name].values[0])
+    ]
+
+    def count_alike(piece: Piece) -> Ints:
+        """In the first column, in the first two, and so on."""
+        both = join_frames(row.only(names), piece.frame.only(names))
+        same = [own.values[1:] == own.values[0] for own in both.columns.values()]
+        return np.asarray(np.logical_and.accumulate(same).sum(axis=1))
+
+    conditions = []
+    for name, alike in zip(names, [2, *(fitted.part_of or fitted).rows.pieces.total(count_alike)], strict=False):
+        column, spelled = row.columns[name], spell_name(name)
+        if alike > 1:
             # A column that the model takes only through factor() may be readable in no other way.
             spelled = f"factor({spelled})" if column.kind == "category" and spelled not in design.factors else spelled
-            conditions.append(f"{spelled} != {_literal(column.take(slice(at, at + 1)))}")
+            conditions.append(f"{spelled} != {_literal(column)}")
     condition, earlier = " | ".join(conditions), fitted.model.spec.subset
     return snippet(f"subset: ({earlier}) & ({condition})" if earlier else f"subset: {condition}")
 
@@ -173,7 +188,11 @@ def _literal(column: Column) -> str:
     return repr(value).removesuffix(".0")
 
 
-def _unit(values: Floats) -> Floats:
-    """With mean 0 and mean square 1, so that powers stay well conditioned."""
-    deviations, _, size = centred(values)
-    return deviations * (sqrt(len(values)) / (size or inf))
+def _scaling(sample: Floats) -> Callable[[Floats], Floats]:
+    """To about mean 0 and mean square 1, so that powers stay well conditioned. Of a basis it takes the first column."""
+
+    def first(values: Floats) -> Floats:
+        return values if values.ndim == 1 else values[:, 0]
+
+    moments = Moments.of(first(sample))
+    return lambda values: (first(values) - moments.mean) / (moments.sd or 1)

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt, arguments
@@ -46,7 +47,7 @@ class Factor:
     def contrasts(self) -> Floats:
         """(columns, levels) The polynomials."""
         positions = np.arange(len(self.suffixes) + 1.0)
-        return np.array(Orthonormal.learn(positions, len(self.suffixes)).at(positions))
+        return np.array(Orthonormal.learn(Whole(positions), len(self.suffixes)).at(positions))
 
     def encode(self, column: Column) -> Floats:
         """Categories become positions among the levels fitted; NaN for any other."""

@@ -1,11 +1,14 @@
 """Computing an expression's value on a frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from app.arrays import Floats
+from app.engine.stream import Stream, Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, name_rows
 from app.formula.functions import FUNCTIONS, Learnt
@@ -13,17 +16,38 @@ from app.formula.functions.function import Call, fixed_value
 from app.formula.operators import infix, logical, member, number, prefix, text
 from app.formula.references import CONSTANTS, columns_of
 from app.formula.syntax import Node
+from app.formula.witnesses import Witnesses
 from app.settings import Limits
 from app.tables.column import Column, Frame
 
 
 @dataclass(frozen=True)
 class Scope:
-    """A call that is not yet in `learnt` learns from `frame`; one that is there never looks at other rows."""
+    """A call that is not yet in `learnt` learns from the rows; one that is there never looks at other rows."""
 
     frame: Frame
     learnt: Learnt
     limits: Limits
+    all_rows: Stream[Frame] | None = None  # If `frame` is only a piece of the rows to learn from.
+
+    def pieces(self) -> Stream["Scope"] | None:
+        """A scope for each piece of `all_rows`, which knows what this one has learnt so far."""
+        if self.all_rows is None:
+            return None
+        return self.all_rows.mapped(partial(Scope, learnt=dict(self.learnt), limits=self.limits))
+
+    def showing_levels(self, node: Node) -> "Scope":
+        """A scope in whose rows the expression has every level that it has in any."""
+        if self.all_rows is None:
+            return self
+        self.value(node)
+        learnt, limits, names = dict(self.learnt), self.limits, columns_of([node], self.frame.columns)
+
+        def asked(frame: Frame) -> tuple[list[Column], list[Column]]:
+            return [Scope(frame, learnt, limits).variable(node)], []
+
+        found = self.all_rows.total(lambda frame: Witnesses.of(frame.only(names), asked))
+        return Scope(found.frame, learnt, limits)
 
     def variable(self, node: Node) -> Column:
         """A value for each row, or several for a basis such as `poly`; each is finite or missing."""
@@ -125,3 +149,16 @@ class Scope:
         if function.state and node.text not in self.learnt:
             self.learnt[node.text] = function.learn(call)
         return function.apply(call, self.learnt.get(node.text))
+
+
+def learn_ahead(nodes: Iterable[Node], rows: Stream[Frame], limits: Limits) -> Learnt:
+    """What the nodes learn from rows that come in pieces. From a whole table they learn as they are evaluated."""
+    learners = [
+        node for node in nodes if any(part.kind == "call" and FUNCTIONS[part.value].state for part in node.walk())
+    ]
+    if isinstance(rows, Whole) or not learners:
+        return {}
+    scope = Scope((rows := rows.where(len)).first(), {}, limits, rows)
+    for node in learners:
+        scope.variable(node)
+    return scope.learnt

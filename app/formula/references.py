@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from app.formula.functions import FUNCTIONS, arguments, label_arguments
 from app.formula.syntax import Node
-from app.tables.cells.reader import Use
+from app.tables.cells.use import Use
 
 CONSTANTS = {"pi": math.pi, "Inf": math.inf, "T": 1.0, "F": 0.0}
 

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Ints, Mask
+from app.engine.stream import Stream, Whole
 from app.errors import Problem, first_rows, name_rows, quote
-from app.formula.evaluate import Scope
+from app.formula.evaluate import Scope, learn_ahead
 from app.formula.functions.categories import crossed
 from app.formula.parser import parse_expression
 from app.formula.references import uses_of
 from app.formula.syntax import Node, name_node
 from app.formula.terms import crossed_parts
+from app.notices import FoundRows
 from app.schemas.base import Notice
 from app.settings import Limits
-from app.tables.cells.reader import Use
+from app.tables.cells.use import Use
 from app.tables.column import Column, Frame
 from app.tables.table import Table, Uses
 
@@ -37,43 +39,87 @@ class Selection:
         """Which rows surely meet the subset, and have a value in each of these columns."""
         return self.frame.complete(names) & ~self.undecided
 
-    def with_gaps(self, names: Iterable[str], used: Mask) -> list[str]:
-        """Which of these columns are missing in a row that is not used."""
-        return [] if used.all() else [name for name in names if np.isnan(self.frame.columns[name].values[~used]).any()]
+    def usage(self, names: Sequence[str], used: Mask) -> "Usage":
+        """`names` are the columns whose gaps may have left rows out."""
+        dropped = self.frame.rows[~used]
+        gaps = (
+            [name for name in names if np.isnan(self.frame.columns[name].values[~used]).any()] if len(dropped) else []
+        )
+        empty = [name for name in names if not used.any() and np.isnan(self.frame.columns[name].values).all()]
+        return Usage(names, len(used) - len(dropped), FoundRows.of(dropped), set(gaps), set(empty), self.total_rows)
 
-    def dropped(self, names: Iterable[str], used: Mask) -> list[Notice]:
+    def dropped(self, names: Sequence[str], used: Mask) -> list[Notice]:
         """A warning if any rows are not used."""
-        if used.all():
+        return [] if used.all() else self.usage(names, used).warnings()
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How many rows were used, and which were left out for a missing value. That of later rows can be added."""
+
+    names: Sequence[str]
+    used: int
+    dropped: FoundRows
+    with_gaps: set[str]  # The columns that are missing in a row left out.
+    empty: set[str]  # Those that have no value at all.
+    total_rows: int
+
+    def __add__(self, later: "Usage") -> "Usage":
+        used, dropped = self.used + later.used, self.dropped + later.dropped
+        return Usage(
+            self.names, used, dropped, self.with_gaps | later.with_gaps, self.empty & later.empty, later.total_rows
+        )
+
+    @property
+    def incomplete(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name in self.with_gaps)
+
+    def warnings(self) -> list[Notice]:
+        if not self.dropped.count:
             return []
-        rows, columns = self.frame.rows[~used], self.with_gaps(names, used)
+        rows, columns = self.dropped.first, self.incomplete
         message = (
-            f"{len(rows):,} of {len(used):,} rows left out for a missing value in "
+            f"{self.dropped.count:,} of {self.used + self.dropped.count:,} rows left out for a missing value in "
             f"{quote(*columns) if columns else 'the subset condition'}: {name_rows(rows)}. "
             "Check that they are not unlike the rest."
         )
         return [Notice(code="rows_dropped", message=message, column=next(iter(columns), None), rows=first_rows(rows))]
 
+    def require_rows(self) -> None:
+        if not self.used:
+            empty = [name for name in self.incomplete if name in self.empty] or self.incomplete
+            why = f"values are missing in {quote(*empty)}" if empty else "no row with any weight meets the subset"
+            raise Problem("too_few_rows", f"No row can be used: {why}.", column=next(iter(empty), None))
 
-def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool = False) -> Selection:
+
+def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool = False) -> Stream[Selection]:
     """The columns in `uses`, on the rows that meet `subset`. With `numeric_only`, others are passed over."""
-    condition, tested = None, {}
-    if subset is not None:
-        with _in_subset():
-            condition = parse_expression(subset, table.limits)
-        tested = uses_of([(condition, Use.VALUE)], table.header)
-    rows = table.load_for(uses, tested)
-    frame = rows.read(dict.fromkeys(rows.numeric_names(uses), Use.VALUE) if numeric_only else uses)
-    if condition is None:
-        return Selection(frame, np.zeros(len(frame), dtype=bool), int(frame.rows[-1]))
+    read, limits = table.numeric_pieces if numeric_only else table.pieces, table.limits
+    if subset is None:
+        return read(uses).mapped(lambda frames: _selection(frames[0], np.zeros(len(frames[0]), dtype=bool)))
     with _in_subset():
-        verdict = Scope(rows.read(tested), {}, table.limits).variable(condition)
-        if verdict.kind != "logical":
-            raise condition.refuse('this is not a condition. Write one such as x > 0 or sex == "M".')
-    if not (verdict.values == 1).any():
+        condition = parse_expression(subset, limits)
+    pieces = read(uses, uses_of([(condition, Use.VALUE)], table.header))
+    with _in_subset():
+        learnt = learn_ahead([condition], pieces.mapped(lambda frames: frames[1]), limits)
+
+    def meeting(frames: list[Frame]) -> Selection:
+        with _in_subset():
+            verdict = Scope(frames[1], learnt, limits).variable(condition)
+            if verdict.kind != "logical":
+                raise condition.refuse('this is not a condition. Write one such as x > 0 or sex == "M".')
+        return _selection(frames[0], np.isnan(verdict.values)).take(verdict.values != 0)
+
+    selections = pieces.mapped(meeting)
+    if isinstance(selections, Whole) and selections.whole().undecided.all():
         totals = "".join(f" {warning.message}" for warning in table.warnings if warning.code == "total_row")
-        detail = f"No row meets the subset {quote(subset or '')}. Check its spelling and letter case.{totals}"
+        detail = f"No row meets the subset {quote(subset)}. Check its spelling and letter case.{totals}"
         raise Problem("too_few_rows", detail)
-    return Selection(frame, np.isnan(verdict.values), int(frame.rows[-1])).take(verdict.values != 0)
+    return selections
+
+
+def _selection(frame: Frame, undecided: Mask) -> Selection:
+    return Selection(frame, undecided, int(frame.rows[-1]))
 
 
 def as_values(names: Iterable[str]) -> Uses:

@@ -11,6 +11,7 @@ from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.references import columns_of
 from app.inference.tests import SINGULAR, Verdict, judge, kind_of_test, wald_statistic
+from app.models.estimators.linear import factorise_rows
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.summary import information_criteria
@@ -19,6 +20,7 @@ from app.schemas.base import Notice
 from app.spelling import snippet, spell_name
 from app.stats.blocks import Block
 from app.stats.moments import norm
+from app.stats.projection import Projection
 from app.stats.sums_of_squares import marginal
 
 
@@ -80,7 +82,7 @@ def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
     df, scale = fewer.df_residual - more.df_residual, largest.estimates.covariance.scale or nan
     size = nan
     if largest.spec.is_linear:
-        size = norm(small.weighted_residuals - large.weighted_residuals)
+        size = norm(small.each_row.residuals - large.each_row.residuals)
         size = size if df and size > large.model.estimates.noise else 0.0
     if kind_of_test(largest).startswith("wald"):
         return _Step(size * size, (_wald_test_by_names if is_absorbed else _wald_test)(small, large, df))
@@ -94,12 +96,24 @@ def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
 
 
 def _is_nested(small: Fitted, large: Fitted) -> bool:
-    inner, outer = small.span, large.span
+    inner, outer = _span(small), _span(large)
     # A random combination of the smaller design lies in the larger's span only if all of it does.
     probe = inner.combine(np.random.default_rng(0).normal(size=inner.basis.rank))
-    offsets = small.rows.weighted(np.broadcast_to(small.rows.offset - large.rows.offset, len(probe)))
+    offsets = (small.rows.whole.offset - large.rows.whole.offset) * np.sqrt(_weights(small))
     tolerance, vectors = 1e-8 + 1e-14 * (inner.basis.condition + outer.basis.condition), np.array([probe, offsets])
     return all(norm(rest) <= tolerance * norm(v) for v, rest in zip(vectors, outer.residuals(vectors), strict=True))
+
+
+def _span(fitted: Fitted) -> Projection:
+    """Under the request's weights, which models of the same rows share as they do not their working weights."""
+    rows = fitted.rows
+    basis = fitted.model.estimates.basis if rows.spec.is_linear else factorise_rows(rows, rows.blocks)[1].basis
+    return Projection(rows.blocks, basis, has_constant=False)
+
+
+def _weights(fitted: Fitted) -> Floats:
+    weights = fitted.rows.whole.response.weights
+    return np.ones(len(fitted.rows)) if weights is None else weights
 
 
 def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
@@ -109,12 +123,14 @@ def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
         return Verdict()
 
     def products(block: Block) -> tuple[Floats]:
-        inner = replace(small.rows.blocks.build(block.rows, len(block.y)), weights=block.weights)
+        inner = replace(small.rows.whole.builder()(block.rows, len(block.y)), weights=block.weights)
         return (estimates.basis.rows_of(block).T @ own.rows_of(inner),)
 
     directions = np.linalg.qr(projection.blocks.sum(products)[0], mode="complete")[0][:, own.rank :]
-    weights = large.linearised.weights
-    gain = projection.coordinates((large.eta - small.eta) * (1 if weights is None else np.sqrt(weights)))
+    weights = large.each_row.weights
+    gain = projection.coordinates(
+        (large.each_row.eta - small.each_row.eta) * (1 if weights is None else np.sqrt(weights))
+    )
     return judge(wald_statistic(estimates.covariance, gain, directions), df, estimates.covariance.df)
 
 
@@ -131,7 +147,7 @@ def _require_shared_terms(small: Fitted, large: Fitted) -> None:
         )
         raise Problem("not_supported", detail)
     shared = columns_of([own.nodes[text] for text in (*own.factors, *own.absorbed)], small.model.columns)
-    ours, theirs = small.sample.frame.columns, large.sample.frame.columns
+    ours, theirs = small.frame.columns, large.frame.columns
     if not all(np.array_equal(ours[name].values, theirs[name].values, equal_nan=True) for name in shared):
         raise Problem("not_comparable", "The models' columns differ. Fit each to the same table.")
 
@@ -152,11 +168,11 @@ def _check_same_kind(models: list[Model]) -> None:
 def _check_comparable(one: Fitted, other: Fitted, models: list[Model]) -> None:
     a, b = one.model, other.model
     same_table = a.origin.total_rows == b.origin.total_rows
-    if a.measures.n != b.measures.n or (same_table and not np.array_equal(one.rows.frame.rows, other.rows.frame.rows)):
+    if a.measures.n != b.measures.n or (same_table and not np.array_equal(one.frame.rows, other.frame.rows)):
         why = f"were fitted to different rows ({a.measures.n:,} and {b.measures.n:,}). {_common_rows(models)}"
-    elif not np.allclose(one.rows.y, other.rows.y, rtol=1e-14, atol=0):
+    elif not np.allclose(one.observed, other.observed, rtol=1e-14, atol=0):
         why = "have different responses. Fit the same response, from the same table, in each."
-    elif not np.array_equal(one.rows.weighted(ones := np.ones(a.measures.n)), other.rows.weighted(ones)):
+    elif not np.array_equal(_weights(one), _weights(other)):
         why = "have different weights. Fit each with the same `weights`."
     else:
         return

@@ -1,27 +1,31 @@
 """Average effects: how the predicted response changes with a variable, over the rows used."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote
 from app.formula.derivative import derivative
+from app.formula.design import Design
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
 from app.inference.wald import delta_method, explain_nulls, ratios, records, tested
 from app.lazy import lazy
 from app.models.fitted import Fitted
-from app.models.variables import find_variable, labels_of, level_values
+from app.models.model import Model, Typical
+from app.models.variables import find_variable
 from app.schemas.base import Notice
 from app.schemas.fit import Variable
 from app.schemas.questions import Effect, Effects, EffectsRequest
-from app.stats.blocks import Block, Blocks, Rows
-from app.tables.column import Column, Frame
+from app.settings import Limits
+from app.stats.blocks import Block
+from app.stats.glm.links import Mean
+from app.stats.grouped import sums_by_code
+from app.tables.column import Frame
 
 
 @dataclass(frozen=True)
@@ -32,27 +36,41 @@ class _Average:
     gradients: Floats  # (groups, p)
 
 
+@dataclass(frozen=True)
+class _Groups:
+    labels: tuple[str, ...]
+    name: str | None = None  # None for all the rows as one.
+
+    def codes(self, frame: Frame) -> Ints:
+        if self.name is None:
+            return np.zeros(len(frame), np.intp)
+        return frame.columns[self.name].as_category(self.name).with_levels(self.labels).values.astype(np.intp)
+
+
 def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
     model, level = fitted.model, request.conf_level or fitted.model.spec.conf_level
     variables, groups = _chosen(fitted, request.variables), _groups(fitted, request.by)
-    count = len(groups.levels) * sum(max(len(variable.levels or ()) - 1, 1) for variable in variables)
+    count = len(groups.labels) * sum(max(len(variable.levels or ()) - 1, 1) for variable in variables)
     fitted.limits.check("max_grid_rows", count, "effects", "Ask for fewer `variables`, or leave out `by`.")
     checkpoint(cells=count * len(fitted.rows) * len(model.design.names))
-    averager, critical = (
-        _Averager(fitted, groups.values.astype(np.intp), len(groups.levels)),
-        model.estimates.covariance.critical_value(level),
-    )
+    steps = {variable.name: _steps(variable, fitted.typical[variable.name]) for variable in variables}
+    averages, critical = _averages(fitted, groups, steps), model.estimates.covariance.critical_value(level)
     effects, names, warnings = [], [], list[Notice]()
-    for variable in variables:
-        for contrast, change, log_ratio in _changes(averager, variable, warnings):
+    for name, values in steps.items():
+        own = [next(averages) for _ in values or [None]]
+        if not values and not _has_slope(fitted, name):
+            message = f"{quote(name)} enters the model only in steps, so it has no slope. Compare its means."
+            warnings.append(Notice(code="not_estimable", message=message, column=name))
+            own = [_Average(own[0].values * nan, own[0].gradients)]
+        for contrast, change, log_ratio in _changes(model, list(values), own):
             numbers = tested(model, *delta_method(model, change.values, change.gradients), critical)
             if log_ratio:
                 logs, errors = delta_method(model, log_ratio.values, log_ratio.gradients)
                 numbers |= ratios(logs, critical * errors)
-            for group, row in zip(groups.levels, records(numbers), strict=True):
-                at = {find_variable(model.variables, request.by).name: group} if request.by else {}
-                effects.append(Effect(variable=variable.name, contrast=contrast, at=at, **row))
-                names.append(f"{variable.name} {contrast} {group}".rstrip())
+            for group, row in zip(groups.labels, records(numbers), strict=True):
+                at = {groups.name: group} if groups.name else {}
+                effects.append(Effect(variable=name, contrast=contrast, at=at, **row))
+                names.append(f"{name} {contrast} {group}".rstrip())
     stepped = {warning.column for warning in warnings}
     shown = [(name, effect) for name, effect in zip(names, effects, strict=True) if effect.variable not in stepped]
     values, errors = np.array([[effect.estimate, effect.std_error] for _, effect in shown]).reshape(-1, 2).T
@@ -75,112 +93,109 @@ def _chosen(fitted: Fitted, names: list[str] | None) -> list[Variable]:
     return variables
 
 
-def _groups(fitted: Fitted, by: str | None) -> Column:
-    frame = fitted.sample.frame
+def _groups(fitted: Fitted, by: str | None) -> _Groups:
     if by is None:
-        return Column("category", np.zeros(len(frame)), ("",))
+        return _Groups(("",))
     variable = find_variable(fitted.model.variables, by)
-    column = frame.columns[variable.name]
-    if variable.levels is None and not _is_switch(column):
+    if variable.levels == []:
+        raise invalid_field("by", f"{quote(by)} has too many levels.")
+    if not (steps := _steps(variable, typical := fitted.typical[variable.name])):
         raise invalid_field("by", f"{quote(by)} is a number in the model. Name a category, or fit it in factor().")
-    if np.isnan(column.values).any():
+    if typical.has_gaps:
         raise invalid_field("by", f"{quote(by)} is missing in some of the rows used.")
-    return labels_of(frame, variable).as_category(by)
+    return _Groups(tuple(steps), variable.name)
 
 
-def _is_switch(column: Column) -> bool:
-    """Whether a number is only ever 0 or 1, as a treatment often is."""
-    return column.kind == "number" and bool(np.isin(column.values, (0, 1)).all()) and bool(np.ptp(column.values))
+def _steps(variable: Variable, typical: Typical) -> dict[str, float]:
+    """The values to set it to, by their labels: its levels, or the 0 and 1 of a treatment. None for other numbers."""
+    if variable.type == "number" and typical.has_two_values and (variable.min, variable.max) == (0, 1):
+        return {"0": 0.0, "1": 1.0}
+    return dict(zip(typical.levels, typical.stored, strict=True))
 
 
 def _changes(
-    averager: "_Averager", variable: Variable, warnings: list[Notice]
+    model: Model, labels: list[str], averages: list[_Average]
 ) -> Iterator[tuple[str, _Average, _Average | None]]:
     """Each contrast's name, its change in the response, and the log of its ratio if it has one."""
-    frame = averager.fitted.sample.frame
-    if variable.levels is not None:
-        labels, values = labels_of(frame, variable).levels, level_values(frame, variable).tolist()
-    elif _is_switch(frame.columns[variable.name]):
-        labels, values = ("0", "1"), [0.0, 1.0]
-    else:
-        if (slope := averager.slope(variable.name)) is None:
-            message = f"{quote(variable.name)} enters the model only in steps, so it has no slope. Compare its means."
-            warnings.append(Notice(code="not_estimable", message=message, column=variable.name))
-            slope = _Average(
-                np.full(averager.count, nan), np.zeros((averager.count, averager.fitted.rows.blocks.width))
-            )
-        yield "slope", slope, None
-        return
-    base = averager.prediction(variable.name, values[0])
-    for label, value in zip(labels[1:], values[1:], strict=True):
-        other = averager.prediction(variable.name, value)
+    base, *others = averages
+    if not labels:
+        yield "slope", base, None
+    for label, other in zip(labels[1:], others, strict=True):
         change, log_ratio = _Average(other.values - base.values, other.gradients - base.gradients), None
-        if not averager.fitted.model.design.absorbed:
+        if not model.design.absorbed:
             # A ratio of averages that differ in sign has no log, and no meaning.
             gradients = other.gradients / other.values[:, None] - base.gradients / base.values[:, None]
             log_ratio = _Average(np.log(other.values / base.values), gradients)
         yield f"{label} - {labels[0]}", change, log_ratio
 
 
+def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]]) -> Iterator[_Average]:
+    """For each variable in turn: its slope, or else the prediction at each of its steps. One pass gives them all."""
+    model, count = fitted.model, len(groups.labels)
+
+    def sums(block: Block) -> tuple[Floats, ...]:
+        own = _Rows(model, block, block.piece.frame.take(block.rows), block.piece.limits)
+        codes, found = groups.codes(own.frame), []
+        for name, values in steps.items():
+            each = (own.prediction(name, value) for value in values.values()) if values else [own.slope(name)]
+            found += [sums_by_code(codes, rows, count) for rows in each]
+        return np.bincount(codes, minlength=count).astype(float), *found
+
+    sizes, *totals = fitted.rows.blocks.sum(sums)
+    return (_Average(total[:, 0] / sizes, total[:, 1:] / sizes[:, None]) for total in totals)
+
+
+def _has_slope(fitted: Fitted, name: str) -> bool:
+    piece = fitted.rows.pieces.first()
+    return bool(_slopes(piece.design, name, replace(piece.scope, frame=piece.frame.take(slice(1)))))
+
+
+def _slopes(design: Design, name: str, scope: Scope) -> dict[str, Floats]:
+    """Of the design's variables and offsets that move smoothly with this column."""
+    smooth = [*(text for text, factor in design.factors.items() if not factor.levels), *design.offsets]
+    return {text: found for text in smooth if (found := derivative(design.nodes[text], name, scope)) is not None}
+
+
 @dataclass(frozen=True)
-class _Averager:
-    fitted: Fitted
-    groups: Ints
-    count: int
+class _Rows:
+    """One block. Each method gives, for each row, a value and then its gradient."""
 
-    def prediction(self, name: str, value: float) -> _Average:
+    model: Model
+    block: Block
+    frame: Frame
+    limits: Limits
+
+    def prediction(self, name: str, value: float) -> Floats:
         """With the variable set to this value in every row."""
-        frame, model = self.fitted.sample.frame, self.fitted.model
-        changed = Frame(frame.rows, frame.columns | {name: model.columns[name].holding(np.full(len(frame), value))})
-        variables = self.fitted.rows.variables | model.design.evaluate(changed, self.fitted.limits, using=name)
-        encoded, offset = model.design.encode(variables), model.design.offset(variables) + np.zeros(len(frame))
-        unseen = np.isnan(np.sum([encoded[text] for text, own in model.design.factors.items() if own.levels], axis=0))
-        offset = np.where(unseen, nan, offset)
+        checkpoint()
+        model, design, count = self.model, self.model.design, len(self.frame)
+        changed = Frame(
+            self.frame.rows, self.frame.columns | {name: model.columns[name].holding(np.full(count, value))}
+        )
+        variables = design.evaluate(changed, self.limits, using=name)
+        own = {text: factor.encode(variables[text]) for text, factor in design.factors.items() if text in variables}
+        offsets = {text: self.block.piece.variables[text].take(self.block.rows) for text in design.offsets}
+        unseen = np.isnan(np.sum([values for text, values in own.items() if design.factors[text].levels], axis=0))
+        x = design.matrix(self._encoded | own, slice(None), count)
+        eta = model.estimates.linear_predictor(x) + design.offset(offsets | variables)
+        mean = model.family.link.at(np.where(unseen, nan, eta))
+        return np.column_stack([mean.value, mean.slope[:, None] * x])
 
-        def of_rows(rows: Rows, count: int) -> Floats:
-            x = model.design.matrix(encoded, rows, count)
-            mean = model.family.link.at(model.estimates.linear_predictor(x) + offset[rows])
-            return np.column_stack([mean.value, mean.slope[:, None] * x])
+    def slope(self, name: str) -> Floats:
+        model, design, block = self.model, self.model.design, self.block
+        slopes = _slopes(design, name, Scope(self.frame, design.learnt, self.limits))
+        moved = np.zeros((len(design.names), len(self.frame)))
+        for term, span in zip(design.terms, design.spans, strict=True):
+            for text in term.variables & slopes.keys():  # The product rule.
+                moved[span.start : span.stop] += term.code(self._encoded | {text: slopes[text]}, slice(None))
+        mean = self._mean
+        change = mean.slope * (model.estimates.solution @ moved + sum(slopes.get(text, 0.0) for text in design.offsets))
+        return np.column_stack([change, (moved * mean.slope).T + (change * mean.bend)[:, None] * block.x])
 
-        return self._average(of_rows)
-
-    def slope(self, name: str) -> _Average | None:
-        """None if the variable moves no term smoothly."""
-        model, observed = self.fitted.model, self.fitted.rows
-        design, scope = model.design, Scope(self.fitted.sample.frame, model.design.learnt, self.fitted.limits)
-        smooth = [*(text for text, factor in design.factors.items() if not factor.levels), *design.offsets]
-        slopes = {text: found for text in smooth if (found := derivative(design.nodes[text], name, scope)) is not None}
-        if not slopes:
-            return None
-        offset_slope = np.zeros(len(observed)) + sum(slopes.get(text, 0.0) for text in design.offsets)
-
-        def of_rows(rows: Rows, count: int) -> Floats:
-            block, moved = observed.blocks.build(rows, count), np.zeros((len(design.names), count))
-            for term, span in zip(design.terms, design.spans, strict=True):
-                for text in term.variables & slopes.keys():  # The product rule.
-                    moved[span.start : span.stop] += term.code(self._encoded | {text: slopes[text]}, rows)
-            mean = model.family.link.at(model.estimates.linear_predictor(block.x) + block.offset)
-            change = mean.slope * (model.estimates.solution @ moved + offset_slope[rows])
-            return np.column_stack([change, (moved * mean.slope).T + (change * mean.bend)[:, None] * block.x])
-
-        return self._average(of_rows)
+    @lazy
+    def _mean(self) -> Mean:
+        return self.model.family.link.at(self.model.estimates.linear_predictor(self.block.x) + self.block.offset)
 
     @lazy
     def _encoded(self) -> dict[str, Floats]:
-        return self.fitted.model.design.encode(self.fitted.rows.variables)
-
-    def _average(self, of_rows: Callable[[Rows, int], Floats]) -> _Average:
-        """`of_rows` gives each row's value and then its gradient."""
-
-        def sums(block: Block) -> tuple[Floats]:
-            groups = self.groups[block.rows]
-            members = csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (len(groups), self.count))
-            return (members.T @ block.x,)
-
-        blocks = Blocks(
-            len(self.groups),
-            self.fitted.rows.blocks.width + 1,
-            lambda rows, count: Block(rows, of_rows(rows, count), np.empty(0)),
-        )
-        means = blocks.sum(sums)[0] / np.bincount(self.groups)[:, None]
-        return _Average(means[:, 0], means[:, 1:])
+        return {text: values[self.block.rows] for text, values in self.block.piece.encoded.items()}

@@ -12,7 +12,7 @@ from app.formula.evaluate import Scope
 from app.formula.functions import labelled_by
 from app.formula.references import columns_of
 from app.models.fitted import Fitted
-from app.models.variables import find_variable, labels_of, level_values
+from app.models.variables import find_variable
 from app.schemas.fit import Variable
 from app.schemas.table import Cell
 from app.tables.cells.raw import Cells
@@ -64,7 +64,7 @@ def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None, *, is_asked:
 
     A number that `is_asked` about and has just two values, as a treatment of 0 or 1 has, gets both.
     """
-    model, frame = fitted.model, fitted.sample.frame
+    model = fitted.model
     factor = next((own for text, own in model.design.factors.items() if _bare(text) == _bare(name)), None)
     if factor and factor.levels and not _is_one_category(fitted, factor.text):
         chosen = Column("category", _positions(name, factor.levels, listed).astype(float), factor.levels)
@@ -72,13 +72,13 @@ def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None, *, is_asked:
     if factor and factor.levels:
         name = columns_of([model.design.nodes[factor.text]], model.columns)[0]
     variable = find_variable(model.variables, name)
-    known = model.columns[variable.name]
+    known, typical = model.columns[variable.name], fitted.typical[variable.name]
     if variable.levels is not None:
-        levels = labels_of(frame, variable).levels
+        levels = typical.levels
         at = _positions(name, levels, listed)
-        stored = known.holding(level_values(frame, variable)[at])
+        stored = known.holding(np.take(typical.stored, at))
         return Axis(variable.name, Column("category", at.astype(float), levels), stored)
-    if is_asked and np.isin(frame.columns[variable.name].values, (variable.min, variable.max)).all():
+    if is_asked and typical.has_two_values:
         listed = [variable.min, variable.max]
     column = known.holding(_numbers(fitted, variable, listed))
     return Axis(variable.name, column, column)
@@ -171,7 +171,7 @@ def _positions(name: str, levels: tuple[str, ...], listed: list[Cell] | None) ->
 
 def _numbers(fitted: Fitted, variable: Variable, listed: list[Cell] | None) -> Floats:
     if listed is None:
-        return np.array([np.nanmean(fitted.sample.frame.columns[variable.name].values)])
+        return np.array([fitted.typical[variable.name].mean])
     reader = ColumnReader(np.arange(len(listed)) + 1, na_values=[])
     values = reader.read_like(variable.name, Cells.of(listed), fitted.model.columns[variable.name]).values
     if not np.isfinite(values).all():

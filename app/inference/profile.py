@@ -1,6 +1,6 @@
 """Profile-likelihood intervals (Venzon and Moolgavkar 1988), as R's `confint` gives for a `glm`."""
 
-from functools import cache
+from functools import cache, partial
 from math import nan, sqrt
 
 import numpy as np
@@ -9,8 +9,8 @@ import scipy
 from app.arrays import Floats
 from app.engine.supervision import declare_heavy
 from app.errors import Problem, quote
-from app.models.estimators.glm import without_rows
 from app.models.fitted import Fitted
+from app.models.linearised import without_separated
 from app.models.summary import Intervals
 from app.schemas.base import Notice
 from app.stats.glm.irls import Likelihood, NotConverged
@@ -23,13 +23,13 @@ _MOST_WIDENINGS = 40
 def profile_intervals(fitted: Fitted, level: float) -> Intervals | None:
     """None for least squares, whose usual intervals are already those of its likelihood."""
     model, estimates = fitted.model, fitted.model.estimates
-    if fitted.estimator.compares is None or model.spec.std_errors != "classical" or model.design.absorbed:
+    if not fitted.estimator.has_tests or model.spec.std_errors != "classical" or model.design.absorbed:
         detail = "Profile intervals need a maximum-likelihood fit, with classical errors and no absorbed effects."
         raise Problem("not_supported", f"{detail} Leave out `intervals`.")
     if model.spec.is_linear:
         return None
     declare_heavy()
-    blocks = without_rows(fitted.rows, ~fitted.linearised.takes_part) if estimates.infinite else fitted.rows.blocks
+    blocks = fitted.rows.blocks.changed(partial(without_separated, estimates, model.family))
     likelihood, ends = Likelihood(blocks, estimates.basis, model.family), np.full((2, len(model.design.names)), nan)
     for column, gradient in zip(estimates.basis.kept, estimates.basis.to_estimates, strict=True):
         if estimates.std_errors[column] > 0:

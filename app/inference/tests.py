@@ -29,7 +29,7 @@ class Verdict:
 
 def kind_of_test(model: Model) -> TestKind:
     """Raises if the model's method has no tests of terms."""
-    if estimator_for(model.spec, model.design).compares is None:
+    if not estimator_for(model.spec, model.design).has_tests:
         detail = (
             f"A {model.spec.method} fit has no sums of squares or likelihood to test by. Test its coefficients with "
             "POST /fit/{id}/test, or fit without `method`."

@@ -1,35 +1,41 @@
 """Fitting a model to the rows selected: design, estimates, and what to say about them."""
 
 import re
-import secrets
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from math import isnan
 
 import numpy as np
 
-from app.arrays import Floats
+from app.engine.progress import expect_passes
+from app.engine.stream import Stream, Whole
 from app.errors import Problem, invalid_field, quote
 from app.formula.design import Design, learn_design
 from app.formula.evaluate import Scope
 from app.formula.selection import Selection, select
-from app.models.absorbed_rows import without_idle_rows
 from app.models.equation import write_equation
 from app.models.estimates import Estimates
 from app.models.estimators import estimator_for
 from app.models.estimators.estimator import Fit
 from app.models.families import FAMILIES
-from app.models.fitted import Fitted, Sample
-from app.models.model import Identity, Model, Origin, Spec
-from app.models.observations import Observations
+from app.models.fitted import Fitted
+from app.models.linearised import linear_block
+from app.models.model import Model, Origin, Recipe, Spec, new_identity
+from app.models.observations import Observations, in_pieces
+from app.models.piece import Piece
 from app.models.plan import Plan, make_plan
+from app.models.response import choose_event
+from app.models.row_choice import choose_rows
+from app.models.survey import survey_rows
 from app.models.units import own_units
-from app.models.variables import describe_variables
+from app.models.variables import describe_variables, typical_values
+from app.notices import approximate
 from app.schemas.base import Notice
 from app.schemas.fit import FitRequest, Variable
 from app.stats.sandwich import default_lags
 from app.tables.column import Frame
 from app.tables.source import TableSource
+
+_SKETCHED = "the residuals' quartiles, and any knots or quantiles in the formula,"
 
 
 def fit(source: TableSource, request: FitRequest) -> Fitted:
@@ -38,41 +44,46 @@ def fit(source: TableSource, request: FitRequest) -> Fitted:
     return fit_selection(plan, select(plan.table, plan.uses, request.subset))
 
 
-def fit_selection(plan: Plan, selection: Selection) -> Fitted:
-    """The plan's model on these rows alone. Its terms learn from them anew."""
-    request, table, names = plan.request, plan.table, plan.columns
-    selection = plan.weighted_rows(selection)
-    used = plan.usable_rows(selection)
-    frame, groups, idle = without_idle_rows(plan, selection.frame.take(used))
-    frame = _kept(frame, names, plan)
-    scope = Scope(frame, {}, table.limits)
-    design, values = learn_design(plan.terms, scope)
-    variables = describe_variables(design, frame, groups)
+def fit_selection(plan: Plan, selections: Stream[Selection], group: str | None = None) -> Fitted:
+    """The plan's model on these rows alone. Its terms learn from them anew. `group` is their value of `by`."""
+    request, table, limits = plan.request, plan.table, plan.table.limits
+    expect_passes(3)
+    chosen = choose_rows(plan, selections)
+    survey = survey_rows(plan, chosen)
+    frame, groups = survey.frame, chosen.whole().groups if plan.terms.absorbed else None
+    design, values = learn_design(plan.terms, Scope(frame, survey.learnt, limits))
+    variables = describe_variables(design, frame, groups or [])
     spec = _settle(plan, frame, variables)
-    rows = Observations(spec, design, frame, values, table.limits, groups)
-    found = estimator_for(spec, design).fit(rows)
-    spec = spec if spec.is_linear else replace(spec, event=rows.response.event)
-    found, doubts = _without_undefined_test(found)
+    spec = (
+        spec
+        if spec.is_linear
+        else replace(spec, event=choose_event(spec, plan.terms.response, values[design.response]))
+    )
+    if isinstance(chosen, Whole):
+        frames: Stream[Frame] = Whole(frame)
+        pieces: Stream[Piece] = Whole(Piece(spec, design, frame, limits, values, groups))
+    else:
+        frames = chosen.mapped(lambda own: own.frame)
+        pieces = in_pieces(spec, design, frames, survey.rows, limits)
+    columns = {name: column.type for name, column in frame.columns.items()}
+    rows = Observations(spec, design, columns, pieces, survey.rows, limits)
+    found, doubts = _without_undefined_test(estimator_for(spec, design).fit(rows))
+    usage, sketched = survey.usage, [] if frames.fits_in_memory else [approximate(_SKETCHED)]
+    warnings = table.warnings + usage.warnings() + [doubt for doubt in survey.warnings if doubt not in table.warnings]
     model = Model(
-        _new_identity(request),
+        new_identity(request.name, request.ttl_seconds, is_stored=request.store),
         spec,
         design,
-        {name: column.type for name, column in frame.columns.items()},
+        columns,
         variables,
         found.estimates,
         found.measures,
-        write_equation(spec, design, found, table.limits),
-        Origin(
-            table.source, selection.total_rows, int(np.count_nonzero(~used)), tuple(selection.with_gaps(names, used))
-        ),
-        table.warnings
-        + selection.dropped(names, used)
-        + idle
-        + _about_design(plan, design, found)
-        + found.warnings
-        + doubts,
+        write_equation(spec, design, found, limits),
+        Origin(table.source, usage.total_rows, usage.dropped.count, usage.incomplete, recipe=_recipe(request, group)),
+        warnings + _about_design(plan, design, found) + found.warnings + doubts + sketched,
+        typical_values(variables, frame, survey.means) if request.store else None,
     )
-    return Fitted(with_smearing(model, found.residuals), Sample(frame, found.residuals), table.limits)
+    return Fitted(with_smearing(model, rows) if lacks_smearing(model) else model, lambda: frames, limits)
 
 
 def lacks_smearing(model: Model) -> bool:
@@ -80,23 +91,18 @@ def lacks_smearing(model: Model) -> bool:
     return model.measures.smearing is None and model.spec.is_linear and own_units(model.design).function is not None
 
 
-def with_smearing(model: Model, residuals: Floats) -> Model:
-    if not lacks_smearing(model):
-        return model
-    return replace(model, measures=replace(model.measures, smearing=own_units(model.design).smearing(residuals)))
+def with_smearing(model: Model, rows: Observations) -> Model:
+    estimates = model.estimates
+    smearing = own_units(model.design).smearing(rows.blocks.mapped(lambda block: linear_block(estimates, block).errors))
+    return replace(model, measures=replace(model.measures, smearing=smearing))
 
 
-def _kept(frame: Frame, names: list[str], plan: Plan) -> Frame:
-    """The model's own columns, without the labels of rows that it does not use."""
-    columns = {name: frame.columns[name] for name in names}
-    for name, column in columns.items():
-        if column.kind == "category":
-            columns[name] = column = column.without_unused_levels()
-            longest = max(map(len, column.levels), default=0)
-            plan.table.limits.check(
-                "max_name_length", longest, f"characters in a level of {quote(name)}", "Shorten it."
-            )
-    return Frame(frame.rows, columns)
+def _recipe(request: FitRequest, group: str | None) -> Recipe | None:
+    return (
+        None
+        if request.dataset_id is None
+        else Recipe(request.dataset_id, request.model_dump(exclude_defaults=True), group)
+    )
 
 
 def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
@@ -137,12 +143,6 @@ def _check_time(name: str, frame: Frame) -> None:
     ):
         detail = f"{quote(name)} holds text ({quote(*levels[:3])}), which has no time order. Send dates or numbers."
         raise Problem("non_numeric_column", detail, column=name)
-
-
-def _new_identity(request: FitRequest) -> Identity:
-    now = datetime.now(UTC)
-    expiry = now + timedelta(seconds=request.ttl_seconds) if request.ttl_seconds else None
-    return Identity(f"m_{secrets.token_hex(16)}" if request.store else None, request.name, now, expiry)
 
 
 def _about_design(plan: Plan, design: Design, found: Fit) -> list[Notice]:

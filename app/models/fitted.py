@@ -1,38 +1,41 @@
 """A model together with the rows that it was fitted to."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from math import hypot
 
 import numpy as np
 
 from app.arrays import Floats, Mask
-from app.formula.evaluate import Scope
+from app.engine.stream import Stream
 from app.lazy import lazy
 from app.models.estimators import estimator_for
-from app.models.estimators.estimator import Estimator, Linearised
-from app.models.estimators.linear import factorise_rows
-from app.models.model import Model
-from app.models.observations import Observations
+from app.models.estimators.estimator import Estimator
+from app.models.linearised import Linearised, linearise
+from app.models.model import Model, Typical
+from app.models.observations import Observations, in_pieces
+from app.models.piece import row_numbers
+from app.models.variables import typical_values
 from app.settings import Limits
 from app.stats.influence import Influence
-from app.stats.projection import Projection
+from app.stats.moments import norm
+from app.stats.projection import Projection, leverages
 from app.tables.column import Frame
 
 
 @dataclass(frozen=True)
-class Sample:
-    """What is stored of the rows used."""
-
-    frame: Frame
-    residuals: Floats  # Observed less fitted.
-
-
-@dataclass(frozen=True)
 class Fitted:
-    """Each array has one entry for each row used, and is computed when first needed."""
+    """The rows are fetched when they are first needed, which raises if they were not kept.
+
+    `linearised` and `projection` pass over them wherever they lie. The arrays, with one entry for each row used, need
+    them in memory.
+    """
 
     model: Model
-    sample: Sample
+    fetch: Callable[[], Stream[Frame]]
     limits: Limits
+    part_of: "Fitted | None" = None  # If the rows are only some of the model's.
 
     @property
     def estimator(self) -> Estimator:
@@ -40,70 +43,63 @@ class Fitted:
 
     @lazy
     def rows(self) -> Observations:
-        design, frame = self.model.design, self.sample.frame
-        scope = Scope(frame, design.learnt, self.limits)
-        only_absorbed = set(design.absorbed) - {design.response, *design.factors}
-        variables = {text: scope.variable(node) for text, node in design.nodes.items() if text not in only_absorbed}
-        return Observations(self.model.spec, design, frame, variables, self.limits)
+        model, frames = self.model, self.fetch()
+        count = len(frames.whole()) if self.part_of else model.measures.n
+        pieces = in_pieces(model.spec, model.design, frames, count, self.limits)
+        return Observations(model.spec, model.design, model.columns, pieces, count, self.limits)
 
     @lazy
-    def linear_predictor(self) -> Floats:
-        """Without any offset."""
-        return self.rows.blocks.stack(lambda block: self.model.estimates.linear_predictor(block.x))
+    def typical(self) -> dict[str, Typical]:
+        """A model stored by an earlier release has to work these out."""
+        if (known := self.model.typical) is not None:
+            return known
+        return typical_values(self.model.variables, self.frame, {})
 
     @lazy
-    def fitted(self) -> Floats:
-        """The mean response."""
-        if self.model.spec.is_linear:
-            return self.eta
-        return np.where(self.linearised.takes_part, self.model.family.link.inverse(self.eta), self.rows.y)
-
-    @lazy
-    def eta(self) -> Floats:
-        return self.linear_predictor + self.rows.offset
-
-    @lazy
-    def linearised(self) -> Linearised:
-        return self.estimator.linearise(self.model, self.rows, self.sample.residuals)
-
-    @property
-    def weighted_residuals(self) -> Floats:
-        return self.linearised.residuals
+    def linearised(self) -> Stream[Linearised]:
+        model = self.model
+        return self.rows.blocks.mapped(partial(linearise, model.spec, model.family, model.estimates))
 
     @lazy
     def projection(self) -> Projection:
-        weights = self.linearised.weights
-        blocks = self.rows.blocks.with_rows(self.rows.y, weights)
-        return Projection(
-            blocks, self.model.estimates.basis, has_constant=self.model.design.intercept and weights is None
-        )
-
-    @lazy
-    def span(self) -> Projection:
-        """Under the request's weights, which models of the same rows share as they do not their working weights."""
-        if self.model.spec.is_linear:
-            return self.projection
-        return Projection(self.rows.blocks, factorise_rows(self.rows, self.rows.blocks)[1].basis, has_constant=False)
+        """Under the working weights. Its y is the weighted residual, over the model's scale if it has one."""
+        model = self.model
+        scale = model.measures.sigma if model.spec.is_linear else model.estimates.covariance.scale
+        scale = scale if scale > 0 else 1.0
+        scaled = self.linearised.mapped(lambda own: replace(own.block, y=own.residuals / scale, weights=own.weights))
+        has_constant = model.design.intercept and model.spec.is_linear and not self.rows.is_weighted
+        return Projection(replace(self.rows.blocks, read=scaled.read), model.estimates.basis, has_constant)
 
     @property
+    def frame(self) -> Frame:
+        return self.rows.whole.frame
+
+    @property
+    def observed(self) -> Floats:
+        return self.rows.whole.response.y
+
+    @lazy
+    def each_row(self) -> Linearised:
+        return Linearised.joined(self.rows.whole, self.linearised)
+
+    @lazy
     def leverage(self) -> Floats:
-        return self.projection.leverages
+        basis = self.model.estimates.basis
+        return self.projection.blocks.stack(lambda block: leverages(basis.rows_of(block), basis.condition))
 
     @lazy
     def influence(self) -> Influence:
-        return self.estimator.influence(self.model, self.projection, self.linearised)
+        return self.estimator.influence(self.model, self.each_row, self.leverage, self._norm_without)
 
     @lazy
     def robust_weights(self) -> Floats | None:
         """The share of its weight that each row kept; None unless the method discounts rows."""
-        return self.estimator.robust_weights(self.model, self.linearised)
+        return self.estimator.robust_weights(self.model, self.each_row.residuals)
 
     @property
     def set_aside(self) -> Mask:
         """The rows to which a robust fit gives under half weight."""
-        return (
-            np.zeros(len(self.sample.frame), dtype=bool) if self.robust_weights is None else self.robust_weights < 0.5
-        )
+        return np.zeros(len(self.frame), dtype=bool) if self.robust_weights is None else self.robust_weights < 0.5
 
     @property
     def has_residuals(self) -> bool:
@@ -117,3 +113,15 @@ class Fitted:
     def has_testable_residuals(self) -> bool:
         """With one degree of freedom the design alone fixes the residuals' pattern."""
         return self.has_residuals and self.model.measures.df_residual >= 2
+
+    def _norm_without(self, at: int) -> float:
+        """That of the weighted residuals of least squares without this row; zero if they are mere rounding."""
+        basis, number = self.model.estimates.basis, self.frame.rows[at]
+        row = basis.rows_of(self.rows.whole.builder()(np.array([at]), 1)).ravel()
+        shift = row * (self.each_row.residuals[at] / (1 - self.leverage[at]))
+
+        def others(own: Linearised) -> float:
+            return norm((own.residuals + basis.rows_of(own.block) @ shift)[row_numbers(own.block) != number])
+
+        size = (self.part_of or self).linearised.reduce(others, hypot)
+        return size if size > self.model.estimates.noise else 0.0

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from app.engine.progress import expect_passes, tracked
+from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.evaluate import Scope
@@ -22,7 +24,7 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     """The answer, and the models in it. A group that cannot be fitted has its error there, and spoils no other."""
     plan, limits = make_plan(source, request, request.by), source.limits
     assert plan.by is not None
-    selection = select(plan.table, plan.uses, request.subset)
+    selection = select(plan.table, plan.uses, request.subset).whole()
     labels = group_labels(plan.by, Scope(selection.frame, {}, limits))
     if not labels.levels:
         raise Problem("too_few_rows", "No row has a value in the column `by`.", column=request.by)
@@ -31,10 +33,11 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     checkpoint(cells=5_000 * len(labels.levels))
     order = np.argsort(labels.values, kind="stable")
     edges = np.searchsorted(labels.values[order], np.arange(len(labels.levels) + 1))
+    expect_passes(1)
     groups, fits, cells, size = [], [], 0, 0
-    for level, start, stop in zip(labels.levels, edges, edges[1:], strict=False):
+    for level, start, stop in tracked(zip(labels.levels, edges, edges[1:], strict=False), len(labels.levels)):
         try:
-            fitted = fit_selection(plan, selection.take(order[start:stop]))
+            fitted = fit_selection(plan, Whole(selection.take(order[start:stop])), level)
         except Problem as problem:
             groups.append(GroupFit(group=level, model=None, error=ProblemDetails.of(problem)))
             continue

@@ -1,9 +1,11 @@
 """A fitted model: all that is needed to answer for it, in a size that does not grow with the rows."""
 
+import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from math import nan
+from typing import Any
 
 from app.arrays import Floats
 from app.errors import Problem
@@ -29,6 +31,12 @@ class Identity:
     name: str | None
     created_at: datetime
     expires_at: datetime | None
+
+
+def new_identity(name: str | None, ttl_seconds: int | None, *, prefix: str = "m", is_stored: bool = True) -> Identity:
+    now = datetime.now(UTC)
+    expiry = now + timedelta(seconds=ttl_seconds) if ttl_seconds else None
+    return Identity(f"{prefix}_{secrets.token_hex(16)}" if is_stored else None, name, now, expiry)
 
 
 @dataclass(frozen=True)
@@ -101,6 +109,26 @@ class Measures:
 
 
 @dataclass(frozen=True)
+class Typical:
+    """The values that a question gives a variable by default."""
+
+    has_gaps: bool
+    mean: float = nan
+    has_two_values: bool = False  # At most.
+    levels: tuple[str, ...] = ()
+    stored: tuple[float, ...] = ()  # For each level, the value that the model's column holds.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to find a model's rows in a data set."""
+
+    dataset_id: str
+    request: dict[str, Any]  # The fields of the fit.
+    group: str | None = None  # The value of `by`.
+
+
+@dataclass(frozen=True)
 class Origin:
     """The table that the model was fitted to."""
 
@@ -108,6 +136,8 @@ class Origin:
     total_rows: int
     n_dropped: int
     incomplete: tuple[str, ...]  # The columns whose gaps left rows out.
+    rows_kept: bool = True
+    recipe: Recipe | None = None  # None if the model has its own copy of the rows.
 
 
 @dataclass(frozen=True)
@@ -122,6 +152,7 @@ class Model:
     equation: str
     origin: Origin
     warnings: list[Notice]
+    typical: dict[str, Typical] | None = None  # By variable.
 
     @lazy
     def family(self) -> Family:
@@ -130,6 +161,11 @@ class Model:
     @lazy
     def weights(self) -> Node | None:
         return self.spec.weights_node(self.columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The rows used, and the rank."""
+        return self.measures.n, self.estimates.basis.rank
 
     @property
     def why_not_estimable(self) -> str:

@@ -1,24 +1,19 @@
-"""Reading a fit request against a table: its terms, the columns that it needs, and the rows that it can use."""
+"""Reading a fit request against a table: its terms and the columns that it needs."""
 
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
-
-from app.arrays import Mask
-from app.errors import Problem, invalid_field, quote
-from app.formula.evaluate import Scope
+from app.errors import invalid_field
 from app.formula.parser import parse_formula
-from app.formula.references import columns_of, mentioned_names, needed_columns, uses_of
-from app.formula.selection import Selection, column_or_expression
+from app.formula.references import columns_of, mentioned_names, uses_of
+from app.formula.selection import column_or_expression
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed, summands
 from app.lazy import lazy
-from app.models.observations import repeats, weights_of
 from app.models.options import check_absorbed, check_options
 from app.schemas.fit import FitRequest
 from app.spelling import spell_name
-from app.tables.cells.reader import Use
+from app.tables.cells.use import Use
 from app.tables.source import TableSource
 from app.tables.table import Table, Uses
 
@@ -55,48 +50,6 @@ class Plan:
         """Of every column that is read."""
         splitting = [(part, Use.GROUPS) for part in crossed_parts(self.by)] if self.by else []
         return uses_of([*self.roles, *splitting], self.table.header)
-
-    def weighted_rows(self, selection: Selection) -> Selection:
-        """The selection without the rows of weight zero or with no trials, which are as good as absent.
-
-        A row with a `frequency` is there that many times.
-        """
-        limits = self.table.limits
-        if (name := self.request.frequency) is not None:
-            selection = selection.take(repeats(name, selection.frame, limits))
-        if (response := self.terms.response).is_call("cbind"):
-            selection = selection.take(
-                np.any(Scope(selection.frame, {}, limits).variable(response).values != 0, axis=1)
-            )
-        if self.weights is None or not len(selection.frame):
-            return selection
-        weights = weights_of(self.weights, Scope(selection.frame, {}, limits))
-        return selection.take(weights != 0)
-
-    def usable_rows(self, selection: Selection) -> Mask:
-        """Which rows give every expression a value. Raises if none does."""
-        needed = self._needed
-        used = selection.complete(needed)
-        # Terms such as is.na(x) or a | b may have a value although a column has none.
-        if len(needed) < len(self.columns) and used.any():
-            scope = Scope(selection.frame.take(used), {}, self.table.limits)
-            gaps = np.zeros(len(scope.frame), dtype=bool)
-            for node, _ in self.roles:
-                if not set(columns_of([node], self.table.header)) <= set(needed):
-                    gaps |= np.isnan(scope.variable(node).values.reshape(len(gaps), -1)).any(axis=1)
-            used[used] = ~gaps
-        if not used.any():
-            gaps_in = selection.with_gaps(needed, used)
-            empty = [name for name in gaps_in if np.isnan(selection.frame.columns[name].values).all()] or gaps_in
-            why = (
-                f"values are missing in {quote(*empty)}" if empty else "every weight is zero, or the subset is missing"
-            )
-            raise Problem("too_few_rows", f"No row can be used: {why}.", column=next(iter(empty), None))
-        return used
-
-    @lazy
-    def _needed(self) -> list[str]:
-        return needed_columns((node for node, _ in self.roles), self.table.header)
 
 
 def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -> Plan:

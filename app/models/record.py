@@ -12,7 +12,7 @@ from pydantic_core import from_json, to_json
 from app.models.model import Model
 from app.models.upgrades import UPGRADES
 
-FORMAT = 2
+FORMAT = 3
 _MODEL = TypeAdapter(Model)
 
 

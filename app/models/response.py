@@ -9,6 +9,7 @@ from app.errors import Problem, invalid_field, name_rows, quote
 from app.formula.syntax import Node
 from app.models.model import Spec
 from app.spelling import option, snippet, spell_string
+from app.stats.moments import is_zero_or_one
 from app.tables.column import Column
 
 _WHOLE = 1e-7
@@ -21,10 +22,25 @@ class Response:
     y: Floats
     weights: Floats | None  # In all: the request's, times the trials of cbind().
     trials: Floats | None = None  # Of a binomial response in groups.
-    event: str | None = None  # What counts as 1.
+
+
+def choose_event(spec: Spec, node: Node, column: Column) -> str | None:
+    """What counts as 1 in a binomial response; None for shares, and for other families. `column` has every value."""
+    if spec.family not in ("binomial", "quasibinomial"):
+        return None
+    if column.values.ndim > 1:
+        if not node.is_call("cbind"):
+            raise node.refuse("the response must be one column, or cbind(yes, no).")
+        if spec.event not in (None, node.children[0].text):
+            raise invalid_field("event", "the events of cbind(yes, no) are its first column. Swap the two instead.")
+        return node.children[0].text
+    if column.kind == "number" and spec.event is None:
+        return "1" if is_zero_or_one(column.values) else None
+    return _event_among(spec, node, _labels(node, column).levels, column)
 
 
 def read_response(spec: Spec, node: Node, column: Column, weights: Floats | None, rows: Ints) -> Response:
+    """`spec` has its event settled."""
     check = _Check(node, rows)
     if spec.family in ("binomial", "quasibinomial"):
         return _binomial(spec, check, column, weights)
@@ -60,22 +76,17 @@ class _Check:
 def _binomial(spec: Spec, check: _Check, column: Column, weights: Floats | None) -> Response:
     node, y, exact = check.node, column.values, spec.family == "binomial"
     if y.ndim > 1:
-        if not node.is_call("cbind"):
-            raise node.refuse("the response must be one column, or cbind(yes, no).")
-        if spec.event not in (None, node.children[0].text):
-            raise invalid_field("event", "the events of cbind(yes, no) are its first column. Swap the two instead.")
         check.refuse(np.any(y < 0, axis=1), "has a negative count. Its second column counts non-events, not trials")
         if exact:
             check.refuse(np.any(_is_fractional(y), axis=1), f"has a count that is not whole. Send {_QUASIBINOMIAL}")
         trials = y.sum(axis=1)
-        return Response(
-            y[:, 0] / trials, trials if weights is None else trials * weights, trials, node.children[0].text
-        )
-    binary = (y == 0) | (y == 1)
-    if column.kind == "number" and binary.all() and spec.event in (None, "1"):
-        return Response(y, weights, event="1")
-    if column.kind != "number" or spec.event is not None:
-        return _two_categories(spec, node, column, weights)
+        return Response(y[:, 0] / trials, trials if weights is None else trials * weights, trials)
+    if spec.event == "1" and column.kind == "number" and is_zero_or_one(y):
+        return Response(y, weights)
+    if spec.event is not None:
+        labels = _labels(node, column)
+        _event_among(spec, node, labels.levels, column)
+        return Response(labels.look_up([level == spec.event for level in labels.levels]), weights)
     ways = f"Send 0 and 1, two categories as in {snippet(f'factor({node.text})')}, cbind(yes, no), or a share"
     check.refuse((y < 0) | (y > 1), f"is outside 0 to 1. {ways}")
     trials = np.ones(len(y)) if weights is None else weights
@@ -85,10 +96,13 @@ def _binomial(spec: Spec, check: _Check, column: Column, weights: Floats | None)
     return Response(y, weights, trials)
 
 
-def _two_categories(spec: Spec, node: Node, column: Column, weights: Floats | None) -> Response:
+def _labels(node: Node, column: Column) -> Column:
     labels = column.as_category(node.text)
-    labels = labels if column.kind == "logical" else labels.without_unused_levels()
-    levels, event = labels.levels, spec.event
+    return labels if column.kind == "logical" else labels.without_unused_levels()
+
+
+def _event_among(spec: Spec, node: Node, levels: tuple[str, ...], column: Column) -> str:
+    event = spec.event
     if len(levels) > 2 or (len(levels) < 2 and event is None):
         example = snippet(f"I({node.text} == {spell_string(levels[-1])})")
         advice = f"Choose two with `subset`, or set one against the rest: {example}." if len(levels) > 2 else ""
@@ -98,7 +112,7 @@ def _two_categories(spec: Spec, node: Node, column: Column, weights: Floats | No
     if event not in levels and len(levels) == 2:
         detail = f"The `event` {quote(event)} is not a category of {quote(node.text)}, which has {quote(*levels)}."
         raise Problem("invalid_response", detail, column=node.text)
-    return Response(labels.look_up([level == event for level in levels]), weights, event=event)
+    return event
 
 
 def _is_fractional(values: Floats) -> Mask:

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from app.arrays import Floats
+from app.engine.stream import Stream
 from app.formula.design import Design
 from app.formula.functions import FUNCTIONS, arguments
 from app.formula.syntax import Node
+from app.stats.moments import Moments
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,16 @@ class OwnUnits:
         steps = np.diff(self.restore(np.arange(3.0)))
         return float(np.log(steps[1] / steps[0]))
 
-    def smearing(self, residuals: Floats) -> Smearing:
+    def smearing(self, residuals: Stream[Floats]) -> Smearing:
         """What stands for the mean, over the residuals, of the fit plus each of them taken back."""
         if self.function == "sqrt":
-            return Smearing(float(residuals.mean()), float(residuals.var()))
+            moments = residuals.total(Moments.of)
+            return Smearing(moments.mean, float(moments.size) ** 2 / moments.weight)
         rate = self.log_of_base
-        return Smearing(float(logsumexp(rate * residuals) - np.log(len(residuals))) / rate, 0.0)
+        total, count = residuals.reduce(
+            lambda some: (logsumexp(rate * some), len(some)), lambda a, b: (np.logaddexp(a[0], b[0]), a[1] + b[1])
+        )
+        return Smearing(float(total - np.log(count)) / rate, 0.0)
 
     def mean(self, fit: Floats, smearing: Smearing | None) -> Floats:
         return np.full(len(fit), np.nan) if smearing is None else self.restore(fit + smearing.shift) + smearing.addition

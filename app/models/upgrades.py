@@ -95,4 +95,5 @@ def _floats(values: Any) -> Document:
     return encode_array(np.asarray(values, dtype=float), "<f8")
 
 
-UPGRADES: dict[int, Callable[[Document], Document]] = {1: _from_1}
+# Format 3 changed only the layout of the rows that are kept beside a record.
+UPGRADES: dict[int, Callable[[Document], Document]] = {1: _from_1, 2: dict}

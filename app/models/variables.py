@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.design import Design
 from app.formula.functions import arguments, labelled_by
 from app.formula.references import uses_of
 from app.formula.terms import crossed_parts
+from app.models.model import Typical
 from app.schemas.fit import Variable
-from app.tables.cells.reader import Use
+from app.stats.moments import Moments, moments_of_present
+from app.tables.cells.use import Use
 from app.tables.column import LOGICAL_LEVELS, Column, Frame
 from app.tables.layout.header import folded
 
@@ -55,18 +56,29 @@ def find_variable(variables: list[Variable], name: str) -> Variable:
     raise Problem("unknown_column", f"The model has no variable {quote(name)}. {known}", column=name)
 
 
-def labels_of(frame: Frame, variable: Variable) -> Column:
-    """The variable's column. A category has its levels in the model's order."""
-    column = frame.columns[variable.name]
-    if variable.levels is None:
-        return column
-    labels = column.as_category(variable.name).without_unused_levels()
-    return labels.with_levels(variable.levels) if set(variable.levels) == set(labels.levels) else labels
+def typical_values(variables: list[Variable], frame: Frame, means: dict[str, Moments]) -> dict[str, Typical]:
+    """`frame` shows every level and extreme. The `means` that are not given are taken from it."""
+    found = {}
+    for variable in variables:
+        name, column = variable.name, frame.columns[variable.name]
+        gaps = np.isnan(column.values)
+        if variable.levels is None:
+            ends = variable.min, variable.max
+            two_values = all(
+                ((some == ends[0]) | (some == ends[1])).all() for some in (column.values[:50], column.values)
+            )
+            mean = (means.get(name) or moments_of_present(column.values)).mean
+            found[name] = Typical(bool(gaps.any()), mean, two_values)
+        elif variable.levels:
+            labels = column.as_category(name).without_unused_levels()
+            labels = labels.with_levels(variable.levels) if set(variable.levels) == set(labels.levels) else labels
+            stored = np.empty(len(labels.levels))
+            stored[labels.values[~gaps].astype(np.intp)] = column.values[~gaps]
+            found[name] = Typical(bool(gaps.any()), levels=labels.levels, stored=tuple(stored.tolist()))
+    return found
 
 
-def level_values(frame: Frame, variable: Variable) -> Floats:
-    """For each of those levels, the value that the stored column holds."""
-    labels = labels_of(frame, variable)
-    values, present = np.empty(len(labels.levels)), ~np.isnan(labels.values)
-    values[labels.values[present].astype(np.intp)] = frame.columns[variable.name].values[present]
-    return values
+def labels_of(frame: Frame, name: str, typical: Typical) -> Column:
+    """A variable's column. A category has its levels in the model's order."""
+    column = frame.columns[name]
+    return column.as_category(name).with_levels(typical.levels) if typical.levels else column

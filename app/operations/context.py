@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from app.engine.stream import Whole
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.schemas.table import TableRequest
@@ -27,7 +28,7 @@ class Context:
         return self.store.models.get(self.owner, reference)
 
     def with_rows(self, model: Model) -> Fitted:
-        return Fitted(model, self.store.models.sample(model), self.limits)
+        return Fitted(model, lambda: Whole(self.store.models.sample(model)), self.limits)
 
     def fitted(self, reference: str) -> Fitted:
         return self.with_rows(self.model(reference))

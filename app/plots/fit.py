@@ -129,8 +129,8 @@ def _draw_overlay(axes: Axes, main: Curves, curves: Curves, at: int) -> tuple[Ar
 
 
 def _draw_observed(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
-    draw_points(canvas, axes, fitted.fitted, fitted.rows.y)
-    ends = [fitted.fitted.min(), fitted.fitted.max()]
+    draw_points(canvas, axes, fitted.each_row.fitted, fitted.observed)
+    ends = [fitted.each_row.fitted.min(), fitted.each_row.fitted.max()]
     axes.plot(ends, ends, color=RED)
     name_axis(axes.xaxis, f"Fitted {fitted.model.design.response}")
     name_axis(axes.yaxis, fitted.model.design.response)

@@ -32,7 +32,7 @@ def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
         axes.set_title(title)
         axes.margins(0.05, 0.08)
         draw(canvas, axes, fitted)
-    if len(alone := fitted.sample.frame.rows[fitted.leverage == 1]) and kind not in (
+    if len(alone := fitted.frame.rows[fitted.leverage == 1]) and kind not in (
         "residuals",
         "order",
         "calibration",
@@ -45,16 +45,16 @@ def _against_fitted(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     if is_binary(fitted):
         draw_binned_residuals(canvas, axes, fitted)
         return
-    _draw_residuals(canvas, axes, fitted, fitted.fitted)
+    _draw_residuals(canvas, axes, fitted, fitted.each_row.fitted)
     _name_fitted(axes, fitted)
 
 
 def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
-    frame, time, order = fitted.sample.frame, fitted.model.spec.time, fitted.rows.time_order
+    frame, time, order = fitted.frame, fitted.model.spec.time, fitted.rows.whole.time_order
     x = frame.columns[time].values if time else frame.rows.astype(float)
     if len(x) <= 400:
         in_turn = slice(None) if order is None else order
-        axes.plot(x[in_turn], fitted.weighted_residuals[in_turn], color=FAINT, linewidth=0.6)
+        axes.plot(x[in_turn], fitted.each_row.residuals[in_turn], color=FAINT, linewidth=0.6)
     _draw_residuals(canvas, axes, fitted, x)
     if time is None:
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -63,7 +63,7 @@ def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 
 def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> None:
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
-    _draw_rows(canvas, axes, fitted, x, fitted.weighted_residuals)
+    _draw_rows(canvas, axes, fitted, x, fitted.each_row.residuals)
     spec = fitted.model.spec
     axes.set_ylabel("Pearson residual" if not spec.is_linear else "Residual × √weight" if spec.weights else "Residual")
 
@@ -72,13 +72,13 @@ def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats,
     draw_points(canvas, axes, x, y)
     draw_smooth(axes, x, y, robust=fitted.model.spec.is_linear)
     canvas.note("The most extreme rows are numbered. The orange line is a lowess smooth.")
-    label_extremes(axes, x, y, fitted.sample.frame.rows, y if sizes is None else sizes)
+    label_extremes(axes, x, y, fitted.frame.rows, y if sizes is None else sizes)
 
 
 def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     values, name = fitted.influence.standardized, _STANDARDIZED
     if not (fitted.model.spec.is_linear or fitted.model.family.is_quasi):
-        values, name = quantile_residuals(fitted), "Quantile residual"
+        values, name = quantile_residuals(fitted.model, fitted.each_row), "Quantile residual"
         axes.set_title("Distribution: the points should follow the line")
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     shift = 3 / 8 if len(order) <= 10 else 1 / 2
@@ -86,12 +86,12 @@ def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     draw_points(canvas, axes, x, y)
     (low, high), quartile = quantiles(y, [0.25, 0.75]), ndtri(0.75)
     axes.axline((-quartile, low), (quartile, high), color=RED, linewidth=1.4)
-    label_extremes(axes, x, y, fitted.sample.frame.rows[order], y)
+    label_extremes(axes, x, y, fitted.frame.rows[order], y)
     axes.set(xlabel="Normal quantile", ylabel=name)
 
 
 def _scale_location(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
-    _draw_rows(canvas, axes, fitted, fitted.fitted, np.sqrt(np.abs(fitted.influence.standardized)))
+    _draw_rows(canvas, axes, fitted, fitted.each_row.fitted, np.sqrt(np.abs(fitted.influence.standardized)))
     _name_fitted(axes, fitted)
     axes.set_ylabel("√|standardized residual|")
 
@@ -101,7 +101,7 @@ def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     x, y = np.round(fitted.leverage, 12), fitted.influence.standardized
     if not fitted.model.spec.is_linear:  # Cook's distance is made of Pearson's residuals.
         y = (
-            fitted.weighted_residuals
+            fitted.each_row.residuals
             / fitted.model.estimates.covariance.scale
             / np.sqrt(np.where(x < 1, 1 - x, np.nan))
         )
@@ -137,7 +137,7 @@ def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 
 def _name_fitted(axes: Axes, fitted: Fitted) -> None:
     response = fitted.model.design.nodes[fitted.model.design.response]
-    column = fitted.sample.frame.columns[response.value] if response.kind == "name" else None
+    column = fitted.frame.columns[response.value] if response.kind == "name" else None
     name_axis(axes.xaxis, f"Fitted {response.value if column else response.text}", column)
 
 

@@ -6,6 +6,8 @@ from math import nan
 import numpy as np
 
 from app.arrays import Ints
+from app.engine.progress import expect_passes, tracked
+from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope
@@ -32,11 +34,11 @@ def cross_validate(source: TableSource, request: CrossValidationRequest) -> Cros
         raise invalid_field("fold_by", "send either this, or `folds` with `seed`, not both.")
     source.limits.check("max_folds", request.folds or 0, "folds", "Ask for fewer.")
     plan = make_plan(source, request, request.fold_by)
-    selection, unlabelled = select(plan.table, plan.uses, request.subset), []
+    selection, unlabelled = select(plan.table, plan.uses, request.subset).whole(), []
     if plan.by:
         labelled = selection.frame.complete(names := columns_of([plan.by], plan.table.header))
         selection, unlabelled = selection.take(labelled), selection.dropped(names, labelled)
-    whole = fit_selection(plan, selection)
+    whole = fit_selection(plan, Whole(selection))
     folds, seed = _folds(plan, request, selection, whole)
     order = np.argsort(folds.values, kind="stable")
     members = np.split(order, np.searchsorted(folds.values[order], np.arange(1, len(folds.levels))))
@@ -46,7 +48,7 @@ def cross_validate(source: TableSource, request: CrossValidationRequest) -> Cros
     else:
         outcomes, doubts = _refit_each(plan, whole, dict(zip(folds.levels, members, strict=True)))
     why = "no other fold has its level, or can otherwise determine its prediction, so it is not scored."
-    lost = about_rows("unknown_level", np.unique(whole.sample.frame.rows[np.isnan(outcomes.predicted)]), why)
+    lost = about_rows("unknown_level", np.unique(whole.frame.rows[np.isnan(outcomes.predicted)]), why)
     scores = outcomes.scores()
     if not scores.n:
         raise Problem("too_few_rows", "No row can be predicted from the other folds. Is `fold_by` among the terms?")
@@ -67,7 +69,7 @@ def _folds(
     plan: Plan, request: CrossValidationRequest, selection: Selection, whole: Fitted
 ) -> tuple[Column, int | None]:
     """The fold of each row used, and the seed that drew them."""
-    frame, limits = whole.sample.frame, plan.table.limits
+    frame, limits = whole.frame, plan.table.limits
     if plan.by:
         folds = group_labels(plan.by, Scope(selection.frame.take(selection.frame.locate(frame.rows)), {}, limits))
         limits.check("max_folds", len(folds.levels), "folds", "Choose a column with fewer values for `fold_by`.")
@@ -86,17 +88,18 @@ def _folds(
 
 
 def _refit_each(plan: Plan, whole: Fitted, folds: dict[str, Ints]) -> tuple[Outcomes, list[Notice]]:
-    frame, spec = whole.sample.frame, whole.model.spec
+    frame, spec = whole.frame, whole.model.spec
     # The rows are already repeated, and every fold must agree on the event.
     plan = replace(
         plan, request=plan.request.model_copy(update={"frequency": None, "event": spec.event, "store": False})
     )
     results, separated = np.full((4, len(frame)), nan), []
-    for name, held_out in folds.items():
+    expect_passes(1)
+    for name, held_out in tracked(folds.items(), len(folds)):
         checkpoint()
         kept = frame.take(np.delete(np.arange(len(frame)), held_out))
         try:
-            model = fit_selection(plan, Selection(kept, np.zeros(len(kept), dtype=bool), len(frame))).model
+            model = fit_selection(plan, Whole(Selection(kept, np.zeros(len(kept), dtype=bool), len(frame)))).model
             outcomes = predict_outcomes(model, frame.take(held_out), spec.conf_level, plan.table.limits)[0]
         except Problem as problem:
             problem.detail = f"Without fold {quote(name)}: {problem.detail}"
@@ -116,8 +119,8 @@ def _has_closed_form(whole: Fitted) -> bool:
 
 def _leave_one_out(whole: Fitted) -> Outcomes:
     """A row's error without it is its residual over 1 less its leverage; over its own sd, that is the studentized."""
-    y, studentized = whole.rows.y, whole.influence.studentized
-    errors = whole.sample.residuals / np.where(whole.leverage < 1, 1 - whole.leverage, nan)
+    y, studentized = whole.observed, whole.influence.studentized
+    errors = whole.each_row.errors / np.where(whole.leverage < 1, 1 - whole.leverage, nan)
     critical = t_critical(whole.model.spec.conf_level, whole.model.measures.df_residual - 1)
     covered = np.where(np.isnan(studentized), nan, np.abs(studentized) <= critical)
     return Outcomes(y, y - errors, covered, np.full(len(y), nan))

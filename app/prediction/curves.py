@@ -10,10 +10,10 @@ from app.arrays import Floats
 from app.errors import Problem, invalid_field
 from app.models.equation import write_mean
 from app.models.fitted import Fitted
-from app.models.model import require_own_columns
+from app.models.model import Typical, require_own_columns
 from app.models.text import show
 from app.models.units import own_units
-from app.models.variables import find_variable, labels_of, level_values
+from app.models.variables import find_variable, labels_of
 from app.prediction.forecast import forecast
 from app.schemas.fit import Variable
 from app.schemas.table import Kind
@@ -44,22 +44,28 @@ class Curves:
 
 
 def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = None, high: str | None = None) -> Curves:
-    model, frame = fitted.model, fitted.sample.frame
+    model, frame = fitted.model, fitted.frame
     require_own_columns(model, "Pictures of the fit")
     along = _axis_variable(model.variables, x_name)
     others = [variable for variable in model.variables if variable is not along]
     split = _split_by(others)
-    groups, combinations = _groups(frame, split)
-    x = labels_of(frame, along) if along else Column("category", np.zeros(len(frame)), ("All rows",))
+    groups, combinations = _groups(fitted, split)
+    x = (
+        labels_of(frame, along.name, fitted.typical[along.name])
+        if along
+        else Column("category", np.zeros(len(frame)), ("All rows",))
+    )
     positions = _positions(x, groups, low, high)
     count, points = positions.shape
     values = {variable.name: np.repeat(row, points) for variable, row in zip(split, combinations, strict=True)}
     if along:
-        values[along.name] = (level_values(frame, along)[positions.astype(int)] if along.levels else positions).ravel()
+        values[along.name] = (
+            np.take(fitted.typical[along.name].stored, positions.astype(int)) if along.levels else positions
+        ).ravel()
     held = []
     for variable in others:
         if variable not in split:
-            value, label = _typical(frame, variable)
+            value, label = _held(fitted.typical[variable.name], variable)
             values[variable.name] = np.full(count * points, value)
             held.append(f"{variable.name} = {label}")
     columns = {name: frame.columns[name].type.holding(v) for name, v in values.items()}
@@ -78,7 +84,7 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
         along.name if along else "",
         x,
         units.name if model.spec.event is None else write_mean(model.spec, model.design),
-        Column(y_kind, units.restore(fitted.rows.y)),
+        Column(y_kind, units.restore(fitted.observed)),
         ", ".join(variable.name for variable in split),
         groups,
         positions,
@@ -104,13 +110,16 @@ def _split_by(variables: list[Variable]) -> list[Variable]:
     return split
 
 
-def _groups(frame: Frame, split: list[Variable]) -> tuple[Column, Floats]:
+def _groups(fitted: Fitted, split: list[Variable]) -> tuple[Column, Floats]:
     """Each row's group, and (variables, groups) stored values."""
-    labels, codes = [labels_of(frame, variable) for variable in split], np.zeros(len(frame))
+    labels, codes = (
+        [labels_of(fitted.frame, v.name, fitted.typical[v.name]) for v in split],
+        np.zeros(len(fitted.frame)),
+    )
     for column in labels:
         codes = codes * len(column.levels) + column.values
     names = tuple(", ".join(cell) for cell in product(*(column.levels for column in labels)))
-    return Column("category", codes, names), np.array(list(product(*(level_values(frame, v) for v in split)))).T
+    return Column("category", codes, names), np.array(list(product(*(fitted.typical[v.name].stored for v in split)))).T
 
 
 def _positions(x: Column, groups: Column, low: str | None, high: str | None) -> Floats:
@@ -146,9 +155,9 @@ def _bound(field: str, text: str | None, x: Column, default: float) -> float:
     return float(column.values[0])
 
 
-def _typical(frame: Frame, variable: Variable) -> tuple[float, str]:
+def _held(typical: Typical, variable: Variable) -> tuple[float, str]:
     """A number's mean, or a category's reference level."""
     if variable.levels:
-        return level_values(frame, variable)[0], labels_of(frame, variable).levels[0]
-    mean = float(np.nanmean(frame.columns[variable.name].values))
+        return typical.stored[0], typical.levels[0]
+    mean = typical.mean
     return mean, date_texts(np.array([np.floor(mean)]))[0] if variable.type == "date" else show(mean)

@@ -14,7 +14,7 @@ from app.formula.references import columns_of
 from app.formula.selection import group_labels
 from app.models.estimates import Estimates
 from app.models.model import Model
-from app.models.observations import weights_of
+from app.models.weights import weights_of
 from app.notices import about_rows
 from app.prediction.usable import usable_rows
 from app.schemas.base import Notice
@@ -67,7 +67,7 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
     groups = {text: group_labels(design.nodes[text], Scope(frame, design.learnt, limits)) for text in design.absorbed}
     places = {effect.term: effect.locate(groups[effect.term]) for effect in estimates.absorbed}
     usable, warnings = usable_rows(model, frame, variables | groups, encoded | places, refuse_unknown=refuse_unknown)
-    matrix = Blocks(
+    matrix = Blocks.built(
         len(frame), width, lambda rows, count: Block(rows, design.matrix(encoded, rows, count), np.empty(0))
     )
 

@@ -10,8 +10,8 @@ from app.errors import Problem, name_rows, quote
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
 from app.models.model import Model
-from app.models.observations import repeats
 from app.models.response import read_response
+from app.models.weights import repeats
 from app.notices import about_rows, overflow
 from app.prediction.forecast import forecast, read_new_rows
 from app.schemas.base import Notice

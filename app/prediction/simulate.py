@@ -43,7 +43,7 @@ class Draw:
 
 
 def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
-    frame = fitted.sample.frame
+    frame = fitted.frame
     positions = frame.locate(np.arange(1, fitted.model.origin.total_rows + 1))
     draw = _simulate(fitted.model, frame, request, fitted.limits)
     dropped = fitted.model.warnings_of("rows_dropped", "singletons_dropped")

@@ -28,6 +28,8 @@ class TableRequest(Options):
     data: Data | None = None
     """The table, as columns (`{"x": [1, 2]}`) or records (`[{"x": 1}, {"x": 2}]`), or as pandas' `to_json` writes
     it. Null is missing."""
+    dataset_id: str | None = None
+    """Instead of a table: the id of a stored data set."""
     decimal: Decimal | None = None
     """The decimal mark of numbers written as text. Detected if not given."""
     na_values: Annotated[list[str | float], Field(max_length=100)] | None = None

@@ -1,12 +1,11 @@
 """How much each row matters to a fit (Belsley, Kuh and Welsch 1980; Cook 1977)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.moments import norm
-from app.stats.projection import Projection
 
 
 @dataclass(frozen=True)
@@ -19,20 +18,25 @@ class Influence:
     dffits: Floats
 
 
-def influence(projection: Projection, residuals: Floats, sigma: float, noise: float) -> Influence:
-    """For least squares. `residuals` are weighted, and `noise` is the norm of their rounding."""
-    (rows, rank), leverage = projection.shape, projection.leverages
-    df = rows - rank
-    free = _free_share(leverage)
-    standardized = residuals / (sigma or np.nan) / np.sqrt(free)
+def influence(
+    residuals: Floats,
+    leverage: Floats,
+    sigma: float,
+    shape: tuple[int, int],
+    norm_without: Callable[[int], float] | None,
+) -> Influence:
+    """For least squares. `residuals` are weighted, and `shape` has the fit's rows and rank.
+
+    `norm_without` gives the residuals' norm in the fit without the row at some position.
+    """
+    rank, df = shape[1], shape[0] - shape[1]
+    standardized = residuals / (sigma or np.nan) / np.sqrt(_free_share(leverage))
     # The share of the residual sum of squares that is left without the row.
-    left = 1 - standardized**2 / (df or np.nan)
-    for row in np.flatnonzero(left < 1e-6).tolist() if df > 1 else ():  # Here the subtraction has cancelled.
-        others = norm(
-            np.delete(residuals + projection.combine(projection.row(row)) * (residuals[row] / free[row]), row)
-        )
-        left[row] = (others / sigma) ** 2 / df if others > noise else 0
-    studentized = standardized * np.sqrt((df - 1) / df / left) if df > 1 else np.full(rows, np.nan)
+    left = np.maximum(1 - standardized**2 / (df or np.nan), 0)
+    if norm_without and df > 1:
+        for at in np.flatnonzero(left < 1e-6).tolist():  # Here the subtraction has cancelled.
+            left[at] = (norm_without(at) / sigma) ** 2 / df
+    studentized = standardized * np.sqrt((df - 1) / df / left) if df > 1 else np.full(len(left), np.nan)
     return _with_distances(standardized, standardized, studentized, leverage, rank)
 
 
@@ -43,12 +47,15 @@ def robust_influence(residuals: Floats, leverage: Floats, scale: float, rank: in
 
 
 def deviance_influence(
-    pearson: Floats, deviance: Floats, leverage: Floats, rank: int, dispersion: float | None
+    pearson: Floats, deviance: Floats, leverage: Floats, shape: tuple[int, int], total: float, dispersion: float | None
 ) -> Influence:
-    """For a generalised model, from its two kinds of residual (Williams 1987). `dispersion` is None where it is 1."""
-    free, df = _free_share(leverage), len(pearson) - rank
+    """For a generalised model, from its two kinds of residual (Williams 1987).
+
+    `total` is the fit's deviance, and `dispersion` is None where it is 1.
+    """
+    free, rank, df = _free_share(leverage), shape[1], shape[0] - shape[1]
     sigma = 1.0 if dispersion is None else dispersion**0.5 or np.nan
-    sigma_without = np.sqrt((deviance @ deviance - deviance**2 / free) / (df - 1 or np.nan))
+    sigma_without = np.sqrt((total - deviance**2 / free) / (df - 1 or np.nan))
     studentized = np.copysign(np.sqrt(deviance**2 + leverage * pearson**2 / free), deviance)
     return Influence(
         deviance / sigma / np.sqrt(free),

@@ -1,7 +1,8 @@
-"""Coefficients and residuals from a factorisation, refined where rounding would cost digits."""
+"""Coefficients from a factorisation, refined where rounding would cost digits."""
 
 from dataclasses import dataclass
 from functools import partial, reduce
+from math import hypot, sqrt
 
 import numpy as np
 
@@ -21,25 +22,24 @@ _CACHED_CELLS = 2**14
 class Solution:
     estimates: Floats  # (k,) For the kept columns as they stand.
     centred: Floats  # (k,) For the centred columns and response: fitted values from these suffer no cancellation.
-    residuals: Floats  # (n,) Unweighted; exactly zero for a perfect fit.
+    residual_norm: float  # Weighted; exactly zero for a perfect fit.
     noise: float  # Weighted residuals of this norm could be the rounding of the data alone.
 
 
-def solve(blocks: Blocks, qr: Factorisation, root_weights: Floats | None, hidden_size: float = 0) -> Solution:
+def solve(blocks: Blocks, qr: Factorisation, hidden_size: float = 0) -> Solution:
     """`hidden_size` is the norm of an offset taken from y, whose rounding y still carries."""
     basis = qr.basis
     centred = basis.whitening @ qr.effects
     estimates = uncentre(qr, centred)
     if not np.isfinite(estimates).all():
         raise OverflowError
+    size = qr.remainder
     if basis.rank and not _is_accurate(qr, centred, estimates, blocks.height):
-        estimates, centred, residuals = _refine(blocks, qr, estimates)
-    else:
-        residuals = blocks.stack(lambda block: block.y - qr.y_center - basis.centre(block.x) @ centred)
+        estimates, centred, size = _refine(blocks, qr, estimates)
     noise = DATA_ROUNDING * float(qr.y_size + hidden_size + np.abs(estimates) @ basis.sizes[basis.kept])
-    if basis.rank == blocks.height or norm(residuals if root_weights is None else root_weights * residuals) <= noise:
-        return Solution(without_noise(qr, estimates, noise), centred, np.zeros(blocks.height), noise)
-    return Solution(without_noise(qr, estimates, 0), centred, residuals, noise)
+    if basis.rank == blocks.height or size <= noise:
+        return Solution(without_noise(qr, estimates, noise), centred, 0.0, noise)
+    return Solution(without_noise(qr, estimates, 0), centred, size, noise)
 
 
 def uncentre(qr: Factorisation, centred: Floats) -> Floats:
@@ -69,8 +69,11 @@ def _is_accurate(qr: Factorisation, centred: Floats, estimates: Floats, rows: in
     return bool(digits_safe.all() and EPSILON * size <= _DIGITS_WANTED * qr.remainder)
 
 
-def _refine(blocks: Blocks, qr: Factorisation, estimates: Floats) -> tuple[Floats, Floats, Floats]:
-    """Corrected semi-normal equations (Björck 1987), with residuals and X'r in twice the precision."""
+def _refine(blocks: Blocks, qr: Factorisation, estimates: Floats) -> tuple[Floats, Floats, float]:
+    """The estimates, the centred ones, and the residuals' norm.
+
+    By corrected semi-normal equations (Björck 1987), with residuals and X'r in twice the precision.
+    """
     basis = qr.basis
     # Powers of two bring every column near 1, exactly, so that no product overflows.
     units = np.ldexp(1.0, np.frexp(np.append(basis.sizes[basis.kept], qr.y_size))[1])
@@ -79,15 +82,14 @@ def _refine(blocks: Blocks, qr: Factorisation, estimates: Floats) -> tuple[Float
     to_estimates, zeros = basis.to_estimates * x_units[:, None], np.zeros(basis.rank)
     solution = estimates / y_unit * x_units, zeros
     for _ in range(_MOST_REFINEMENTS):
-        parts, gradients = zip(*scaled.map(partial(_precise_residuals, solution=solution)), strict=True)
-        move = precise.dot(to_estimates, reduce(precise.add, gradients))[0]
+        size, gradient = scaled.reduce(partial(_precise_residuals, solution=solution), _merge_residuals)
+        move = precise.dot(to_estimates, gradient)[0]
         step = to_estimates @ move
         solution = precise.add(solution, (step, zeros))
         settled = np.abs(step) <= _DIGITS_WANTED / 10 * np.abs(solution[0]) + EPSILON**1.5
         if settled.all() and norm(move) <= 1e-7 * qr.remainder / y_unit + EPSILON**1.5:
             break
-    last_step = basis.whitening @ move
-    residuals = (np.concatenate(parts) - blocks.stack(lambda block: basis.centre(block.x) @ last_step)) * y_unit
+    size *= sqrt(max(1 - (norm(move) / (size or 1)) ** 2, 0))  # The last step took its part off.
     estimates = solution[0] * y_unit / x_units
     centred = estimates.copy()
     if basis.center.any() or qr.y_center:
@@ -95,11 +97,11 @@ def _refine(blocks: Blocks, qr: Factorisation, estimates: Floats) -> tuple[Float
         point[0] = 1 / x_units[0]
         high, low = precise.dot(point[:, None], solution)
         centred[0] = ((high[0] - qr.y_center / y_unit) + low[0]) * y_unit
-    return estimates, centred, residuals
+    return estimates, centred, size * float(y_unit)
 
 
-def _precise_residuals(block: Block, solution: precise.Pair) -> tuple[Floats, precise.Pair]:
-    """The block's residuals r, and its X'Wr."""
+def _precise_residuals(block: Block, solution: precise.Pair) -> tuple[float, precise.Pair]:
+    """The weighted norm of the block's residuals r, and its X'Wr."""
     residuals, gradients = np.empty(len(block.y)), []
     step = max(16, _CACHED_CELLS // block.x.shape[1])
     for rows in (slice(start, start + step) for start in range(0, len(block.y), step)):
@@ -110,4 +112,8 @@ def _precise_residuals(block: Block, solution: precise.Pair) -> tuple[Floats, pr
             high, low = precise.two_product(residual[0], block.weights[rows])
             residual = high, low + residual[1] * block.weights[rows]
         gradients.append(precise.dot(block.x[rows], residual))
-    return residuals, reduce(precise.add, gradients)
+    return norm(block.weighted(residuals)), reduce(precise.add, gradients)
+
+
+def _merge_residuals(one: tuple[float, precise.Pair], other: tuple[float, precise.Pair]) -> tuple[float, precise.Pair]:
+    return hypot(one[0], other[0]), precise.add(one[1], other[1])

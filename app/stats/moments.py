@@ -1,5 +1,10 @@
 """Means, norms and quantiles that hold up at any offset and in any units."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import hypot, inf, isnan, nan, sqrt
+from typing import Any, Self
+
 import numpy as np
 from scipy.linalg.blas import dnrm2
 
@@ -19,7 +24,17 @@ def norm(x: Floats) -> float:
 
 def norms(matrix: Floats, axis: int) -> Floats:
     """The norm of each column (axis 0) or row (axis 1), without overflow or underflow."""
-    return np.asarray(np.hypot.reduce(matrix, axis=axis, initial=0.0))
+    if matrix.size < 500:
+        return np.asarray(np.hypot.reduce(matrix, axis=axis, initial=0.0))
+    # Squares are twenty times as quick, and are safe but for extreme values.
+    found = np.sqrt(np.einsum("ij,ij->i" if axis else "ij,ij->j", matrix, matrix))
+    if (extreme := (found < 1e-140) | (found > 1e140)).any():
+        found[extreme] = np.hypot.reduce(matrix.compress(extreme, 1 - axis), axis=axis, initial=0.0)
+    return np.asarray(found)
+
+
+def is_zero_or_one(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 def centred(x: Floats) -> tuple[Floats, float, float]:
@@ -35,10 +50,82 @@ def centred(x: Floats) -> tuple[Floats, float, float]:
 
 
 def mean_and_sd(x: Floats) -> tuple[float, float]:
-    _, mean, size = centred(x)
-    return mean, size / (len(x) - 1) ** 0.5 if len(x) > 1 else np.nan
+    moments = Moments.of(x)
+    return moments.mean, moments.sd
 
 
-def quantiles(x: Floats, shares: list[float]) -> list[float]:
-    """R's default, type 7, which is numpy's too."""
-    return list(np.quantile(x, shares).tolist())
+def quantiles(x: Floats, shares: Sequence[float]) -> list[float]:
+    """R's default, type 7."""
+    ordered, found = np.sort(x), []
+    for share in shares:
+        below, rest = divmod(share * (len(x) - 1), 1)
+        low, high = ordered.item(int(below)), ordered.item(min(int(below) + 1, len(x) - 1))
+        found.append((1 - rest) * low + rest * high if rest and low != high else low)
+    return found
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean and the spread of some values, or of each column. Those of more rows can be added (Chan et al. 1979)."""
+
+    weight: float  # The count of rows, unless they have weights.
+    rough_mean: Any
+    correction: Any  # At a large offset the first mean is coarse.
+    size: Any  # The norm of the deviations.
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats | None = None) -> Self:
+        def mean(x: Floats) -> Any:
+            return (np.add.reduce(x) if weights is None else weights @ x) / (weight or 1)
+
+        weight = len(values) if weights is None else float(weights.sum())
+        deviations = values - (rough := mean(values))
+        deviations -= (correction := mean(deviations))
+        deviations = deviations if weights is None else (deviations.T * np.sqrt(weights)).T
+        return cls(weight, rough, correction, norm(deviations) if values.ndim == 1 else norms(deviations, axis=0))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not self.weight or not other.weight:
+            return self if self.weight else other
+        weight = self.weight + other.weight
+        gap, share = (other.rough_mean - self.rough_mean) + (other.correction - self.correction), other.weight / weight
+        size = np.hypot(np.hypot(self.size, other.size), gap * sqrt(self.weight * share))
+        return Moments(weight, self.rough_mean, self.correction + gap * share, size)
+
+    @property
+    def mean(self) -> float:
+        return float(self.rough_mean + self.correction) if self.weight else nan
+
+    @property
+    def spread(self) -> float:
+        """The norm of the deviations; zero if they are mere rounding."""
+        return float(self.size) if self.size > DATA_ROUNDING * abs(self.rough_mean) * sqrt(self.weight) else 0.0
+
+    @property
+    def sd(self) -> float:
+        return self.spread / sqrt(self.weight - 1) if self.weight > 1 else nan
+
+    @property
+    def norm(self) -> float:
+        """About zero."""
+        return hypot(self.size, self.mean * sqrt(self.weight))
+
+
+def moments_of_present(values: Floats) -> Moments:
+    moments = Moments.of(values)
+    return Moments.of(values[~np.isnan(values)]) if isnan(moments.rough_mean) else moments
+
+
+@dataclass(frozen=True)
+class Range:
+    """The least and the greatest of some values, gaps aside. That of more values can be added."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        return cls(float(np.fmin.reduce(values, initial=inf)), float(np.fmax.reduce(values, initial=-inf)))
+
+    def __add__(self, other: "Range") -> "Range":
+        return Range(min(self.low, other.low), max(self.high, other.high))

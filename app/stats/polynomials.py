@@ -1,13 +1,16 @@
 """Orthonormal polynomials by the three-term recurrence (Forsythe 1957)."""
 
 from dataclasses import dataclass
+from functools import partial
+from math import hypot
 from typing import Any, Self
 
 import numpy as np
 
 from app.arrays import Floats
+from app.engine.stream import Stream
 from app.engine.supervision import checkpoint
-from app.stats.moments import norm
+from app.stats.moments import Moments, norm
 
 
 @dataclass(frozen=True)
@@ -19,17 +22,17 @@ class Orthonormal:
     norms: list[float]
 
     @classmethod
-    def learn(cls, x: Floats, degree: int) -> Self:
-        center = float(x.mean())
-        u, shifts, norms = x - center, [], [float(np.sqrt(len(x)))]
-        before, current = np.zeros_like(x), np.full_like(x, 1 / norms[0])
-        for _ in range(degree):
+    def learn(cls, x: Stream[Floats], degree: int) -> Self:
+        """With one pass for each degree."""
+        center, shifts, norms = x.total(Moments.of).mean, list[float](), list[float]()
+        recurrence = x.mapped(lambda values: (values - center, np.zeros_like(values), np.ones_like(values)))
+        while True:
             checkpoint()
-            shifts.append(float(u @ current**2))
-            following = (u - shifts[-1]) * current - norms[-1] * before
-            norms.append(norm(following))
-            before, current = current, following / norms[-1]
-        return cls(center, shifts, norms)
+            shift, size = recurrence.reduce(_measure, _merge)
+            if len(norms := [*norms, size]) > degree:
+                return cls(center, shifts, norms)
+            shifts.append(shift)
+            recurrence = recurrence.mapped(partial(_advance, shift=shift, size=size))
 
     def at(self, x: Any) -> list[Any]:
         """Degrees 1 and up, at an array of values or at a numpy polynomial."""
@@ -38,3 +41,25 @@ class Orthonormal:
             before, current = current, ((u - shift) * current - own_norm * before) / next_norm
             found.append(current)
         return found
+
+
+# u, the last polynomial, and the next one before it is divided by its norm.
+_Recurrence = tuple[Floats, Floats, Floats]
+
+
+def _advance(recurrence: _Recurrence, shift: float, size: float) -> _Recurrence:
+    u, before, unscaled = recurrence
+    current = unscaled / size
+    return u, current, (u - shift) * current - size * before
+
+
+def _measure(recurrence: _Recurrence) -> tuple[float, float]:
+    """The mean of u under the next polynomial's squares, and that polynomial's norm."""
+    u, _, unscaled = recurrence
+    size = norm(unscaled)
+    return float(u @ (unscaled / (size or 1)) ** 2), size
+
+
+def _merge(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
+    size = hypot(one[1], other[1])
+    return one[0] + (other[0] - one[0]) * (other[1] / (size or 1)) ** 2, size

@@ -11,7 +11,7 @@ from app.engine.supervision import checkpoint
 from app.lazy import lazy
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
-from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, EPSILON, norm, norms
+from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, EPSILON, Moments, norm, norms
 
 # R's cut-off, but of the spread about the mean. A copy in other units, rounded to 8 digits or more, falls below it.
 PLAIN_TOLERANCE = 1e-7
@@ -53,7 +53,7 @@ class Factorisation:
 def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None = None) -> Factorisation:
     """With `intercept`, the first column is all ones. Raises OverflowError if the design is not finite."""
     width = blocks.width + 1
-    center = _center(blocks.first) if intercept else np.zeros(width)
+    center = _center(blocks.first()) if intercept else np.zeros(width)
     panel = min(width, 8 if width < 100 else 32)
 
     def take_in(triangle: Floats, block: Block) -> Floats:
@@ -83,17 +83,7 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
 
 def spreads_about_means(blocks: Blocks) -> Floats:
     """Each column's weighted norm about its weighted mean."""
-
-    def totals(block: Block) -> tuple[Floats, float]:
-        weights = np.ones(len(block.x)) if block.weights is None else block.weights
-        return weights @ block.x, weights.sum()
-
-    def spreads(block: Block) -> Floats:
-        deviations = block.x - sums / weight
-        return norms(deviations if block.weights is None else deviations * np.sqrt(block.weights)[:, None], axis=0)
-
-    sums, weight = blocks.sum(totals)
-    return reduce(np.hypot, blocks.map(spreads))
+    return np.asarray(blocks.total(lambda block: Moments.of(block.x, block.weights)).size)
 
 
 def _center(block: Block) -> Floats:

@@ -30,3 +30,11 @@ def correlation_root(correlation: Floats) -> Floats | None:
     if values.min() < -1e-10 * len(values):
         return None
     return np.asarray(vectors * np.sqrt(np.where(values > 1e-14, values, 0)) @ vectors.T)
+
+
+def scrambled(keys: Ints) -> Floats:
+    """A number from 0 to 1 for each key, as if drawn at random: the mixing function of SplitMix64."""
+    bits = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return np.asarray((bits ^ (bits >> np.uint64(31))) / 2.0**64)

@@ -8,11 +8,13 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
+from app.stats.grouped import GroupSums, sums_by_code
 from app.stats.projection import leverages
 
 
@@ -23,7 +25,7 @@ def heteroscedastic(blocks: Blocks, basis: Basis, power: float) -> Floats:
     """
 
     def products(block: Block) -> tuple[Floats]:
-        rows, residuals = basis.rows_of(block), _weighted_residuals(block)
+        rows, residuals = basis.rows_of(block), block.weighted(block.y)
         if power:
             leverage = leverages(rows, basis.condition)
             residuals = residuals / np.where(leverage < 1, 1 - leverage, np.nan) ** power
@@ -33,18 +35,21 @@ def heteroscedastic(blocks: Blocks, basis: Basis, power: float) -> Floats:
     return np.asarray(blocks.sum(products)[0])
 
 
-def clustered(blocks: Blocks, basis: Basis, clusters: Ints) -> Floats:
-    """Liang and Zeger (1986). `clusters` counts from 0."""
+def cluster_scores(block: Block, basis: Basis, ways: list[tuple[Ints, pa.Array]]) -> tuple[GroupSums, ...]:
+    """The sums for Liang and Zeger's (1986) covariance, by each way of clustering and then by both at once.
 
-    def sums_by_cluster(block: Block) -> tuple[Ints, Floats]:
-        present, places = np.unique(clusters[block.rows], return_inverse=True)
-        members = csr_array((np.ones(len(places)), places, np.arange(len(places) + 1)), (len(places), len(present)))
-        return present, members.T @ _scores(block, basis)
-
-    totals = np.zeros((int(clusters.max()) + 1, basis.rank))
-    for present, sums in blocks.map(sums_by_cluster):
-        totals[present] += sums
-    return totals.T @ totals
+    A way has each row's code, and the codes' labels.
+    """
+    scores, found = _scores(block, basis), []
+    for crossed in [*([way] for way in ways), *([ways] if len(ways) > 1 else [])]:
+        shape = [len(labels) for _, labels in crossed]
+        present, places = np.unique(np.ravel_multi_index([codes for codes, _ in crossed], shape), return_inverse=True)
+        parts = [
+            labels.take(codes) for (_, labels), codes in zip(crossed, np.unravel_index(present, shape), strict=True)
+        ]
+        labels = pc.binary_join_element_wise(*parts, "\0")
+        found.append(GroupSums(((labels, sums_by_code(places, scores, len(present))),)))
+    return tuple(found)
 
 
 def without_negative_variances(covariance: Floats, basis: Basis) -> Floats:
@@ -91,9 +96,5 @@ def wald(effects: Floats, covariance_root: Floats) -> float:
     return float(np.sum((effects @ vectors / sizes) ** 2))
 
 
-def _weighted_residuals(block: Block) -> Floats:
-    return block.y if block.weights is None else block.y * np.sqrt(block.weights)
-
-
 def _scores(block: Block, basis: Basis) -> Floats:
-    return basis.rows_of(block) * _weighted_residuals(block)[:, None]
+    return basis.rows_of(block) * block.weighted(block.y)[:, None]

@@ -12,19 +12,21 @@ from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
+from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote
 from app.models import record
 from app.models.fit import lacks_smearing, with_smearing
-from app.models.fitted import Fitted, Sample
+from app.models.fitted import Fitted
 from app.models.model import ID_PATTERN, Model
 from app.models.summary import header_of
 from app.schemas.catalog import ModelList
 from app.schemas.fit import ModelHeader
-from app.settings import MIB
+from app.settings import MIB, Limits
 from app.store import lookup, samples
 from app.store.database import Database
 from app.store.schema import aliases, answers, chunks, models
+from app.tables.column import Frame
 
 _SMALL_RECORD = 100_000
 _CACHED_BYTES = 64 * MIB
@@ -41,8 +43,8 @@ class Attempt:
 
 
 class Models:
-    def __init__(self, database: Database) -> None:
-        self._database, self._cache_lock = database, Lock()
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self._database, self._limits, self._cache_lock = database, limits, Lock()
         # Models never change, so only their existence needs asking about. Each is kept with the size of its record.
         self._cache: LRUCache[str, tuple[Model, int]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
 
@@ -62,7 +64,7 @@ class Models:
                     connection.execute(answers.insert(), row)
                 connection.execute(_INSERT_MODEL, rows)
                 for fitted in fits:
-                    for first_row, data in samples.encode_sample(fitted.sample):
+                    for first_row, data in samples.encode_sample(fitted.frame):
                         chunk = {"model_id": fitted.model.identity.id, "first_row": first_row, "data": data}
                         connection.execute(_INSERT_CHUNK, chunk)
         except IntegrityError:
@@ -104,9 +106,13 @@ class Models:
         cached = self._cached(model_id) if model_id else None
         return cached[0] if cached and cached[1] <= _SMALL_RECORD else None
 
-    def sample(self, model: Model) -> Sample:
+    def sample(self, model: Model) -> Frame:
         checkpoint(cells=samples.count_cells(model) + model.measures.n * len(model.design.names))
-        query = select(chunks.c.first_row, chunks.c.data).where(chunks.c.model_id == model.identity.id)
+        query = (
+            select(chunks.c.first_row, chunks.c.data, models.c.record_format)
+            .join(models)
+            .where(models.c.id == model.identity.id)
+        )
         with self._database.reading() as connection:
             sample = samples.decode_sample(model, connection.execute(query.execution_options(yield_per=4)))
         if sample is None:
@@ -174,7 +180,7 @@ class Models:
         checkpoint(cells=len(stored) / 8)
         model = record.decode_model(stored, format)
         if lacks_smearing(model):
-            model = with_smearing(model, self.sample(model).residuals)
+            model = with_smearing(model, Fitted(model, lambda: Whole(self.sample(model)), self._limits).rows)
         if len(stored) <= _CACHED_BYTES:
             with self._cache_lock:
                 self._cache[model_id] = model, len(stored)

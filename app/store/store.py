@@ -18,7 +18,7 @@ _TIDY_SECONDS = 1
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.database = Database(settings)
-        self.models, self.aliases = Models(self.database), Aliases(self.database)
+        self.models, self.aliases = Models(self.database, settings), Aliases(self.database)
 
     def tidy(self) -> None:
         self.models.delete_expired()

@@ -1,6 +1,6 @@
 """A typed column, and a set of them over the same rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -123,10 +123,13 @@ class Frame:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: Mask | Ints) -> "Frame":
-        if rows.dtype == bool and rows.all():
+    def take(self, rows: Mask | Ints | slice) -> "Frame":
+        if not isinstance(rows, slice) and rows.dtype == bool and rows.all():
             return self
         return Frame(self.rows[rows], {name: column.take(rows) for name, column in self.columns.items()})
+
+    def only(self, names: Iterable[str]) -> "Frame":
+        return Frame(self.rows, {name: self.columns[name] for name in names})
 
     def locate(self, rows: Ints) -> Ints:
         """Where any of the table's row numbers stand in this frame; -1 for those that it lacks."""

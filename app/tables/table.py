@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.arrays import Ints
+from app.engine.stream import Stream, Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
 from app.lazy import lazy
@@ -17,7 +18,8 @@ from app.tables.cells import checks, kinds
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.numbers import decide_decimal
 from app.tables.cells.raw import Cells, cell_text
-from app.tables.cells.reader import NEEDS_A_TYPE, NEEDS_LABELS, ColumnReader, Use
+from app.tables.cells.reader import ColumnReader
+from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use
 from app.tables.column import Column, ColumnType, Frame
 from app.tables.grid import Grid
 from app.tables.layout.header import folded
@@ -84,6 +86,16 @@ class Table:
         """The data rows of the columns that have these uses."""
         labels = {name for group in uses for name, use in group.items() if use in NEEDS_LABELS}
         return self.load((name for group in uses for name in group), labels=labels)
+
+    def pieces(self, *uses: Uses) -> Stream[list[Frame]]:
+        """Each piece of the rows, as a frame for each set of uses."""
+        rows = self.load_for(*uses)
+        return Whole([rows.read(group) for group in uses])
+
+    def numeric_pieces(self, names: Collection[str], *others: Uses) -> Stream[list[Frame]]:
+        """The same, with a first frame of those among `names` that hold numbers."""
+        rows = self.load_for(dict.fromkeys(names, Use.VALUE), *others)
+        return Whole([rows.read(group) for group in (dict.fromkeys(rows.numeric_names(names), Use.VALUE), *others)])
 
     def as_sent(self, positions: Ints) -> list[tuple[str, pa.Array]]:
         """Every column's name, and its text in these rows."""

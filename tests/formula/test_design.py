@@ -19,7 +19,7 @@ def test_columns_are_those_of_model_matrix(case):
     request = FitRequest(formula=case["formula"])
     with np.errstate(all="ignore"):
         fitted = fit(TableSource(request, LIMITS, Upload(io.BytesIO(TABLE), FileOptions())), request)
-    matrix = fitted.rows.blocks.first.x
+    matrix = fitted.rows.blocks.first().x
     assert fitted.model.design.names == case["names"]
     assert_matches((np.sqrt(np.arange(1, len(matrix) + 1)) @ matrix).tolist(), case["sums"])
 

@@ -14,7 +14,7 @@ import xlwt
 
 from app.schemas.table import FileOptions, TableRequest
 from app.settings import Limits
-from app.tables.cells.reader import Use
+from app.tables.cells.use import Use
 from app.tables.formats.text import spooled
 from app.tables.formats.upload import Upload
 from app.tables.source import TableSource

@@ -35,7 +35,8 @@ class Poly(Function[Polynomials]):
         if call.number("raw", default=0):
             return Polynomials(degree, None)
         x = call.sample()
-        if (distinct := len(np.unique(x))) <= degree:
+        enough = x.reduce(lambda values: np.unique(values)[: degree + 1], lambda a, b: np.union1d(a, b)[: degree + 1])
+        if (distinct := len(enough)) <= degree:
             text = call.node.text
             detail = f"{text} needs over {degree} distinct values, but the rows used have {distinct}. Lower the degree."
             raise Problem("too_few_rows", detail, term=text)

@@ -32,7 +32,7 @@ class Factor(Function[FirstLevels]):
     def learn(self, call: Call) -> FirstLevels:
         if not call.given.keys() & {"levels", "labels"}:
             return FirstLevels(())
-        present, text = call.labels().without_unused_levels().levels, call.node.text
+        present, text = call.levels(), call.node.text
         listed = tuple(call.list_of_labels("levels")) if "levels" in call.given else present
         if unlisted := sorted(set(present) - set(listed)):
             detail = f"{text} does not list {quote(*unlisted)}. List every level, or use `subset`."
@@ -74,7 +74,7 @@ class Relevel(Factor):
     def learn(self, call: Call) -> FirstLevels:
         """As in R, a number counts the levels. One that is beyond them can only be a label."""
         text, reference = call.node.text, call.setting("ref")
-        present, label = call.labels().without_unused_levels().levels, label_of(reference)
+        present, label = call.levels(), label_of(reference)
         if reference.kind == "number" and float(reference.values) in range(1, len(present) + 1):
             counted = present[int(reference.values) - 1]
             if label in present and label != counted:

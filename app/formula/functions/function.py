@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from app.arrays import Floats
+from app.engine.stream import Stream, Whole
 from app.errors import Problem
 from app.formula.operators import logical
 from app.formula.syntax import Node
@@ -32,6 +34,8 @@ class Evaluator(Protocol):
     def frame(self) -> Frame: ...
     @property
     def limits(self) -> Limits: ...
+    def pieces(self) -> Stream[Any] | None: ...
+    def showing_levels(self, node: Node) -> "Evaluator": ...
     def value(self, node: Node) -> Column: ...
     def values(self, node: Node) -> list[Column]: ...
     def check_finite(self, node: Node, values: Floats) -> None: ...
@@ -57,12 +61,28 @@ class Call:
     def labels(self, name: str = "x") -> Column:
         return self.column(name).as_category(self.given[name].text)
 
-    def sample(self) -> Floats:
+    def over_rows(self) -> Stream["Call"]:
+        """The same call on each piece of the rows to learn from."""
+        self.column()  # So that any call inside `x` has learnt first.
+        pieces = self._scope.pieces()
+        return Whole(self) if pieces is None else pieces.mapped(partial(Call, self.node, self.given))
+
+    def sample(self) -> Stream[Floats]:
         """The values of `x` to learn from: finite, and at least one."""
+        values = self.over_rows().mapped(Call._present_values).where(len)
+        if not values.partitions:
+            raise Problem("too_few_rows", f"{self.node.text} has no value to learn from.", term=self.node.text)
+        return values
+
+    def levels(self) -> tuple[str, ...]:
+        """Those that `x` has in the rows to learn from."""
+        scope = self._scope.showing_levels(self.given["x"])
+        call = self if scope is self._scope else Call(self.node, self.given, scope)
+        return call.labels().without_unused_levels().levels
+
+    def _present_values(self) -> Floats:
         x = np.broadcast_to(self.numbers(), self.rows)
         self._scope.check_finite(self.given["x"], x)
-        if np.isnan(x).all():
-            raise Problem("too_few_rows", f"{self.node.text} has no value to learn from.", term=self.node.text)
         return x[~np.isnan(x)]
 
     def setting(self, name: str) -> Column:

@@ -1,6 +1,7 @@
 """Cutting numbers into categories."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -12,7 +13,9 @@ from app.errors import Problem, name_rows
 from app.formula.functions.bases import check_width
 from app.formula.functions.function import Call, Function
 from app.formula.operators import number
+from app.notices import FoundRows
 from app.spelling import spell_figure, spell_numbers, spell_string
+from app.stats.moments import Range
 from app.tables.column import Column
 
 # So that a prediction treats such a value as it does any category that the model has not seen.
@@ -41,8 +44,8 @@ class Cut(Function[Intervals]):
         if labels is not None and len(labels) != len(breaks) - 1:
             raise call.node.refuse(f"cut() needs {len(breaks) - 1} labels, one for each interval.")
         state = Intervals(breaks, labels, right, closed)
-        if (outside := np.broadcast_to(_places(call, state) < 0, call.rows)).any():
-            rows, text = call.row_numbers[outside], call.node.text
+        if len(rows := call.over_rows().total(partial(_outside, state)).first):
+            text = call.node.text
             detail = (
                 f"{text} leaves out {name_rows(rows)}, which R would drop in silence. Widen the breaks, as with -Inf "
                 "and Inf, or add include.lowest = TRUE, or use `subset`."
@@ -77,7 +80,7 @@ def _breaks(call: Call) -> list[float]:
     breaks = sorted(call.list_of_numbers("breaks", []))
     if len(breaks) == 1 and breaks[0].is_integer() and breaks[0] > 1:
         check_width(call, int(breaks[0]))
-        low, high = call.sample().min(), call.sample().max()
+        low, high = astuple(call.sample().total(Range.of))
         # As R's help has it, the outer ends move out by a thousandth of the range.
         inner, margin = np.linspace(low, high, int(breaks[0]) + 1)[1:-1].tolist(), float(high - low) / 1000
         breaks = [float(low) - margin, *inner, float(high) + margin]
@@ -97,6 +100,10 @@ def _default_labels(breaks: list[float], *, right: bool, closed: bool) -> list[s
         at = 0 if right else -1
         labels[at] = f"[{labels[at][1:-1]}]"
     return labels
+
+
+def _outside(state: Intervals, call: Call) -> FoundRows:
+    return FoundRows.of(call.row_numbers[np.broadcast_to(_places(call, state) < 0, call.rows)])
 
 
 def _places(call: Call, state: Intervals) -> Floats:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from app.arrays import Floats
+from app.engine.stream import Stream
 from app.formula.functions.function import Call, Function, Powers
 from app.formula.operators import logical, number
 from app.spelling import spell_numbers
-from app.stats.moments import mean_and_sd, quantiles
+from app.stats.moments import Moments, Range
+from app.stats.sketch import quantiles_of
 from app.tables.column import Column
 
 # Powers of a variable far from zero cancel each other. Past this ratio the equation takes them about its mean.
@@ -19,7 +21,7 @@ MOST_CANCELLATION = 1e6
 
 @dataclass
 class Statistic(Function[float]):
-    compute: Callable[[Floats], float]
+    compute: Callable[[Stream[Floats]], float]
 
     parameters = ("x", "na.rm")
     most_unnamed = 1
@@ -45,7 +47,7 @@ class Quantile(Function[list[float]]):
         shares = call.list_of_numbers("probs", [0, 0.25, 0.5, 0.75, 1])
         if not shares or not all(0 <= share <= 1 for share in shares):
             raise call.node.refuse("`probs` of quantile() must lie from 0 to 1.")
-        return quantiles(call.sample(), shares)
+        return quantiles_of(call.sample(), shares)
 
     def apply(self, call: Call, state: list[float]) -> Column:
         return number(state[0] if len(state) == 1 else np.array(state))
@@ -66,14 +68,14 @@ class Scale(Function[Scaling]):
 
     def learn(self, call: Call) -> Scaling:
         center, scale = (call.setting(name) if name in call.given else logical(True) for name in ("center", "scale"))
-        x = call.sample()
-        mean, sd = mean_and_sd(x)
+        moments = call.sample().total(Moments.of)
+        mean, sd, count = moments.mean, moments.sd, moments.weight
         shift = float(center.numbers("center"))
         if center.kind == "logical":
             shift = mean if shift else 0.0
         if scale.kind != "logical":
             return Scaling(shift, float(scale.numbers("scale")))
-        root_mean_square = float(np.hypot(sd, (mean - shift) * np.sqrt(np.divide(len(x), len(x) - 1))))
+        root_mean_square = float(np.hypot(sd, (mean - shift) * np.sqrt(np.divide(count, count - 1))))
         # A constant column becomes zeros, to be reported as aliased like any other.
         return Scaling(shift, root_mean_square if scale.values and root_mean_square > 0 else 1.0)
 
@@ -93,10 +95,10 @@ class Scale(Function[Scaling]):
 
 FUNCTIONS: dict[str, Function[Any]] = {
     "scale": Scale(),
-    "mean": Statistic(lambda x: mean_and_sd(x)[0]),
-    "sd": Statistic(lambda x: mean_and_sd(x)[1]),
-    "median": Statistic(lambda x: quantiles(x, [0.5])[0]),
-    "min": Statistic(np.min),
-    "max": Statistic(np.max),
+    "mean": Statistic(lambda x: x.total(Moments.of).mean),
+    "sd": Statistic(lambda x: x.total(Moments.of).sd),
+    "median": Statistic(lambda x: quantiles_of(x, [0.5])[0]),
+    "min": Statistic(lambda x: x.total(Range.of).low),
+    "max": Statistic(lambda x: x.total(Range.of).high),
     "quantile": Quantile(),
 }

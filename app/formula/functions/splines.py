@@ -1,5 +1,6 @@
 """Splines, as `bs` and `ns` of R's package splines."""
 
+from dataclasses import astuple
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,8 @@ from app.formula.functions.bases import check_width, whole_number
 from app.formula.functions.function import Call, Function
 from app.formula.operators import number
 from app.spelling import spell_numbers
+from app.stats.moments import Range
+from app.stats.sketch import quantiles_of
 from app.stats.splines import Spline
 from app.tables.column import Column
 
@@ -26,16 +29,19 @@ class BSpline(Function[Spline]):
         x, text, degree = call.sample(), call.node.text, whole_number(call, "degree", default=3)
         if degree > _MOST_DEGREES:
             raise call.node.refuse(f"`degree` may be {_MOST_DEGREES} at most. For more bends, raise `df`.")
-        boundary = sorted(call.list_of_numbers("Boundary.knots", [float(x.min()), float(x.max())]))
+        boundary = sorted(call.list_of_numbers("Boundary.knots", []) or astuple(x.total(Range.of)))
         if len(boundary) != 2:
             raise call.node.refuse("`Boundary.knots` must be two numbers, as in c(0, 100).")
         bare = Spline([], boundary, degree, bool(call.number("intercept", default=0)), self.is_natural)
         if (df := whole_number(call, "df", default=bare.width)) < bare.width:
             raise call.node.refuse(f"`df` must be at least {bare.width} here.")
         check_width(call, df)
-        inside = x[(x >= boundary[0]) & (x <= boundary[1])]
-        shares = np.linspace(0, 1, df - bare.width + 2)[1:-1]
-        knots = sorted(call.list_of_numbers("knots", np.quantile(inside if len(inside) else x, shares).tolist()))
+        knots = sorted(call.list_of_numbers("knots", []))
+        if "knots" not in call.given and df > bare.width:
+            inside = x.mapped(lambda values: values[(values >= boundary[0]) & (values <= boundary[1])]).where(len)
+            knots = quantiles_of(
+                inside if inside.partitions else x, np.linspace(0, 1, df - bare.width + 2)[1:-1].tolist()
+            )
         if not all(boundary[0] < knot < boundary[1] for knot in knots or [sum(boundary) / 2]):
             detail = (
                 f"The knots of {text} must lie strictly within {spell_numbers(boundary)}, but they are "

@@ -3,32 +3,33 @@
 By the theorem of Frisch, Waugh and Lovell, the slopes are those of the columns with the effects taken out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf, nan, sqrt
 
 import numpy as np
 
 from app.arrays import Floats
+from app.engine.stream import Whole
 from app.errors import Problem, name_rows
 from app.models.estimates import AbsorbedEffect, Covariance, Estimates
-from app.models.estimators.estimator import Estimator, Fit, Linearised
-from app.models.estimators.generalised import linearise, not_converged
+from app.models.estimators.estimator import Estimator, Fit
+from app.models.estimators.generalised import not_converged
+from app.models.estimators.least_squares import f_test
 from app.models.estimators.likelihood import measure_likelihood
 from app.models.estimators.linear import QUARTILES, no_residual_df, normal_log_likelihood, too_large
 from app.models.families import family_of
-from app.models.model import JointTest, Measures, Model
+from app.models.linearised import Linearised, generalised_block
+from app.models.model import Measures, Model
 from app.models.observations import Observations
 from app.models.standard_errors import with_sandwich
 from app.schemas.base import Notice
-from app.stats import sandwich
 from app.stats.absorb import Dummies
-from app.stats.blocks import Block, Blocks
+from app.stats.blocks import Block, Blocks, Rows
 from app.stats.glm.irls import NotConverged
 from app.stats.influence import Influence
-from app.stats.moments import DATA_ROUNDING, norm, quantiles
-from app.stats.projection import Projection
+from app.stats.moments import DATA_ROUNDING, Moments, norm, quantiles
 from app.stats.qr import PLAIN_TOLERANCE, Factorisation, Provenance, factorise
-from app.stats.tails import f_p_value
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 40
 
@@ -46,7 +47,7 @@ class _Within:
 
 
 class Absorbing(Estimator):
-    compares = "sums_of_squares"
+    has_tests = True
 
     def fit(self, rows: Observations) -> Fit:
         try:
@@ -56,7 +57,9 @@ class Absorbing(Estimator):
         except OverflowError:
             raise too_large() from None
 
-    def influence(self, model: Model, projection: Projection, linearised: Linearised) -> Influence:
+    def influence(
+        self, model: Model, rows: Linearised, leverage: Floats, norm_without: Callable[[int], float] | None
+    ) -> Influence:
         raise Problem("not_supported", "Absorbed effects hide each row's leverage.")
 
 
@@ -74,17 +77,18 @@ def _within(rows: Observations, y: Floats, weights: Floats | None) -> _Within:
     spreads = np.array([norm(column) for column in columns])
     if not np.isfinite(spreads).all():
         raise OverflowError
-    dummies = Dummies([group.values.astype(np.intp) for group in rows.groups], weights)
+    dummies = Dummies([group.values.astype(np.intp) for group in rows.whole.groups], weights)
     effects = dummies.absorb(columns)
     effects[0] += means[:, None]
     rounding = DATA_ROUNDING * np.abs(means) * sqrt(len(rows)) + spreads * np.append([PLAIN_TOLERANCE] * width, 1e-11)
     explained = np.array([norm(column) for column in columns]) <= rounding
     columns[explained] = 0
-    blocks = Blocks(
-        len(rows),
-        width,
-        lambda at, _: Block(at, columns[:-1, at].T, columns[-1, at], None if weights is None else weights[at]),
-    )
+    piece = rows.whole
+
+    def build(at: Rows, _: int) -> Block:
+        return Block(at, columns[:-1, at].T, columns[-1, at], None if weights is None else weights[at], 0.0, piece)
+
+    blocks = Blocks.built(len(rows), width, build)
     qr = factorise(
         blocks,
         intercept=False,
@@ -97,18 +101,14 @@ def _within(rows: Observations, y: Floats, weights: Floats | None) -> _Within:
 
 
 def _least_squares(rows: Observations) -> Fit:
-    y, n = rows.y - rows.offset, len(rows)
-    within = _within(rows, y, rows.weights)
+    y, weights, n = rows.whole.response.y - rows.whole.offset, rows.whole.response.weights, len(rows)
+    within, roots = _within(rows, y, weights), 1.0 if weights is None else np.sqrt(weights)
     rank, warnings = _rank(within)
-    df, weighted = n - rank, rows.weighted(within.residuals)
-    size, total = norm(weighted), norm(rows.weighted(y - np.average(y, weights=rows.weights))) or nan
+    df, weighted = n - rank, within.residuals * roots
+    size, total = norm(weighted), float(Moments.of(y, weights).size) or nan
     covariance = Covariance(size / sqrt(df) if df > 0 else nan, None, df)
-    test, slopes = None, within.qr.basis.rank
     if covariance.scale > 0:
         covariance = _settled(covariance, rows, within, within.residuals, df)
-        root = np.eye(slopes) if covariance.root is None else covariance.root
-        f = sandwich.wald(within.qr.effects / covariance.scale, root) / slopes if slopes else nan
-        test = JointTest(f, slopes, int(covariance.df), f_p_value(f, slopes, covariance.df)) if slopes else None
     else:
         message = "The terms and the absorbed effects give the response exactly, so there is no error to test against."
         warnings.append(Notice(code="perfect_fit", message=message) if df > 0 else no_residual_df())
@@ -117,7 +117,7 @@ def _least_squares(rows: Observations) -> Fit:
         df,
         quantiles(weighted, QUARTILES),
         np.full(len(within.slopes), nan),
-        log_likelihood=normal_log_likelihood(rows, size),
+        log_likelihood=normal_log_likelihood(n, size, 2 * float(np.sum(np.log(roots)))),
         parameters=rank + 1,
         sigma=covariance.scale,
         rss=size * size,
@@ -125,18 +125,18 @@ def _least_squares(rows: Observations) -> Fit:
         r_squared=1 - (size / total) ** 2,
         adj_r_squared=1 - (size / total) ** 2 * (n - 1) / (df or nan),
         within_r_squared=1 - (size / (within.qr.y_spread or nan)) ** 2,
-        f_test=test,
+        f_test=f_test(within.qr.effects, norm(within.qr.effects), covariance, intercept=False),
     )
-    return Fit(_estimates(rows, within, covariance), measures, within.residuals, warnings)
+    return Fit(_estimates(rows, within, covariance), measures, warnings)
 
 
 def _poisson(rows: Observations) -> Fit:
-    family, y, prior = family_of(rows.spec.family, rows.spec.link), rows.y, rows.weights
-    eta, deviance, gain = family.starting_eta(y, prior), inf, inf
+    family, y, prior = family_of(rows.spec.family, rows.spec.link), rows.whole.response.y, rows.whole.response.weights
+    eta, deviance, gain = family.starting_eta(y, rows.totals.total / rows.totals.weight, len(y)), inf, inf
     for iteration in range(1, _MOST_STEPS):
         mean = family.link.at(eta)
         weights, working = family.working_weights(mean, prior), family.working_residuals(y, mean)
-        within = _within(rows, eta - rows.offset + working, weights)
+        within = _within(rows, eta - rows.whole.offset + working, weights)
         step = working - within.residuals
         gain, last_gain, unit = float(weights @ step**2), gain, min(1, float(weights.mean()))
         # As in any Poisson fit, steps that only creep are those of separated rows.
@@ -150,24 +150,24 @@ def _poisson(rows: Observations) -> Fit:
     else:
         raise NotConverged
     if (separated := (y == 0) & (step < -0.1)).any():
-        numbers = rows.frame.rows[separated]
+        numbers = rows.whole.frame.rows[separated]
         detail = (
             f"The terms and the absorbed effects foretell the zeros in {name_rows(numbers)} exactly, so an estimate "
             "is infinite. Leave those rows out with `subset`, or drop the term that singles them out."
         )
         raise Problem("separation", detail, rows=numbers)
     mean, (rank, warnings) = family.link.at(eta + step), _rank(within)
-    exposure = np.exp(np.zeros(len(y)) + rows.offset)
+    exposure = np.exp(np.zeros(len(y)) + rows.whole.offset)
     null = family.link.at(np.log(exposure * np.average(y, weights=prior) / np.average(exposure, weights=prior)))
-    measures, doubts = measure_likelihood(
-        rows, family, mean, linearise(family, y, mean, prior), rank, family.deviance(y, null, prior)
-    )
+    whole = Block(slice(None), np.empty((len(y), 0)), y, prior, 0.0, rows.whole)
+    linearised = Whole(generalised_block(family, whole, eta + step))
+    measures, doubts = measure_likelihood(rows, family, linearised, rank, family.deviance(y, null, prior))
     df = measures.df_residual
     covariance = Covariance(sqrt(measures.dispersion), None, df if family.estimates_dispersion else inf)
     if covariance.scale > 0:
         covariance = _settled(covariance, rows, within, family.working_residuals(y, mean), df)
     measures = replace(measures, iterations=iteration, lr_test=None)
-    return Fit(_estimates(rows, within, covariance), measures, y - mean.value, warnings + doubts)
+    return Fit(_estimates(rows, within, covariance), measures, warnings + doubts)
 
 
 def _rank(within: _Within) -> tuple[int, list[Notice]]:
@@ -184,14 +184,14 @@ def _settled(classical: Covariance, rows: Observations, within: _Within, residua
     """The covariance that the request asks for."""
     if rows.spec.std_errors == "classical" or not within.qr.basis.rank:
         return classical
-    blocks = within.blocks.with_rows(residuals / classical.scale, within.dummies.weights)
+    blocks = within.blocks.changed(lambda block: replace(block, y=residuals[block.rows] / classical.scale))
     return with_sandwich(classical, rows, blocks, within.qr.basis, df)
 
 
 def _estimates(rows: Observations, within: _Within, covariance: Covariance) -> Estimates:
     basis, random = within.qr.basis, np.random.default_rng(0)
     # Two random changes that alter no row fitted: one among the effects alone, and one that involves aliased slopes.
-    shifts = [random.normal(size=len(group.levels)) for group in rows.groups]
+    shifts = [random.normal(size=len(group.levels)) for group in rows.whole.groups]
     if len(shifts) > 1:
         shifted = np.sum([shift[codes] for shift, codes in zip(shifts, within.dummies.codes, strict=True)], axis=0)
         shifts = [shift - found[0] for shift, found in zip(shifts, within.dummies.absorb(shifted[None]), strict=True)]
@@ -203,7 +203,9 @@ def _estimates(rows: Observations, within: _Within, covariance: Covariance) -> E
     free[basis.kept] = -basis.whitening @ basis.dependencies @ free[basis.aliased]
     absorbed = tuple(
         AbsorbedEffect(term, group.levels, effect[-1] - within.slopes @ effect[:-1], shift - free @ effect[:-1])
-        for term, group, effect, shift in zip(rows.design.absorbed, rows.groups, within.effects, shifts, strict=True)
+        for term, group, effect, shift in zip(
+            rows.design.absorbed, rows.whole.groups, within.effects, shifts, strict=True
+        )
     )
     coefficients = np.where(np.isin(np.arange(len(free)), basis.kept), within.slopes, nan)
     kept = within.slopes[basis.kept]

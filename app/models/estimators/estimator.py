@@ -1,58 +1,46 @@
-"""What every estimator gives: a fit, and the terms in which its rows can be examined."""
+"""What every estimator gives: a fit, and how much each row matters to it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from math import log10
+from typing import ClassVar
 
-import numpy as np
-
-from app.arrays import Floats, Mask
+from app.arrays import Floats
 from app.models.estimates import Estimates
+from app.models.linearised import Linearised
 from app.models.model import Measures, Model
 from app.models.observations import Observations
 from app.schemas.base import Notice
 from app.stats.influence import Influence
-from app.stats.projection import Projection
 
 
 @dataclass(frozen=True)
 class Fit:
     estimates: Estimates
     measures: Measures
-    residuals: Floats  # Observed less fitted.
     warnings: list[Notice]
     digits: int = 7  # How many the equation needs.
 
 
-@dataclass(frozen=True)
-class Linearised:
-    """The weighted least-squares problem that the fit solves at its estimates."""
-
-    weights: Floats | None
-    residuals: Floats  # Times the roots of those weights. For a generalised model these are Pearson's.
-    deviance_residuals: Floats | None = None
-
-    @property
-    def takes_part(self) -> Mask:
-        """Which rows have any weight, as a separated one has not."""
-        return np.ones(len(self.residuals), dtype=bool) if self.weights is None else self.weights > 0
-
-
 class Estimator(ABC):
-    # What tests of terms and of nested models are made of; None if the method has no such tests.
-    compares: ClassVar[Literal["sums_of_squares", "deviance"] | None] = None
+    has_tests: ClassVar[bool] = False  # Of terms and of nested models, by sums of squares or by deviance.
     is_robust: ClassVar[bool] = False  # Whether it discounts rows far from the fit.
 
     @abstractmethod
     def fit(self, rows: Observations) -> Fit: ...
 
     @abstractmethod
-    def influence(self, model: Model, projection: Projection, linearised: Linearised) -> Influence:
-        """How much each row matters."""
+    def influence(
+        self, model: Model, rows: Linearised, leverage: Floats, norm_without: Callable[[int], float] | None
+    ) -> Influence:
+        """`norm_without` gives the residuals' norm in the fit without the row at some position."""
 
-    def linearise(self, model: Model, rows: Observations, residuals: Floats) -> Linearised:
-        return Linearised(rows.weights, rows.weighted(residuals))
-
-    def robust_weights(self, model: Model, linearised: Linearised) -> Floats | None:
+    def robust_weights(self, model: Model, residuals: Floats) -> Floats | None:
         """The share of its weight that each row kept, if the method discounts rows."""
         return None
+
+
+def digits_needed(cancellation: float) -> int:
+    """Seven, and one more for each that cancels between the terms."""
+    return 7 + int(log10(min(cancellation, 1e10))) if cancellation > 1 else 7

@@ -13,5 +13,5 @@ class Firth(Generalised):
     def fit(self, rows: Observations) -> Fit:
         return self.summarise(self.solve(rows, rows.blocks, family_of(rows.spec.family, rows.spec.link)))
 
-    def maximise(self, likelihood: Likelihood, start: Floats, rows: Observations) -> Maximum:
-        return reduce_bias(likelihood, start, rows.y, rows.weights)
+    def maximise(self, likelihood: Likelihood, start: Floats) -> Maximum:
+        return reduce_bias(likelihood, start)

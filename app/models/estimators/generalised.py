@@ -1,30 +1,34 @@
 """What the estimators of a generalised linear model share: the way to a solution, and its summary."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import inf, isfinite, log10, nan, sqrt
+from functools import partial
+from math import inf, isfinite, nan, sqrt
 
 import numpy as np
 
-from app.arrays import Floats, Mask
+from app.arrays import Floats
+from app.engine.stream import Stream
 from app.errors import Problem, first_rows, name_rows, quote
 from app.lazy import lazy
 from app.models.estimates import Covariance, Estimates
-from app.models.estimators.estimator import Estimator, Fit, Linearised
+from app.models.estimators.estimator import Estimator, Fit, digits_needed
 from app.models.estimators.likelihood import measure_likelihood
 from app.models.estimators.linear import too_large
+from app.models.linearised import Linearised, generalised_block
 from app.models.model import Model
 from app.models.observations import Observations
+from app.models.piece import Piece
 from app.models.standard_errors import with_sandwich
+from app.notices import FoundRows
 from app.schemas.base import Notice
 from app.spelling import option
 from app.stats.basis import Basis
 from app.stats.blocks import Blocks
 from app.stats.glm.family import Family
 from app.stats.glm.irls import Likelihood, Maximum, NotConverged, begin
-from app.stats.glm.links import Mean
 from app.stats.influence import Influence, deviance_influence
-from app.stats.projection import Projection
 
 
 @dataclass(frozen=True)
@@ -33,21 +37,12 @@ class Solved:
     likelihood: Likelihood
     maximum: Maximum
     theta: float = nan
-    separated: Mask | None = None  # The rows that are fitted exactly in the limit.
+    separated: FoundRows | None = None  # Those fitted exactly in the limit. They have no weight in the likelihood.
     full_basis: Basis | None = None  # With those rows.
 
-    @lazy
-    def mean(self) -> Mean:
-        return self.likelihood.family.link.at(self.likelihood.eta(self.maximum.centred))
-
-    @lazy
-    def weights(self) -> Floats | None:
-        return self.rows.weights if self.separated is None else self.rows.weights_without(self.separated)
-
-    @lazy
-    def residuals(self) -> Floats:
-        residuals = self.likelihood.family.distribution.residuals(self.rows.y, self.mean)
-        return residuals if self.separated is None else np.where(self.separated, 0.0, residuals)
+    def linearised(self) -> Stream[Linearised]:
+        likelihood, centred = self.likelihood, self.maximum.centred
+        return likelihood.blocks.mapped(lambda b: generalised_block(likelihood.family, b, likelihood.eta(b, centred)))
 
     @lazy
     def infinite(self) -> list[int]:
@@ -63,19 +58,19 @@ class Solved:
 
 class Generalised(Estimator):
     @abstractmethod
-    def maximise(self, likelihood: Likelihood, start: Floats, rows: Observations) -> Maximum:
+    def maximise(self, likelihood: Likelihood, start: Floats) -> Maximum:
         """The method's estimates. Raises `NotConverged`."""
 
     def solve(self, rows: Observations, blocks: Blocks, family: Family, columns: list[int] | None = None) -> Solved:
         """The estimates on these blocks, or on some of their `columns`."""
-        provenance, eta = rows.provenance, family.starting_eta(rows.y, rows.weights)
+        provenance, mean = rows.provenance, rows.totals.positive_total / rows.totals.weight
         if columns is not None:
             blocks, provenance = blocks.columns(columns), provenance.columns(columns)
         try:
-            likelihood, start = begin(blocks, family, eta, intercept=rows.design.intercept, provenance=provenance)
+            likelihood, start = begin(blocks, family, mean, intercept=rows.design.intercept, provenance=provenance)
             if columns is None and not likelihood.basis.rank:
                 raise Problem("too_few_rows", "Every term is zero in the rows used, so there is nothing to estimate.")
-            return Solved(rows, likelihood, self.maximise(likelihood, start, rows))
+            return Solved(rows, likelihood, self.maximise(likelihood, start))
         except OverflowError:
             raise too_large() from None
         except NotConverged:
@@ -89,39 +84,36 @@ class Generalised(Estimator):
     def null_deviance(self, rows: Observations, family: Family) -> float:
         """With no terms but any intercept and offset; NaN if there is no such fit."""
         if not rows.design.intercept:
-            eta = np.zeros(len(rows)) + rows.offset
-        elif self.compares and not rows.design.offsets:
-            eta = family.link.apply(np.average(rows.y, weights=rows.weights, keepdims=True))
+            constant = 0.0
+        elif self.has_tests and not rows.design.offsets:
+            constant = float(family.link.apply(np.array(rows.totals.total / rows.totals.weight)))
         else:
-            ones = rows.with_design(1, lambda _, count: np.ones((count, 1)))
             try:
-                return self.solve(rows, ones, family, [0]).maximum.deviance
+                return self.solve(rows, rows.constant_blocks(), family, [0]).maximum.deviance
             except Problem:
                 return nan
-        deviance = family.deviance(rows.y, family.link.at(eta), rows.weights)
+        deviance = rows.pieces.total(partial(_deviance_at, family, constant))
         return deviance if isfinite(deviance) else nan
 
     def summarise(self, solved: Solved) -> Fit:
         rows, family, centred = solved.rows, solved.likelihood.family, solved.maximum.centred
-        linearised = linearise(family, rows.y, solved.mean, solved.weights)
-        assert linearised.weights is not None
         try:
-            basis = solved.likelihood.basis_at(linearised.weights)
+            basis = solved.likelihood.basis_at(centred)
             effects = basis.coordinates[:, basis.kept] @ centred
         except NotConverged:
             raise not_converged(rows) from None
         except np.linalg.LinAlgError:  # The basis has underflowed.
             raise too_large() from None
         measures, warnings = measure_likelihood(
-            rows, family, solved.mean, linearised, (solved.full_basis or basis).rank, self.null_deviance(rows, family)
+            rows, family, solved.linearised(), (solved.full_basis or basis).rank, self.null_deviance(rows, family)
         )
         measures = replace(measures, theta=solved.theta, iterations=solved.maximum.iterations)
         covariance = Covariance(
             sqrt(measures.dispersion), None, measures.df_residual if family.estimates_dispersion else inf
         )
         if covariance.scale > 0 and rows.spec.std_errors != "classical":
-            scaled = np.nan_to_num(family.working_residuals(rows.y, solved.mean)) / covariance.scale
-            blocks = rows.blocks.with_rows(scaled, linearised.weights)
+            scale = covariance.scale
+            blocks = replace(rows.blocks, read=solved.linearised().mapped(lambda own: own.for_sandwich(scale)).read)
             covariance = with_sandwich(covariance, rows, blocks, basis, measures.df_residual)
         coefficients = np.full(rows.blocks.width, nan)
         coefficients[basis.kept] = centred
@@ -129,39 +121,23 @@ class Generalised(Estimator):
         cancellation = np.nansum(np.abs(coefficients) * basis.sizes) / (np.abs(effects).sum() or inf)
         coefficients[solved.infinite] = nan
         estimates = Estimates(basis, coefficients, centred, 0.0, effects, covariance, inf, 0.0, tuple(solved.infinite))
-        digits = 7 + int(log10(min(cancellation, 1e10))) if cancellation > 1 else 7
-        measures = measures if self.compares else replace(measures, lr_test=None)
-        return Fit(estimates, measures, solved.residuals, _separation(solved) + warnings, digits)
+        measures = measures if self.has_tests else replace(measures, lr_test=None)
+        return Fit(estimates, measures, _separation(solved) + warnings, digits_needed(cancellation))
 
-    def linearise(self, model: Model, rows: Observations, residuals: Floats) -> Linearised:
-        weights, eta = rows.weights, rows.blocks.stack(lambda b: model.estimates.linear_predictor(b.x) + b.offset)
-        if model.estimates.infinite:
-            weights = rows.weights_without(are_separated(model, rows, residuals))
-        return linearise(model.family, rows.y, model.family.link.at(eta), weights)
-
-    def influence(self, model: Model, projection: Projection, linearised: Linearised) -> Influence:
-        assert linearised.deviance_residuals is not None
+    def influence(
+        self, model: Model, rows: Linearised, leverage: Floats, norm_without: Callable[[int], float] | None
+    ) -> Influence:
+        dispersion = model.measures.dispersion if model.family.estimates_dispersion else None
         return deviance_influence(
-            linearised.residuals,
-            linearised.deviance_residuals,
-            projection.leverages,
-            projection.basis.rank,
-            model.measures.dispersion if model.family.estimates_dispersion else None,
+            rows.residuals, rows.deviance_residuals, leverage, model.shape, model.measures.deviance, dispersion
         )
 
 
-def linearise(family: Family, y: Floats, mean: Mean, weights: Floats | None) -> Linearised:
-    """The working weights, with Pearson's residuals and the deviance's."""
-    distribution, prior = family.distribution, 1.0 if weights is None else weights
-    residuals = distribution.residuals(y, mean)
-    pearson = residuals * np.sqrt(prior / distribution.variance(mean))
-    deviance = np.copysign(np.sqrt(prior * np.maximum(distribution.deviances(y, mean), 0)), residuals)
-    return Linearised(family.working_weights(mean, weights), pearson, deviance)
-
-
-def are_separated(model: Model, rows: Observations, residuals: Floats) -> Mask:
-    """Only a separated row meets the edge of its range exactly."""
-    return np.asarray((residuals == 0) & (model.family.distribution.edges(rows.y) != 0))
+def _deviance_at(family: Family, constant: float, piece: Piece) -> float:
+    """With no terms but the constant and any offset."""
+    return family.deviance(
+        piece.response.y, family.link.at(np.array([constant]) + piece.offset), piece.response.weights
+    )
 
 
 def not_converged(rows: Observations) -> Problem:
@@ -183,7 +159,7 @@ def firth_advice(rows: Observations) -> str:
 def _separation(solved: Solved) -> list[Notice]:
     if solved.separated is None:
         return []
-    rows, names = solved.rows.frame.rows[solved.separated], [solved.rows.design.names[at] for at in solved.infinite]
+    rows, names = solved.separated.first, [solved.rows.design.names[at] for at in solved.infinite]
     message = (
         f"The terms foretell {quote(solved.rows.design.response)} exactly in {name_rows(rows)}, so the estimates of "
         f"{quote(*names)} are infinite, and null here. The others are their limits. {firth_advice(solved.rows)}"

@@ -1,24 +1,26 @@
 """The measures of a generalised fit, from its means."""
 
+from functools import partial
 from math import nan
+from typing import Any
 
 import numpy as np
 
-from app.arrays import Floats
+from app.engine.stream import Stream
 from app.errors import quote
-from app.models.estimators.estimator import Linearised
 from app.models.estimators.linear import QUARTILES, no_residual_df
+from app.models.linearised import Linearised
 from app.models.model import LikelihoodRatio, Measures
 from app.models.observations import Observations
+from app.models.piece import trials_of
 from app.models.text import show, state_p
 from app.schemas.base import Notice
 from app.spelling import option
 from app.stats.glm.dispersion import pearson_test
 from app.stats.glm.distributions import Gaussian
 from app.stats.glm.family import Family
-from app.stats.glm.links import Mean
-from app.stats.moments import norm, quantiles
 from app.stats.residual_tests import Outcome
+from app.stats.sketch import Sketch
 from app.stats.tails import chi_squared_p_value
 
 # Under this, standard errors are less than a tenth too small.
@@ -26,21 +28,33 @@ _DISPERSION_THAT_MATTERS = 1.2
 
 
 def measure_likelihood(
-    rows: Observations, family: Family, mean: Mean, linearised: Linearised, rank: int, null_deviance: float
+    rows: Observations, family: Family, linearised: Stream[Linearised], rank: int, null_deviance: float
 ) -> tuple[Measures, list[Notice]]:
     """`rank` counts every coefficient, whether its estimate is finite or not."""
-    assert linearised.deviance_residuals is not None
-    n, df, warnings = len(rows), len(rows) - rank, []
-    deviance, pearson, dispersion = norm(linearised.deviance_residuals) ** 2, norm(linearised.residuals), 1.0
+    n, df, exact, warnings = len(rows), len(rows) - rank, linearised.fits_in_memory, []
+
+    def sums(own: Linearised) -> tuple[float, float, float, Sketch, float]:
+        sizes, likelihood = np.zeros(0), 0.0
+        if family.estimates_dispersion:
+            mean = family.link.at(own.eta)
+            sizes = own.block.weighted(mean.value / np.sqrt(family.distribution.variance(mean)))[own.takes_part]
+        else:
+            likelihood = _log_likelihood(family, 1.0, own)
+        roots, sketch = own.deviance_residuals, Sketch.of(own.deviance_residuals, exact=exact)
+        return float(roots @ roots), float(own.residuals @ own.residuals), float(sizes @ sizes), sketch, likelihood
+
+    deviance, pearson, size, sketch, log_likelihood = linearised.sum(sums)
+    dispersion = 1.0
     if family.estimates_dispersion:
-        rounding = 1e-13 * norm(
-            rows.weighted(mean.value / np.sqrt(family.distribution.variance(mean)))[linearised.takes_part]
-        )
-        dispersion = nan if not df else pearson**2 / df if pearson > rounding else 0.0
+        dispersion = nan if not df else pearson / df if pearson > 1e-26 * size else 0.0
+        log_likelihood = nan
+        if dispersion > 0 and not family.is_quasi:  # As R's, which takes the dispersion from the deviance.
+            weight = n if isinstance(family.distribution, Gaussian) else rows.totals.weight
+            log_likelihood = linearised.total(partial(_log_likelihood, family, weight / deviance))
         if not dispersion > 0:
             message = f"The terms give {quote(rows.design.response)} exactly, so there is no error to test against."
             warnings.append(Notice(code="perfect_fit", message=message) if df else no_residual_df())
-    elif is_overdispersed(test := dispersion_test(rows, family, mean.value, linearised, df)):
+    elif is_overdispersed(test := dispersion_test(rows, linearised, df)):
         assert test is not None
         warnings.append(Notice(code="overdispersion", message=" ".join(explain_overdispersion(rows, test))))
     explained, model_df = null_deviance - deviance, rank - rows.design.intercept
@@ -49,9 +63,9 @@ def measure_likelihood(
     measures = Measures(
         n,
         df,
-        quantiles(linearised.deviance_residuals, QUARTILES),
+        sketch.quantiles(QUARTILES),
         np.full(len(rows.design.names), nan),
-        log_likelihood=_log_likelihood(rows, family, mean, linearised, deviance) if dispersion > 0 else nan,
+        log_likelihood=log_likelihood,
         parameters=rank + has_scale,
         deviance=deviance,
         null_deviance=null_deviance,
@@ -63,19 +77,27 @@ def measure_likelihood(
     return measures, warnings
 
 
-def dispersion_test(
-    rows: Observations, family: Family, mean: Floats, linearised: Linearised, df: int
-) -> Outcome | None:
+def dispersion_test(rows: Observations, linearised: Stream[Linearised], df: int) -> Outcome | None:
     """Pearson's, for Poisson counts and binomial groups. Single trials can show nothing of it."""
-    trials, taking_part = rows.response.trials, linearised.takes_part
-    if rows.spec.family not in ("poisson", "binomial") or (family.is_binomial and (trials is None or trials.max() < 2)):
+    family, n = rows.spec.family, len(rows)
+    if df < 1 or not (family == "poisson" or (family == "binomial" and rows.totals.trials_a_row.high >= 2)):
         return None
-    squares = linearised.residuals**2
-    if rows.weights is not None:  # Whatever the weights stand for, their unit says nothing about the scatter.
-        squares /= np.mean(rows.weights if trials is None else rows.weights / trials)
-    kurtoses = 1 / mean if trials is None else (1 / (mean * (1 - mean)) - 6) / trials
-    # A row with next to no variance adds next to nothing to the sum, except once in a long while.
-    return pearson_test(squares, np.minimum(kurtoses[taking_part], len(rows)), df) if df > 0 else None
+
+    def sums(own: Linearised) -> tuple[Any, ...]:
+        trials, mean, weights = trials_of(own.block), own.fitted, own.block.piece.response.weights
+        kurtoses = 1 / mean if trials is None else (1 / (mean * (1 - mean)) - 6) / trials
+        copies = len(mean) if weights is None else np.sum(weights[own.block.rows] / (1 if trials is None else trials))
+        # A row with next to no variance adds next to nothing to the sum, except once in a long while.
+        return (
+            own.residuals @ own.residuals,
+            copies,
+            np.minimum(kurtoses[own.takes_part], n).sum(),
+            own.takes_part.sum(),
+        )
+
+    squares, copies, kurtoses, count = linearised.sum(sums)
+    # Whatever the weights stand for, their unit says nothing about the scatter.
+    return pearson_test(float(squares * n / copies), float(kurtoses / count), df)
 
 
 def is_overdispersed(test: Outcome | None) -> bool:
@@ -101,18 +123,13 @@ def explain_overdispersion(rows: Observations, test: Outcome) -> tuple[str, str]
     return message, f"Send {option('family', 'quasi' + spec.family)}{others}{without}."
 
 
-def _log_likelihood(rows: Observations, family: Family, mean: Mean, linearised: Linearised, deviance: float) -> float:
-    """As R's, which estimates a continuous family's dispersion from the deviance."""
-    if family.is_quasi:
-        return nan
-    ones, trials = np.ones(len(rows)), rows.response.trials
-    weights = ones if rows.weights is None else rows.weights
+def _log_likelihood(family: Family, precision: float, own: Linearised) -> float:
+    """`precision` is a continuous family's, at a weight of 1."""
+    block, trials, ones = own.block, trials_of(own.block), np.ones(len(own.eta))
+    weights = ones if block.weights is None else block.weights
     if isinstance(family.distribution, Gaussian):
-        copies, precision = ones, weights * len(rows) / deviance
-    elif family.distribution.is_discrete:
-        copies, precision = (weights, ones) if trials is None else (weights / trials, trials)
+        copies, precisions = ones, weights * precision
     else:
-        copies, precision = weights, ones * weights.sum() / deviance
-    return float(
-        copies @ np.where(linearised.takes_part, family.distribution.log_densities(rows.y, mean, precision), 0)
-    )
+        copies, precisions = (weights, ones * precision) if trials is None else (weights / trials, trials)
+    densities = family.distribution.log_densities(block.y, family.link.at(own.eta), precisions)
+    return float(copies @ np.where(own.takes_part, densities, 0))

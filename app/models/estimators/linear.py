@@ -1,8 +1,10 @@
 """What the estimators of a linear model share: the least-squares solution, and the summary of any solution."""
 
 from dataclasses import dataclass, replace
-from math import isnan, log, log10, nan, pi
-from typing import Any
+from functools import partial
+from math import hypot, inf, isnan, log, nan, pi
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,19 +12,50 @@ from app.arrays import Floats
 from app.errors import Problem, quote
 from app.lazy import lazy
 from app.models.estimates import Covariance, Estimates
-from app.models.estimators.estimator import Fit
+from app.models.estimators.estimator import Fit, digits_needed
+from app.models.linearised import linear_block
 from app.models.model import Measures
 from app.models.observations import Observations
+from app.models.piece import Piece
 from app.notices import overflow
 from app.schemas.base import Notice
 from app.spelling import option
-from app.stats.basis import Basis
-from app.stats.blocks import Blocks
+from app.stats.blocks import Block, Blocks
 from app.stats.least_squares import Solution, solve
-from app.stats.moments import EPSILON, centred, norm, norms, quantiles
-from app.stats.qr import Factorisation, factorise, spreads_about_means
+from app.stats.moments import EPSILON, Moments, Range, is_zero_or_one, norm, norms
+from app.stats.qr import Factorisation, factorise
+from app.stats.sketch import Sketch
 
 QUARTILES = [0, 0.25, 0.5, 0.75, 1]
+
+
+@dataclass(frozen=True)
+class _Scan:
+    """What one pass finds out about a solution. That of more rows can be added."""
+
+    residuals: Sketch  # Weighted.
+    leverages: Range  # Of the rows without their weights.
+    response: Moments
+    beyond_offset: Moments
+    columns: Moments  # Unweighted; empty if the factorisation has them.
+    not_binary: int
+    log_weights: float
+
+    @classmethod
+    def of(cls, estimates: Estimates, block: Block, *, exact: bool, needs_columns: bool) -> Self:
+        coordinates, response = estimates.basis.whiten(block.x), Moments.of(block.y)
+        return cls(
+            Sketch.of(linear_block(estimates, block).residuals, exact=exact),
+            Range.of(np.einsum("ij,ij->i", coordinates, coordinates)),
+            response,
+            Moments.of(block.y - block.offset) if isinstance(block.offset, np.ndarray) else response,
+            Moments.of(block.x) if needs_columns else Moments(0, 0, 0, 0),
+            not (block.y[0] in (0, 1) and is_zero_or_one(block.y)),
+            0.0 if block.weights is None else float(np.log(block.weights).sum()),
+        )
+
+    def __add__(self, other: "_Scan") -> "_Scan":
+        return _Scan(*map(add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)
@@ -38,66 +71,48 @@ class LinearFit:
         return len(self.rows) - self.qr.basis.rank
 
     @lazy
-    def weighted_residuals(self) -> Floats:
-        return self.rows.weighted(self.solution.residuals)
+    def estimates(self) -> Estimates:
+        """With the classical covariance, and as yet no largest leverage."""
+        basis, solution, coefficients = self.qr.basis, self.solution, np.full(self.rows.blocks.width, nan)
+        coefficients[basis.kept] = solution.estimates
+        covariance = Covariance(self.sigma, None, self.df)
+        return Estimates(
+            basis, coefficients, solution.centred, self.qr.y_center, self.effects, covariance, inf, solution.noise
+        )
 
     @lazy
-    def residual_norm(self) -> float:
-        return norm(self.weighted_residuals)
+    def scan(self) -> _Scan:
+        rows, blocks = self.rows, self.rows.blocks
+        needs_columns = rows.is_weighted or not rows.design.intercept
+        return blocks.total(partial(_Scan.of, self.estimates, exact=blocks.fits_in_memory, needs_columns=needs_columns))
 
     @lazy
     def constant_response(self) -> bool:
         """With an offset, it is the response less the offset that must vary."""
         if not self.rows.design.offsets:
-            return self._response_spread == 0 and len(self.rows) > 1
-        return centred(self.rows.y - self.rows.offset)[2] <= 10 * EPSILON * norm(self.rows.y)
+            return self.scan.response.spread == 0 and len(self.rows) > 1
+        return self.scan.beyond_offset.spread <= 10 * EPSILON * self.scan.response.norm
 
     def finished(self, covariance: Covariance, *, exact_where: str = "", **measures: Any) -> Fit:
         """The fit, with the method's own `measures`. `exact_where` words the warning of a perfect fit."""
-        rows, basis, size = self.rows, self.qr.basis, self.residual_norm
-        coefficients = np.full(rows.blocks.width, nan)
-        coefficients[basis.kept] = self.solution.estimates
-        estimates = Estimates(
-            basis,
-            coefficients,
-            self.solution.centred,
-            self.qr.y_center,
-            self.effects,
-            covariance,
-            largest_leverage(rows.blocks, basis),
-            self.solution.noise,
+        qr, size, n, scan = self.qr, self.solution.residual_norm, len(self.rows), self.scan
+        estimates = replace(self.estimates, covariance=covariance, max_leverage=scan.leverages.high)
+        standardised = estimates.coefficients * self._column_spreads() / (scan.response.spread or nan)
+        standardised[: int(self.rows.design.intercept)] = nan
+        measures |= {"parameters": qr.basis.rank + 1, "sigma": self.sigma, "rss": size * size, "rmse": size / n**0.5}
+        found = Measures(n, self.df, scan.residuals.quantiles(QUARTILES), standardised, **measures)
+        cancellation = np.abs(self.solution.estimates) @ qr.basis.sizes[qr.basis.kept] / (qr.y_spread or qr.y_size or 1)
+        return Fit(
+            estimates, found, self._warnings(exact_where) + overflow(size * size), digits_needed(float(cancellation))
         )
-        standardised = coefficients * self._column_spreads() / (self._response_spread or nan)
-        standardised[: int(rows.design.intercept)] = nan
-        quartiles, n = quantiles(self.weighted_residuals, QUARTILES), len(rows)
-        measures |= {"parameters": basis.rank + 1, "sigma": self.sigma, "rss": size * size, "rmse": size / n**0.5}
-        warnings = self._warnings(exact_where) + overflow(size * size)
-        found = Measures(n, self.df, quartiles, standardised, **measures)
-        return Fit(estimates, found, self.solution.residuals, warnings, self._digits())
-
-    @lazy
-    def _response_spread(self) -> float:
-        return centred(self.rows.y)[2]
-
-    @property
-    def _is_binary(self) -> bool:
-        y = self.rows.y
-        return y[0] in (0, 1) and len(y) > 2 and bool(((y == 0) | (y == 1)).all())
 
     def _column_spreads(self) -> Floats:
-        """Their unweighted norms about their means. The factorisation has them, given an intercept and no weights."""
-        rows, basis = self.rows, self.qr.basis
-        if not rows.design.intercept or rows.weights is not None:
-            return spreads_about_means(rows.blocks.with_rows(rows.y, None))
-        spreads = np.full(rows.blocks.width, nan)
-        spreads[basis.kept] = norms(self.qr.triangle[1:], axis=0)
+        """Their unweighted norms about their means."""
+        if self.scan.columns.weight:
+            return np.asarray(self.scan.columns.size)
+        spreads = np.full(self.rows.blocks.width, nan)
+        spreads[self.qr.basis.kept] = norms(self.qr.triangle[1:], axis=0)
         return spreads
-
-    def _digits(self) -> int:
-        """Seven, and one more for each that cancels between the terms."""
-        qr = self.qr
-        cancellation = np.abs(self.solution.estimates) @ qr.basis.sizes[qr.basis.kept] / (qr.y_spread or qr.y_size or 1)
-        return 7 + int(log10(min(float(cancellation), 1e10))) if cancellation > 1 else 7
 
     def _warnings(self, exact_where: str) -> list[Notice]:
         response = self.rows.design.response
@@ -105,7 +120,7 @@ class LinearFit:
         if self.constant_response:
             message = f"The response {quote(response)} does not vary, so it has no R² or tests."
             warnings.append(Notice(code="constant_column", message=message, column=response))
-        elif self._is_binary:
+        elif not self.scan.not_binary and len(self.rows) > 2:
             message = (
                 f"{quote(response)} is 0 or 1, and a line through it can predict chances under 0 or over 1. "
                 f"For a logistic regression, send {option('family', 'binomial')}."
@@ -125,13 +140,18 @@ class LinearFit:
 def fit_linear(rows: Observations) -> LinearFit:
     """The least-squares solution."""
     blocks, qr = factorise_rows(rows, rows.blocks)
-    hidden_size = norm(rows.weighted(rows.offset)) if isinstance(rows.offset, np.ndarray) else 0.0
+    hidden_size = rows.pieces.reduce(_size_of_offset, hypot) if rows.design.offsets else 0.0
     try:
-        solution = solve(blocks, qr, rows.root_weights, hidden_size)
+        solution = solve(blocks, qr, hidden_size)
     except OverflowError:
         raise too_large() from None
     df = len(rows) - qr.basis.rank
-    return LinearFit(rows, qr, solution, qr.effects, norm(rows.weighted(solution.residuals)) / df**0.5 if df else nan)
+    return LinearFit(rows, qr, solution, qr.effects, solution.residual_norm / df**0.5 if df else nan)
+
+
+def _size_of_offset(piece: Piece) -> float:
+    weights = piece.response.weights
+    return norm(np.asarray(piece.offset if weights is None else piece.offset * np.sqrt(weights)))
 
 
 def factorise_rows(rows: Observations, blocks: Blocks) -> tuple[Blocks, Factorisation]:
@@ -144,18 +164,8 @@ def factorise_rows(rows: Observations, blocks: Blocks) -> tuple[Blocks, Factoris
         raise too_large() from None
 
 
-def largest_leverage(blocks: Blocks, basis: Basis) -> float:
-    """Of the rows without their weights."""
-
-    def largest(x: Floats) -> float:
-        return float(np.einsum("ij,ij->i", x, x).max())
-
-    return max(blocks.map(lambda block: largest(basis.whiten(block.x))))
-
-
-def normal_log_likelihood(rows: Observations, size: float) -> float:
-    """From the norm of the weighted residuals; NaN for a perfect fit."""
-    n, log_weights = len(rows), 0 if rows.weights is None else float(np.log(rows.weights).sum())
+def normal_log_likelihood(n: int, size: float, log_weights: float) -> float:
+    """From the norm of the weighted residuals and the sum of the weights' logs; NaN for a perfect fit."""
     return (log_weights - n * (log(2 * pi / n) + 1 + 2 * log(size))) / 2 if size > 0 else nan
 
 

@@ -14,7 +14,7 @@ from scipy import special
 
 from app.arrays import Floats
 from app.stats.glm.links import Mean
-from app.stats.moments import EPSILON
+from app.stats.moments import EPSILON, is_zero_or_one
 
 
 class Distribution(ABC):
@@ -87,7 +87,7 @@ class Binomial(Distribution):
         return mean.complement - mean.value
 
     def deviances(self, y: Floats, mean: Mean) -> Floats:
-        if _is_binary(y):
+        if is_zero_or_one(y):
             return -2 * np.log(np.where(y == 1, mean.value, mean.complement))
         return 2 * (_times_log(y, y / mean.value) + _times_log(1 - y, (1 - y) / mean.complement))
 
@@ -187,10 +187,6 @@ class Gamma(Distribution):
 
     def draw(self, random: Generator, mean: Floats, precision: Floats) -> Floats:
         return random.gamma(precision, mean / precision)
-
-
-def _is_binary(y: Floats) -> bool:
-    return bool(((y == 0) | (y == 1)).all())
 
 
 def _times_log(factor: Floats, value: Floats) -> Floats:

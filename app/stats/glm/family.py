@@ -49,11 +49,7 @@ class Family:
         variance_bend = self.distribution.variance_slope(mean) * (mean.slope / self.distribution.variance(mean))
         return 1 + working_residuals * (variance_bend - mean.bend)
 
-    def typical_mean(self, y: Floats, weights: Floats | None) -> float:
-        """The response's mean, moved inside the link's range."""
-        mean = float(np.average(np.maximum(y, 0), weights=weights))
-        return (len(y) * mean + 0.5) / (len(y) + 1) if self.is_binomial or not mean else mean
-
-    def starting_eta(self, y: Floats, weights: Floats | None) -> Floats:
-        """Half way from each response to their mean."""
-        return self.link.apply((np.maximum(y, 0) + self.typical_mean(y, weights)) / 2)
+    def starting_eta(self, y: Floats, mean: float, rows: int) -> Floats:
+        """Half way from each response to `mean`, that of all the rows, moved inside the link's range."""
+        inside = (rows * mean + 0.5) / (rows + 1) if self.is_binomial or not mean else mean
+        return self.link.apply((np.maximum(y, 0) + inside) / 2)

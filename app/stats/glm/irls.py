@@ -4,6 +4,7 @@ Each pass sums its cross-products in the coordinates that the pass before made o
 identity, so no digits are lost to it, however ill-conditioned the design or uneven the weights.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import inf, isfinite, sqrt
 
@@ -14,6 +15,7 @@ from app.arrays import Floats
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
 from app.stats.glm.family import Family
+from app.stats.glm.links import Mean
 from app.stats.moments import EPSILON
 from app.stats.qr import Provenance, factorise
 
@@ -42,12 +44,18 @@ class Likelihood:
     basis: Basis
     family: Family
 
-    def eta(self, centred: Floats) -> Floats:
-        return self.blocks.stack(lambda block: self.basis.centre(block.x) @ centred + block.offset)
+    def eta(self, block: Block, centred: Floats) -> Floats:
+        return self.change(block, centred) + block.offset
 
-    def change(self, step: Floats) -> Floats:
+    def change(self, block: Block, step: Floats) -> Floats:
         """What a step in the coefficients adds to each row's eta."""
-        return self.blocks.stack(lambda block: self.basis.centre(block.x) @ step)
+        return self.basis.centre(block.x) @ step
+
+    def largest_change(self, step: Floats) -> float:
+        return self.blocks.reduce(lambda block: float(np.abs(self.change(block, step)).max()), max)
+
+    def mean(self, block: Block, centred: Floats) -> Mean:
+        return self.family.link.at(self.eta(block, centred))
 
     def maximise(self, start: Floats, directions: Floats | None = None, *, is_finite: bool = False) -> Maximum:
         """The best point, or the best that (k, m) `directions` reach from `start`. Raises `NotConverged`.
@@ -78,11 +86,12 @@ class Likelihood:
             centred = centred + step
         raise NotConverged
 
-    def basis_at(self, weights: Floats) -> Basis:
-        """The basis of the same columns under these weights."""
+    def basis_at(self, centred: Floats) -> Basis:
+        """The basis of the same columns under the working weights at these coefficients."""
 
         def products(block: Block) -> tuple[Floats]:
-            rows = basis.rows_of(replace(block, weights=weights[block.rows]))
+            weights = self.family.working_weights(self.mean(block, centred), block.weights)
+            rows = basis.rows_of(replace(block, weights=weights))
             return (rows.T @ rows,)
 
         basis = self.basis
@@ -117,20 +126,28 @@ class Likelihood:
 
 
 def begin(
-    blocks: Blocks, family: Family, eta: Floats, *, intercept: bool, provenance: Provenance | None = None
+    blocks: Blocks, family: Family, mean: float, *, intercept: bool, provenance: Provenance | None = None
 ) -> tuple[Likelihood, Floats]:
-    """The likelihood, and coefficients to start from: those nearest to `eta`, or else to a constant."""
+    """The likelihood, and coefficients to start from: those nearest to the responses, or else to a constant.
 
-    def nearest(target: Floats) -> tuple[Likelihood, Floats]:
-        aimed = blocks.changed(lambda block: replace(block, y=target[block.rows] - block.offset))
+    `mean` is that of the responses, with zero for a negative one.
+    """
+    rows = blocks.height
+
+    def eta(block: Block) -> Floats:
+        return family.starting_eta(block.y, mean, rows)
+
+    def nearest(target: Callable[[Block], Floats]) -> tuple[Likelihood, Floats]:
+        aimed = blocks.changed(lambda block: replace(block, y=target(block) - block.offset))
         qr = factorise(aimed, intercept=intercept, provenance=provenance)
         centred = qr.basis.whitening @ qr.effects
         centred[:1] += qr.y_center
         return Likelihood(blocks, qr.basis, family), centred
 
     likelihood, centred = nearest(eta)
-    if family.link.is_power and not family.allows(family.link.at(likelihood.eta(centred)).value):
-        return nearest(np.full(len(eta), eta.max()))
+    if family.link.is_power and not all(blocks.map(lambda b: family.allows(likelihood.mean(b, centred).value))):
+        largest = blocks.reduce(lambda block: float(eta(block).max()), max)
+        return nearest(lambda block: np.full(len(block.y), largest))
     return likelihood, centred
 
 

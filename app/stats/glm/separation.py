@@ -4,10 +4,15 @@ It is a linear programme (Konis 2007; Correia, Guimarães and Zylkin 2019): is t
 toward their edge of the range, and no row in any other way?
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import scipy
 
 from app.arrays import Floats, Mask
+from app.engine.stream import Stream
 from app.engine.supervision import checkpoint
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
@@ -18,50 +23,91 @@ _MARGIN = 1e-9
 _ROWS_AT_ONCE = 500
 
 
-def find_separated(blocks: Blocks, basis: Basis, edges: Floats, *, intercept: bool) -> Mask:
-    """`edges` is -1 or 1 for each row that may be separated, toward which it would move, and 0 for the others."""
-    suspects = edges != 0
+def find_separated(
+    blocks: Blocks, basis: Basis, edges: Callable[[Block], Floats], *, intercept: bool
+) -> Callable[[Block], Mask]:
+    """The test of which rows are separated.
+
+    `edges` gives -1 or 1 for each row that may be, toward which it would move, and 0 for the others.
+    """
     fixed = None
-    if not suspects.all():
-        fixed = factorise(blocks.with_rows(edges, (~suspects).astype(float)), intercept=intercept).basis
+    if not all(blocks.map(lambda block: edges(block).all())):
+        others = blocks.changed(lambda block: replace(block, weights=(edges(block) == 0).astype(float)))
+        fixed = factorise(others, intercept=intercept).basis
 
     def freedoms(block: Block) -> Floats:
-        """How each suspect moves in the directions that leave the other rows still."""
-        x = block.x[suspects[block.rows]]
+        """How each suspect moves toward its edge, in the directions that leave the other rows still."""
+        signs = edges(block)
+        x, signs = block.x[signs != 0], signs[signs != 0, None]
         if fixed is None:
-            return basis.whiten(x).T
-        return fixed.departures(x - fixed.center, fixed.whiten(x))[:, np.isin(fixed.aliased, basis.kept)].T
+            return basis.whiten(x) * signs
+        return fixed.departures(x - fixed.center, fixed.whiten(x))[:, np.isin(fixed.aliased, basis.kept)] * signs
 
-    separated = np.zeros(len(edges), dtype=bool)
-    separated[suspects] = _can_be_positive(blocks.stack(freedoms).T * edges[suspects, None])
-    return separated
+    def scaled(block: Block) -> Floats:
+        rows = freedoms(block) / np.maximum(units, 1e-300)
+        return np.asarray(rows / np.maximum(norms(rows, axis=1), 1e-300)[:, None])
 
+    def is_separated(block: Block) -> Mask:
+        found = edges(block) != 0
+        found[found] = _moved(scaled(block), directions)
+        return np.asarray(found)
 
-def _can_be_positive(rows: Floats) -> Mask:
-    """Which products `rows @ direction` can be above zero while none is below."""
-    rows = rows / np.maximum(np.abs(rows).max(axis=0, initial=0), 1e-300)
-    rows /= np.maximum(norms(rows, axis=1), 1e-300)[:, None]
-    found, open_rows = np.zeros(len(rows), dtype=bool), np.flatnonzero(rows.any(axis=1))
-    # A row that has been found binds no later direction, as enough of the earlier one can be added to that.
-    while len(open_rows) and (positive := _best_products(rows[open_rows]) > 10 * _MARGIN).any():
-        found[open_rows[positive]] = True
-        open_rows = open_rows[~positive]
-    return found
+    units = blocks.reduce(lambda block: np.abs(freedoms(block)).max(axis=0, initial=0), np.maximum)
+    directions = _directions(blocks.kept(scaled)) if len(units) else []
+    return is_separated
 
 
-def _best_products(rows: Floats) -> Floats:
-    """With the largest sum and none below zero. Only the rows that turn out to bind are handed to the solver."""
-    binding = np.zeros(len(rows), dtype=bool)
+def _directions(rows: Stream[Floats]) -> list[Floats]:
+    """Those that together move every row whose product can be above zero while none is below."""
+    found: list[Floats] = []
     while True:
+        # A row that has been moved binds no later direction, as enough of the earlier one can be added to that.
+        rows = rows.kept(partial(_unmoved, directions=found[-1:]))
+        if (direction := _best_direction(rows)) is None:
+            return found
+        found.append(direction)
+
+
+def _best_direction(rows: Stream[Floats]) -> Floats | None:
+    """With the largest sum of products and none below zero; None if it moves no row.
+
+    Only the rows that turn out to bind are handed to the solver.
+    """
+    total, count = rows.sum(lambda some: (some.sum(axis=0), len(some)))
+    binding = np.zeros((0, len(total)))
+    while count:
         checkpoint()
         direction = scipy.optimize.linprog(
-            -rows.mean(axis=0),
-            A_ub=-rows[binding],
-            b_ub=np.zeros(binding.sum()),
+            -total / count,
+            A_ub=-binding,
+            b_ub=np.zeros(len(binding)),
             bounds=(-1, 1),
             options={"primal_feasibility_tolerance": _MARGIN / 10},
         ).x
-        products = np.zeros(len(rows)) if direction is None else rows @ direction
-        if not len(broken := np.flatnonzero((products < -_MARGIN) & ~binding)):
-            return products
-        binding[broken[np.argsort(products[broken])[:_ROWS_AT_ONCE]]] = True
+        if direction is None:
+            break
+        more = np.unique(np.vstack([binding, _most_broken(rows, direction)]), axis=0)
+        if len(more) == len(binding):
+            return direction if any(rows.map(partial(_moves_any, direction))) else None
+        binding = more
+    return None
+
+
+def _most_broken(rows: Stream[Floats], direction: Floats) -> Floats:
+    def worst(some: Floats) -> Floats:
+        broken = some[some @ direction < -_MARGIN]
+        return np.asarray(broken[np.argsort(broken @ direction)[:_ROWS_AT_ONCE]])
+
+    return rows.reduce(worst, lambda one, other: worst(np.vstack([one, other])))
+
+
+def _moved(rows: Floats, directions: list[Floats]) -> Mask:
+    return np.asarray((rows @ np.reshape(directions, (len(directions), rows.shape[1])).T > 10 * _MARGIN).any(axis=1))
+
+
+def _moves_any(direction: Floats, rows: Floats) -> bool:
+    return bool(_moved(rows, [direction]).any())
+
+
+def _unmoved(rows: Floats, directions: list[Floats]) -> Floats:
+    return np.asarray(rows[rows.any(axis=1) & ~_moved(rows, directions)])

@@ -1,4 +1,4 @@
-"""What is wrong or doubtful about numbers that were read without trouble."""
+"""What is wrong or doubtful about columns that were read without trouble."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -8,13 +8,32 @@ import numpy as np
 from app.arrays import Ints
 from app.errors import Problem, first_rows, name_rows, quote
 from app.schemas.base import Notice
-from app.spelling import option, snippet, spell_name
+from app.spelling import option, spell_call
 from app.tables.cells import kinds
+from app.tables.cells.labels import differing_in_case
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells
+from app.tables.cells.use import Use
 from app.tables.column import Column, number_label
 
 _MOST_LEVELS_COMPARED = 1000
+
+
+def check_values(name: str, column: Column, use: Use, rows: Ints) -> list[Notice]:
+    """The checks that need only the values, and not the cells that they were read from."""
+    if column.kind == "number":
+        return check_extremes(name, column, rows)
+    refuse_mixed_case(name, column, use)
+    return [] if use == Use.LABELS else check_spellings(name, column)
+
+
+def refuse_mixed_case(name: str, column: Column, use: Use) -> None:
+    if use != Use.LABELS and (alike := differing_in_case(column.levels)):
+        detail = (
+            f"Column {quote(name)} has labels that differ only in letter case: {quote(*alike)}. "
+            f"Write {spell_call('factor', name)} to keep them apart, or {spell_call('tolower', name)} to merge them."
+        )
+        raise Problem("ambiguous_value", detail, column=name)
 
 
 def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
@@ -48,7 +67,7 @@ def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, C
         why = "were sent as text, unlike the other numbers" if set_apart else "have leading zeros"
         detail = (
             f"The numerals in column {quote(name)} {why}, so they may be codes and not amounts. Write "
-            f"{snippet(f'factor({spell_name(name)})')} for categories, or send {option('types', {name: 'number'})}."
+            f"{spell_call('factor', name)} for categories, or send {option('types', {name: 'number'})}."
         )
         raise Problem("ambiguous_value", detail, column=name)
 

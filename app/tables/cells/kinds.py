@@ -15,7 +15,7 @@ from app.tables.cells.raw import Cells, mask, matches, text_bytes
 Guess = Literal["number", "nearly_number", "date", "time", "logical", "category"]
 
 _NINES = {sign * float("9" * count + end) for sign in (1, -1) for count in range(2, 10) for end in ("", ".9", ".99")}
-_MISSING_CODES = _NINES | {-9, -88, -888, -8888, -777, -7777, 888, 8888, 998, 9998, -998, -9998}
+MISSING_CODES = _NINES | {-9, -88, -888, -8888, -777, -7777, 888, 8888, 998, 9998, -998, -9998}
 
 
 def guess_kind(cells: Cells, na_values: list[str] | None) -> Guess:
@@ -63,7 +63,7 @@ def may_be_code_na(cells: Cells) -> bool:
 
 def missing_code(values: Floats, low: float, high: float) -> float | None:
     """A value such as -999 that is repeated and far from the rest. `low` and `high` are the extremes."""
-    for code in _MISSING_CODES & {low, high}:
+    for code in MISSING_CODES & {low, high}:
         is_code = values == code
         rest = values[~is_code & ~np.isnan(values)]
         if is_code.sum() > 1 and len(rest) and (spread := np.ptp(rest)) > 0:

@@ -1,7 +1,6 @@
 """Giving a column its type: the one that the request declares, that the file declares, or that its cells show."""
 
 from dataclasses import dataclass, field
-from enum import IntFlag, auto
 
 import numpy as np
 import pyarrow as pa
@@ -10,30 +9,17 @@ import pyarrow.compute as pc
 from app.arrays import Floats, Ints, Mask
 from app.errors import Problem, name_rows, quote
 from app.schemas.table import DateOrder, Decimal, Declaration, Kind
-from app.spelling import option, snippet, spell_name
-from app.tables.cells import kinds
+from app.spelling import option, snippet, spell_call, spell_name
+from app.tables.cells import checks, kinds
 from app.tables.cells.dates import DATE, END_OF_DAYS, FIRST_DAY, in_zone, read_dates
-from app.tables.cells.labels import categories, differing_in_case
+from app.tables.cells.labels import categories
 from app.tables.cells.missing import SPREADSHEET_ERRORS, without_marks
 from app.tables.cells.numbers import parse_numbers, read_numbers, value_texts
 from app.tables.cells.raw import Cells, floats, mask, matches
+from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use
 from app.tables.column import LARGEST_EXACT, Column, ColumnType, number_label
 
 _WANTED = {"number": "a number", "date": "a date", "logical": "TRUE or FALSE"}
-
-
-class Use(IntFlag):
-    """What a request does with a column. That decides which doubts about its cells matter."""
-
-    VALUE = auto()  # Computes with it, so its cells must agree on a type.
-    PREDICTOR = auto()  # Has it stand alone as a term, where its type decides the model.
-    LABELS = auto()  # Asks for categories outright, as factor() does.
-    GROUPS = auto()  # Splits the rows by it.
-
-
-# The combinations of uses that include one of these two, or one of those.
-NEEDS_A_TYPE = {use for use in map(Use, range(16)) if use & (Use.VALUE | Use.PREDICTOR)}
-NEEDS_LABELS = {use for use in map(Use, range(16)) if use & (Use.LABELS | Use.GROUPS)}
 
 
 @dataclass
@@ -141,7 +127,7 @@ class ColumnReader:
             raise Problem(
                 "ambiguous_value",
                 f"Column {quote(name)} holds times of day with no date. Add the dates, write the times as numbers, "
-                f"or fit {_call('factor', name)} for categories.",
+                f"or fit {spell_call('factor', name)} for categories.",
                 column=name,
             )
         return self._parsed(name, cells, "number" if guess == "nearly_number" else guess, use)
@@ -202,16 +188,11 @@ class ColumnReader:
             )
             raise Problem("ambiguous_value", detail, column=name)
         column = self._labels(cells)
-        if use != Use.LABELS and (alike := differing_in_case(column.levels)):
-            detail = (
-                f"Column {quote(name)} has labels that differ only in letter case: {quote(*alike)}. "
-                f"Write {_call('factor', name)} to keep them apart, or {_call('tolower', name)} to merge them."
-            )
-            raise Problem("ambiguous_value", detail, column=name)
+        checks.refuse_mixed_case(name, column, use)
         if Use.PREDICTOR in use and 1 < len(column.levels) == np.count_nonzero(~np.isnan(column.values)):
             detail = (
                 f"Every value of {quote(name)} is different, so it names rows and explains nothing. Leave it out with "
-                f"{snippet(f'- {spell_name(name)}')}, or write {_call('factor', name)} if it is meant."
+                f"{snippet(f'- {spell_name(name)}')}, or write {spell_call('factor', name)} if it is meant."
             )
             raise Problem("identifier_column", detail, column=name)
         return column
@@ -234,13 +215,9 @@ class ColumnReader:
 
     def _mixed(self, name: str, cells: Cells, stray: Mask, kind: Kind, use: Use = Use.VALUE) -> Problem:
         rows, cell = self.rows[stray], cells.take(np.flatnonzero(stray)[:1]).as_text().text_at(0)
-        categorical = f", or fit {_call('factor', name)} for categories" if Use.PREDICTOR in use else ""
+        categorical = f", or fit {spell_call('factor', name)} for categories" if Use.PREDICTOR in use else ""
         detail = (
             f"Column {quote(name)} holds {quote(cell)} in row {rows[0]}, which is not {_WANTED[kind]} written like the "
             f"others. Correct it, or list it in `na_values` if it means missing{categorical}."
         )
         return Problem("mixed_column", detail, column=name, rows=rows)
-
-
-def _call(function: str, name: str) -> str:
-    return snippet(f"{function}({spell_name(name)})")

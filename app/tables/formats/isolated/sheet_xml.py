@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 # Its top left and bottom right cells, each as a row and a column from 0.
-Range = tuple[tuple[int, int], tuple[int, int]]
+Area = tuple[tuple[int, int], tuple[int, int]]
 
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FORMULA_CELL = re.compile(rb"<(?:\w+:)?c\b([^<>]*)>\s*<(?:\w+:)?f[ />].*?</(?:\w+:)?c>", re.DOTALL)
@@ -48,7 +48,7 @@ def _sheet_path(archive: ZipFile, book: ElementTree.Element, sheet: str) -> str:
     return next(name for name in archive.namelist() if name.lower() == wanted)
 
 
-def merged_in_ods(file: IO[bytes], sheet: str) -> list[Range]:
+def merged_in_ods(file: IO[bytes], sheet: str) -> list[Area]:
     """The sheet's merged ranges."""
     with ZipFile(file) as archive:
         xml = archive.read("content.xml")

@@ -7,7 +7,7 @@ from typing import IO, Any
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from app.tables.formats.isolated.child import Answer, Refusal, Settings, check, check_text, serve
-from app.tables.formats.isolated.sheet_xml import Range, merged_in_ods, uncalculated_in_xlsx
+from app.tables.formats.isolated.sheet_xml import Area, merged_in_ods, uncalculated_in_xlsx
 
 _NUMERAL = re.compile(r"[^\w\s]?\s*\d[\d\W]*")
 
@@ -67,7 +67,7 @@ def _is_value(cell: object) -> bool:
     return isinstance(cell, int | float | date) or _NUMERAL.fullmatch(str(cell)[:64]) is not None
 
 
-def _fill(rows: list[list[Any]], merged: list[Range]) -> None:
+def _fill(rows: list[list[Any]], merged: list[Area]) -> None:
     """A merged cell's value fills its range, unless it is text alone in its row, as a title or a note is."""
     for (top, left), (bottom, right) in merged:
         if top >= len(rows) or left >= len(rows[top]):

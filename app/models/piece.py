@@ -1,0 +1,108 @@
+"""Some of a model's rows, in memory. Those of an uploaded table are all one piece."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from app.arrays import Floats, Ints
+from app.formula.design import Design
+from app.formula.evaluate import Scope
+from app.formula.selection import column_or_expression, group_labels
+from app.formula.terms import summands
+from app.lazy import lazy
+from app.models.model import Spec
+from app.models.response import Response, read_response
+from app.models.weights import weights_of
+from app.settings import Limits
+from app.stats.blocks import Block, Builder, Rows
+from app.tables.column import Column, Frame
+
+
+@dataclass(frozen=True)
+class Piece:
+    spec: Spec
+    design: Design
+    frame: Frame
+    limits: Limits
+    # If these have been found already:
+    known_variables: dict[str, Column] | None = None
+    known_groups: list[Column] | None = None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.frame, self.design.learnt, self.limits)
+
+    @lazy
+    def variables(self) -> dict[str, Column]:
+        """The design's, and its response."""
+        design = self.design
+        texts = (design.response, *design.factors, *design.offsets)
+        return self.known_variables or {text: self.scope.variable(design.nodes[text]) for text in texts}
+
+    @lazy
+    def response(self) -> Response:
+        text, node = self.design.response, self.spec.weights_node(self.frame.columns)
+        weights = None if node is None else weights_of(node, self.scope)
+        return read_response(self.spec, self.design.nodes[text], self.variables[text], weights, self.frame.rows)
+
+    @lazy
+    def offset(self) -> Floats | float:
+        return self.design.offset(self.variables)
+
+    @lazy
+    def encoded(self) -> dict[str, Floats]:
+        return self.design.encode(self.variables)
+
+    @lazy
+    def groups(self) -> list[Column]:
+        """Each row's level of each absorbed effect."""
+        return self.known_groups or [group_labels(self.design.nodes[text], self.scope) for text in self.design.absorbed]
+
+    @lazy
+    def clusters(self) -> list[tuple[Ints, pa.Array]]:
+        """For each way that the rows are clustered: each row's code, and the codes' labels."""
+        node = column_or_expression(self.frame.columns.__contains__, self.spec.cluster or "", None)
+        known = dict(zip(self.design.absorbed, self.groups, strict=True))
+        ways = [known.get(way.text) or group_labels(way, self.scope) for way in summands(node)]
+        return [(way.values.astype(np.intp), pa.array(way.levels, pa.string())) for way in ways]
+
+    @lazy
+    def time_order(self) -> Ints | None:
+        """The rows from earliest to latest; None if that is their own order. Ties keep theirs."""
+        if self.spec.time is None:
+            return None
+        times = self.frame.columns[self.spec.time].values
+        return None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
+
+    def builder(self, *, sum_to_zero: bool = False, constant_only: bool = False) -> Builder:
+        """The way to the design's rows, with their response, weights and offset."""
+        response, offset, encoded = self.response, self.offset, self.encoded
+
+        def build(rows: Rows, count: int) -> Block:
+            x = (
+                np.ones((count, 1))
+                if constant_only
+                else self.design.matrix(encoded, rows, count, sum_to_zero=sum_to_zero)
+            )
+            weights = None if response.weights is None else response.weights[rows]
+            return Block(
+                rows, x, response.y[rows], weights, offset[rows] if isinstance(offset, np.ndarray) else offset, self
+            )
+
+        return build
+
+
+def row_numbers(block: Block) -> Ints:
+    """The block's, among the table's data rows."""
+    piece: Piece = block.piece
+    return piece.frame.rows[block.rows]
+
+
+def trials_of(block: Block) -> Floats | None:
+    """Those of a binomial response in groups."""
+    piece: Piece = block.piece
+    return None if piece.response.trials is None else piece.response.trials[block.rows]

@@ -1,0 +1,93 @@
+"""The one pass over a model's rows that comes before its design is known."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from app.engine.stream import Stream, Whole
+from app.errors import quote
+from app.formula.evaluate import Scope, learn_ahead
+from app.formula.functions import FUNCTIONS, Learnt
+from app.formula.references import uses_of
+from app.formula.selection import Usage
+from app.formula.syntax import Node
+from app.formula.witnesses import Witnesses
+from app.models.plan import Plan
+from app.models.row_choice import Chosen
+from app.schemas.base import Notice
+from app.settings import Limits
+from app.stats.moments import Moments, moments_of_present
+from app.tables.cells import checks
+from app.tables.cells.use import Use
+from app.tables.column import Column, Frame
+from app.tables.table import Uses
+
+
+@dataclass(frozen=True)
+class Survey:
+    frame: Frame  # The rows used; or, if they come in pieces, their witnesses.
+    rows: int
+    usage: Usage
+    learnt: Learnt
+    means: dict[str, Moments]  # Of the numeric columns, unless `frame` has all the rows.
+    warnings: list[Notice]
+
+
+def survey_rows(plan: Plan, chosen: Stream[Chosen]) -> Survey:
+    limits = plan.table.limits
+    if isinstance(chosen, Whole):
+        whole: Chosen = chosen.whole()
+        whole.usage.require_rows()
+        return Survey(_own_levels(whole.frame, limits), len(whole.frame), whole.usage, {}, {}, list(whole.warnings))
+
+    nodes = [node for node, _ in plan.roles]
+    learnt = learn_ahead(nodes, chosen.mapped(lambda own: own.frame), limits)
+    # Clusters may be millions, and nothing needs a list of them.
+    uses = uses_of([role for role in plan.roles if role[1] != Use.GROUPS], plan.table.header)
+    asked = partial(_to_witness, [plan.terms.response, *plan.terms.variables], uses, learnt, limits)
+
+    def look(own: Chosen) -> tuple[Any, ...]:
+        frame = Frame(
+            own.frame.rows, {name: _unless(name in uses, column) for name, column in own.frame.columns.items()}
+        )
+        numbers = [frame.columns[name].values for name in uses if frame.columns[name].kind != "category"]
+        return own.usage, Witnesses.of(frame, asked), *map(moments_of_present, numbers)
+
+    usage, witnesses, *moments = chosen.sum(look)
+    usage.require_rows()
+    frame = _own_levels(witnesses.frame, limits)
+    means = dict(zip((name for name in uses if frame.columns[name].kind != "category"), moments, strict=True))
+    doubts = [
+        doubt for name, use in uses.items() for doubt in checks.check_values(name, frame.columns[name], use, frame.rows)
+    ]
+    return Survey(frame, usage.used, usage, learnt, means, doubts)
+
+
+def _unless(is_needed: bool, column: Column) -> Column:
+    """A category whose labels are not needed loses them."""
+    return column if is_needed or not column.levels else Column("category", np.full(len(column.values), np.nan))
+
+
+def _to_witness(
+    nodes: list[Node], uses: Uses, learnt: Learnt, limits: Limits, frame: Frame
+) -> tuple[list[Column], list[Column]]:
+    """The columns and terms that are categories, and those that are numbers."""
+    columns = [(frame.columns[name], use == Use.LABELS) for name, use in uses.items()]
+    for node in (node for node in nodes if node.kind != "name"):
+        is_basis = node.kind == "call" and FUNCTIONS[node.value].is_basis
+        columns += [] if is_basis else [(Scope(frame, learnt, limits).variable(node), False)]
+    labelled = [column for column, as_labels in columns if as_labels or column.kind in ("category", "logical")]
+    return labelled, [column for column, _ in columns if column.kind in ("number", "date")]
+
+
+def _own_levels(frame: Frame, limits: Limits) -> Frame:
+    """Without the labels of rows that the model does not use."""
+    columns = dict(frame.columns)
+    for name, column in columns.items():
+        if column.kind == "category":
+            columns[name] = column = column.without_unused_levels()
+            longest = max(map(len, column.levels), default=0)
+            limits.check("max_name_length", longest, f"characters in a level of {quote(name)}", "Shorten it.")
+    return Frame(frame.rows, columns)
