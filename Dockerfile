@@ -7,11 +7,11 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/fitline UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 WORKDIR /source
 # The dependencies first, so that a change to the code reuses their layer.
 COPY pyproject.toml uv.lock ./
-RUN /opt/uv/bin/uv sync --frozen --no-dev --extra postgres --no-install-project
+RUN /opt/uv/bin/uv sync --frozen --no-dev --extra postgres --extra cluster --no-install-project
 COPY README.md ./
 COPY openapi-examples openapi-examples
 COPY app app
-RUN /opt/uv/bin/uv sync --frozen --no-dev --extra postgres --no-editable
+RUN /opt/uv/bin/uv sync --frozen --no-dev --extra postgres --extra cluster --no-editable
 
 FROM ${BASE}
 # The font draws Chinese, Japanese and Korean labels in PNG pictures.

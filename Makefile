@@ -6,12 +6,12 @@ SYNC := $(UV) sync --frozen --inexact --quiet
 .PHONY: run test lint bench oracle
 
 run: | $(UV)
-	$(SYNC) --no-dev --extra postgres
+	$(SYNC) --no-dev --extra postgres --extra cluster
 	exec .venv/bin/fitline $(ARGS)
 
 test: | $(UV)
 	$(SYNC)
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: | $(UV)
 	$(SYNC)
@@ -25,6 +25,7 @@ bench: | $(UV)
 	$(SYNC) --group bench
 	.venv/bin/python -m benchmarks.speed
 	.venv/bin/python -m benchmarks.models
+	.venv/bin/python -m benchmarks.parts
 	.venv/bin/python -m benchmarks.overload
 	.venv/bin/python -m benchmarks.limits
 

@@ -1,10 +1,11 @@
 # docker compose up                       Fitline on SQLite, at http://127.0.0.1:8000/docs
 # docker compose --profile postgres up    also two replicas that share PostgreSQL, on ports 8001 and 8002
+# docker compose --profile cluster up     also one on port 8003 that fits the Parquet files in ./tables on two workers
 
 x-environment: &environment
   # Safe only because the ports are published on loopback. Before widening them, set FITLINE_API_KEYS.
   FITLINE_ALLOW_ANONYMOUS: "true"
-  FITLINE_ALLOWED_HOSTS: fitline,replica1,replica2
+  FITLINE_ALLOWED_HOSTS: coordinator,fitline,replica1,replica2
   FITLINE_API_KEYS: ${FITLINE_API_KEYS:-}
 
 x-fitline: &fitline
@@ -24,6 +25,16 @@ x-replica: &replica
     postgres:
       condition: service_healthy
 
+x-tables: &tables "${FITLINE_TABLES:-./tables}:/tables:ro"
+
+# Workers run whatever they are sent, so they are on a network of their own, and publish no port.
+x-dask: &dask
+  <<: *fitline
+  profiles: [cluster]
+  networks: [cluster]
+  healthcheck:
+    disable: true
+
 services:
   fitline:
     <<: *fitline
@@ -39,6 +50,30 @@ services:
     <<: *replica
     ports: ["127.0.0.1:8002:8000"]
 
+  coordinator:
+    <<: *fitline
+    profiles: [cluster]
+    ports: ["127.0.0.1:8003:8000"]
+    networks: [default, cluster]
+    environment:
+      <<: *environment
+      FITLINE_DASK_SCHEDULER: tcp://scheduler:8786
+      FITLINE_DATA_ROOTS: ${FITLINE_DATA_ROOTS:-file:///tables}
+    volumes: ["coordinator:/data", *tables]
+    depends_on: [scheduler]
+
+  scheduler:
+    <<: *dask
+    command: dask scheduler --no-dashboard --dashboard-address 127.0.0.1:8787
+
+  worker:
+    <<: *dask
+    command: dask worker tcp://scheduler:8786 --nthreads 1 --no-dashboard --dashboard-address 127.0.0.1:0
+    volumes: [*tables]
+    depends_on: [scheduler]
+    deploy:
+      replicas: 2
+
   postgres:
     image: postgres:17
     profiles: [postgres]
@@ -52,6 +87,11 @@ services:
       interval: 2s
       retries: 30
 
+networks:
+  cluster:
+    internal: true
+
 volumes:
+  coordinator:
   models:
   postgres:

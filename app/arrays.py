@@ -14,7 +14,7 @@ def encode_array(array: NDArray[Any], dtype: str) -> dict[str, Any]:
 
 
 def decode_array(stored: dict[str, Any], dtype: str) -> NDArray[Any]:
-    return np.frombuffer(b64decode(stored["data"]), dtype).reshape(stored["shape"])
+    return np.frombuffer(b64decode(stored["data"]), dtype).reshape([int(length) for length in stored["shape"]])
 
 
 Floats = Annotated[

@@ -1,5 +1,6 @@
 """The coded refusals and warnings that every layer may raise."""
 
+import errno
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Literal, SupportsInt
@@ -7,14 +8,21 @@ from typing import Literal, SupportsInt
 ErrorCode = Literal[
     "malformed_body",
     "unauthorized",
+    "forbidden",
+    "forbidden_source",
     "forbidden_host",
     "cross_site_request",
     "not_found",
     "model_not_found",
+    "dataset_not_found",
+    "job_not_found",
     "method_not_allowed",
     "upload_timeout",
     "model_in_use",
+    "dataset_in_use",
+    "dataset_changed",
     "idempotency_conflict",
+    "precondition_failed",
     "too_large",
     "unsupported_media_type",
     "invalid_request",
@@ -35,10 +43,14 @@ ErrorCode = Literal[
     "separation",
     "not_converged",
     "invalid_matrix",
+    "invalid_model",
+    "rows_not_kept",
     "not_comparable",
     "not_supported",
     "internal_error",
+    "worker_lost",
     "busy",
+    "source_unavailable",
     "store_unavailable",
     "store_full",
 ]
@@ -67,11 +79,13 @@ WarningCode = Literal[
     "extrapolation",
     "not_estimable",
     "unknown_level",
+    "non_finite_value",
     "weights_needed",
     "constant_variance_assumed",
     "order_matters",
     "classical_tests",
     "not_nested",
+    "signature_changed",
 ]
 
 FEW = 10
@@ -132,3 +146,17 @@ def quote(*texts: str) -> str:
 
 def _first_few(items: list[str]) -> str:
     return ", ".join(items[:FEW]) + (" and more" if len(items) > FEW else "")
+
+
+def as_problem(error: Exception) -> Problem:
+    """What to tell the caller of any failure."""
+    match error:
+        case Problem():
+            return error
+        case RecursionError():
+            return Problem("limit_exceeded", "The formula is nested too deeply. Flatten it.")
+        case MemoryError():
+            return Problem("busy", "The service ran short of memory, and nothing was done. Try again, or send less.")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return Problem("store_full", "The disk for temporary files is full, and nothing was done. Add space.")
+    return Problem("internal_error", "The service has a fault. Please report it with this request's id.")

@@ -15,7 +15,7 @@ from app import __version__, logs
 from app.api.access import DOCS_ASSETS
 from app.api.middleware import Envelope, routing_problem, validation_problem
 from app.api.openapi import build_document
-from app.api.routes import catalog, correlation, fitting, pictures, prediction, probes, questions
+from app.api.routes import catalog, correlation, datasets, fitting, jobs, pictures, prediction, probes, questions
 from app.api.service import Service
 from app.settings import Settings
 
@@ -30,13 +30,24 @@ _ROUTERS = [
     correlation.router,
     pictures.router,
     prediction.simulation_router,
+    datasets.router,
     catalog.router,
+    jobs.router,
     probes.router,
 ]
 _ROUTES = [route for router in _ROUTERS for route in router.routes]
 # Routes are tried in turn, so these go first.
 _BUSIEST = ("/predict", "/correlation", "/fit")
-_READABLE_HEADERS = ["Location", "Retry-After", "X-Request-Id", "Fitline-Warnings", "Fitline-Seed"]
+_READABLE_HEADERS = [
+    "Location",
+    "ETag",
+    "Content-Disposition",
+    "Preference-Applied",
+    "Retry-After",
+    "X-Request-Id",
+    "Fitline-Warnings",
+    "Fitline-Seed",
+]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -48,7 +59,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Service]]:
-        with service.store.running():
+        with service.store.running(), service.runner.running():
             yield {"service": service}
 
     app = FastAPIOffline(

@@ -34,6 +34,20 @@ def about_rows(code: WarningCode, rows: Ints, message: str, column: str | None =
     return [Notice(code=code, message=f"{named}: {message}", column=column, rows=first_rows(rows))]
 
 
+def merge_warnings(earlier: list[Notice], later: list[Notice]) -> list[Notice]:
+    """From two pieces of a table. Those of one kind about one column become one."""
+    merged = list(earlier)
+    for new in later:
+        at = next((at for at, old in enumerate(merged) if (old.code, old.column) == (new.code, new.column)), None)
+        if at is None:
+            merged.append(new)
+        elif (rows := merged[at].rows) and new.rows:
+            more = [0] * ("and more:" in merged[at].message or "and more:" in new.message)
+            why = merged[at].message.partition(": ")[2]
+            merged[at] = about_rows(new.code, np.array([*rows, *new.rows, *more]), why, new.column)[0]
+    return merged
+
+
 def overflow(*values: float) -> list[Notice]:
     message = "A result is too large for a floating-point number, and is null. Rescale the columns."
     return [Notice(code="undefined_statistic", message=message)] if any(map(isinf, values)) else []

@@ -1,9 +1,10 @@
 """Settings, read from FITLINE_* environment variables. docs/deployment.md explains each."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, NamedTuple
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.errors import Problem
@@ -53,13 +54,19 @@ class Limits(BaseSettings):
         self.check("max_json_rows", count, "rows for a JSON answer", "Ask for fewer, or for `format=csv`.")
 
 
+class ApiKey(NamedTuple):
+    name: str
+    secret: str
+    predicts_only: bool = False
+
+
 class Settings(Limits):
     database_url: str = Field(
         default_factory=lambda: f"sqlite:///{user_data_path('fitline', appauthor=False) / 'fitline.db'}", repr=False
     )
     database_timeout_seconds: PositiveFloat = 5
     memory_store_bytes: PositiveInt = 1024 * MIB
-    api_keys: Annotated[list[tuple[str, str]], NoDecode] = Field(default=[], repr=False)
+    api_keys: Annotated[list[ApiKey], NoDecode] = Field(default=[], repr=False)
     allow_anonymous: bool = False
     allowed_hosts: Annotated[list[str], NoDecode] = []
     max_running: PositiveInt = 2
@@ -69,6 +76,13 @@ class Settings(Limits):
     keep_alive_seconds: PositiveInt = 75
     path_prefix: str = Field(default="", pattern=r"^(/[A-Za-z0-9._~-]+)*$")
     cors_origins: Annotated[list[str], NoDecode] = []
+    data_roots: Annotated[list[tuple[str, str]], NoDecode] = []  # Each is a key's name, or none, and a prefix.
+    dask_scheduler: str | None = Field(default=None, pattern=r"^(tcp|tls)://")
+    max_queued_jobs: PositiveInt = 100
+    max_running_jobs: int = Field(default=1, ge=0)
+    max_job_seconds: PositiveFloat = 86_400
+    job_lease_seconds: PositiveFloat = 10
+    job_ttl_seconds: PositiveInt = 86_400
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("api_keys", mode="before")
@@ -76,12 +90,35 @@ class Settings(Limits):
     def _split_keys(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
-        pairs = [tuple(part.strip() for part in pair.split(":", 1)) for pair in value.split(",") if pair.strip()]
-        if not pairs or any(len(pair) != 2 or not all(pair) for pair in pairs):
-            raise ValueError("write the keys as name:secret pairs, separated by commas")
-        if len({secret for _, secret in pairs}) < len(set(pairs)):
-            raise ValueError("two names share a secret; give each its own")
-        return pairs
+        keys = []
+        for entry in filter(None, map(str.strip, value.split(","))):
+            name, _, rest = entry.partition(":")
+            keys.append(ApiKey(name.strip(), rest.removesuffix(":predict").strip(), rest.endswith(":predict")))
+        if not keys or not all(key.name and key.secret for key in keys):
+            raise ValueError("write the keys as name:secret or name:secret:predict, separated by commas")
+        if len({key.secret for key in keys}) < len(set(keys)):
+            raise ValueError("two keys share a secret; give each its own")
+        return keys
+
+    @field_validator("data_roots", mode="before")
+    @classmethod
+    def _split_roots(cls, value: object, info: ValidationInfo) -> object:
+        if not isinstance(value, str):
+            return value
+        roots, names = [], {key.name for key in info.data.get("api_keys", [])} or {""}
+        for entry in filter(None, map(str.strip, value.split(","))):
+            if not (found := re.fullmatch(r"(?:([^=/]+)=)?((?:file:///|s3://[^/]).*)", entry)):
+                raise ValueError("write each root as file:///folder or s3://bucket/prefix, separated by commas")
+            if (name := found[1] or "") not in names:
+                raise ValueError(
+                    "with API keys each root is name=prefix, for a key's name; without them it has no name"
+                )
+            roots.append((name, found[2]))
+        return roots
+
+    def limits(self) -> Limits:
+        """Without the secrets, as limits go wherever the work goes."""
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))
 
     @field_validator("path_prefix", mode="before")
     @classmethod

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -75,9 +76,9 @@ class Service:
 
 
 @contextmanager
-def running(name: str) -> Iterator[Service]:
+def running(name: str, **settings: str) -> Iterator[Service]:
     """One worker with its default settings, but for a database of its own."""
-    port = _free_port()
+    port = free_port()
     uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", str(HERE / "peers"), "--no-access-log", "--port", port]
     command = {
         "fitline": [str(Path(sys.executable).with_name("fitline")), "--port", port],
@@ -88,6 +89,7 @@ def running(name: str) -> Iterator[Service]:
     # Beside the checkout, as the system's temporary folder may be in memory.
     with TemporaryDirectory(dir=HERE, prefix="tmp") as folder, Path(folder, "log").open("wb") as log:
         environment = {key: value for key, value in os.environ.items() if not key.startswith("FITLINE_")}
+        environment |= {f"FITLINE_{setting.upper()}": value for setting, value in settings.items()}
         environment["FITLINE_DATABASE_URL"] = f"sqlite:///{folder}/fitline.db"
         start, url = time.perf_counter(), f"http://127.0.0.1:{port}"
         process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
@@ -99,7 +101,12 @@ def running(name: str) -> Iterator[Service]:
             process.wait()
 
 
-def _free_port() -> str:
+def spread(values: list[float], unit: str = "s", digits: int = 2) -> str:
+    """The median and the range."""
+    return f"{median(values):,.{digits}f} {unit} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+
+
+def free_port() -> str:
     """plumber takes none above 49,151."""
     while True:
         with socket.socket() as probe:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from pathlib import Path
 
 from fastapi.testclient import TestClient
@@ -75,6 +76,14 @@ def assert_refused(response, code, *words):
     return problem
 
 
+def eventually(condition):
+    """The deadline only stops a hang; it measures nothing."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
 class Calls:
     """Mixed into an httpx client."""
 
@@ -99,6 +108,15 @@ class Calls:
 
     def about(self, model, what, **query):
         return answer(self.get(f"/fit/{model['id']}/{what}", params=query))
+
+    def submit(self, path, table, headers=None, **fields):
+        response = self.send_table(path, table, {"Prefer": "respond-async", **(headers or {})}, **fields)
+        assert (response.status_code, response.headers.get("Location")) == (202, f"/jobs/{response.json().get('id')}")
+        return response.json()
+
+    def finished(self, job):
+        eventually(lambda: answer(self.get(f"/jobs/{job['id']}"))["status"] not in ("queued", "running"))
+        return answer(self.get(f"/jobs/{job['id']}"))
 
     def ids(self):
         return [model["id"] for model in answer(self.get("/fit", params={"limit": 1000}))["models"]]

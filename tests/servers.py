@@ -1,4 +1,4 @@
-"""Real processes on loopback: the `fitline` command, and PostgreSQL."""
+"""Real processes on loopback: the `fitline` command, PostgreSQL, a Dask cluster and an S3 server."""
 
 import os
 import secrets
@@ -8,15 +8,15 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import distributed
 import httpx2
 import psycopg
 import pytest
 
-from tests.helpers import Calls
+from tests.helpers import Calls, eventually
 
 BIN = Path(sys.executable).parent
 
@@ -30,14 +30,6 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
-
-
-def eventually(condition):
-    """The deadline only stops a hang; it measures nothing."""
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
 
 
 class Server(Calls, httpx2.Client):
@@ -130,6 +122,51 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", "data", *arguments]
         subprocess.run(command, user=self.user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+
+
+class Cluster:
+    """A scheduler and its workers. No nanny starts one again when it is killed."""
+
+    def __init__(self, folder, workers):
+        self.address, self._folder = f"tcp://127.0.0.1:{(port := free_port())}", folder
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        self.scheduler = self._start("scheduler", "--port", str(port), *local)
+        self.workers = [
+            self._start("worker", self.address, "--nthreads=1", "--no-nanny", *local) for _ in range(workers)
+        ]
+        self.client = distributed.Client(self.address, timeout=60, set_as_default=False)
+        self.client.wait_for_workers(workers, timeout=60)
+
+    def close(self):
+        self.client.close()
+        for process in [*self.workers, self.scheduler]:
+            process.kill()
+            process.wait()
+
+    def _start(self, *arguments):
+        with (self._folder / "dask.log").open("ab") as log:
+            return subprocess.Popen([BIN / "dask", *arguments], stdout=log, stderr=log, cwd=self._folder)
+
+
+@contextmanager
+def s3_server():
+    """Gives the environment that leads to it, and to no other host."""
+    port = free_port()
+    environment = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"}
+    environment |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_REGION": "us-east-1"}
+    with subprocess.Popen(
+        [BIN / "moto_server", "-H", "127.0.0.1", "-p", str(port)], stderr=subprocess.DEVNULL
+    ) as process:
+
+        def listens():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            eventually(listens)
+            yield environment
+        finally:
+            process.kill()
 
 
 def _signal(processes, number):

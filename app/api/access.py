@@ -2,17 +2,21 @@
 
 import hashlib
 import hmac
+import re
 from ipaddress import ip_address
 
 from starlette.types import Scope
 
 from app.errors import Problem
+from app.operations.context import Caller, only_predictions
 from app.settings import Settings
 
 _PROBES = {"/health", "/ready"}
 PUBLIC_PATHS = {*_PROBES, "/", "/docs", "/openapi.json"}
 DOCS_ASSETS = "/docs/assets"
-ANONYMOUS = ""
+ANONYMOUS = Caller("")
+# All that a key for predictions may ask. Any other request is refused, and so any new endpoint too.
+_FOR_PREDICTIONS = re.compile(r"POST /predict|GET /fit/[^/]+(/summary)?")
 
 
 def is_loopback(host: str) -> bool:
@@ -24,11 +28,11 @@ def is_loopback(host: str) -> bool:
 
 class Access:
     def __init__(self, settings: Settings) -> None:
-        self._keys = [(name, _digest(secret.encode())) for name, secret in settings.api_keys]
+        self._keys = [(Caller(key.name, key.predicts_only), _digest(key.secret.encode())) for key in settings.api_keys]
         self._hosts, self._origins = settings.allowed_hosts, settings.cors_origins
 
-    def owner(self, scope: Scope, headers: dict[str, str]) -> str:
-        """The name that the caller's models belong to. Raises if they may not call."""
+    def caller(self, scope: Scope, headers: dict[str, str]) -> Caller:
+        """Raises if they may not make this request."""
         path = scope["path"].removeprefix(scope["root_path"])
         if path in _PROBES:  # Kubernetes calls them by the pod's address, and they tell nothing.
             return ANONYMOUS
@@ -43,10 +47,12 @@ class Access:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         # Digests are all of one length, and every key is compared, so that timing tells nothing.
         given = _digest(secret.strip().encode("latin-1"))
-        names = [name for name, digest in self._keys if hmac.compare_digest(digest, given)]
-        if scheme.lower() != "bearer" or not names:
+        callers = [caller for caller, digest in self._keys if hmac.compare_digest(digest, given)]
+        if scheme.lower() != "bearer" or not callers:
             raise Problem("unauthorized", "Send a valid API key as `Authorization: Bearer SECRET`.")
-        return names[0]
+        if callers[0].predicts_only and not _FOR_PREDICTIONS.fullmatch(f"{scope['method']} {path}"):
+            raise only_predictions()
+        return callers[0]
 
     def _check_host(self, header: str) -> None:
         """A web page could otherwise point a name of its own at this address, and read the answers."""

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from fastapi import Path, Request, Response
+from fastapi import Header, Path, Request, Response
 from pydantic import BaseModel
 from starlette.datastructures import Headers, QueryParams
 
-from app.api.job import Job
 from app.api.responses import Result, to_response
+from app.api.work import Work
 from app.operations.context import Context
 
 Arguments = ParamSpec("Arguments")
@@ -26,21 +26,21 @@ class Call(Request):
         query: QueryParams,
         body: BaseModel | None,
         context: Context,
-        job: Job,
+        work: Work,
         *,
         is_small: bool,
     ) -> None:
         super().__init__(request.scope, request.receive)
         self._headers = Headers(raw=[pair for pair in request.scope["headers"] if pair[0] != b"content-type"])
         self._query_params, self._body, self._json = query, b"{}", body
-        self.context, self.job = context, job
+        self.context, self.work = context, work
         self.is_small = is_small  # Whether the body is a few kilobytes of JSON at most, with few strings.
 
     async def run(
         self, operation: Callable[Concatenate[Context, Arguments], T], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> T:
         """The operation's result, from a thread."""
-        return await self.job.run(partial(operation, self.context, *args, **kwargs))
+        return await self.work.run(partial(operation, self.context, *args, **kwargs))
 
     async def answer(
         self,
@@ -50,7 +50,7 @@ class Call(Request):
     ) -> Response:
         """The same, written out on that thread too, as a result may be large."""
         context = self.context
-        return await self.job.run(lambda: to_response(operation(context, *args, **kwargs), context.limits))
+        return await self.work.run(lambda: to_response(operation(context, *args, **kwargs), context.limits))
 
     def answer_now(
         self,
@@ -63,4 +63,8 @@ class Call(Request):
             return to_response(operation(self.context, *args, **kwargs), self.context.limits)
 
 
+Key = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A retry with the same key gets the first answer, and stores no more."),
+]
 ModelId = Annotated[str, Path(description="A model's id or alias.")]

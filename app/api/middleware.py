@@ -1,7 +1,6 @@
 """What surrounds every request: its id, access, problems, a log line and metrics."""
 
 import asyncio
-import errno
 import logging
 import random
 import re
@@ -15,13 +14,13 @@ from starlette.responses import Response
 from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.access import Access
+from app.api.access import ANONYMOUS, Access
 from app.api.parsing import invalid_request
 from app.api.responses import problem_response
 from app.api.service import Service
-from app.errors import Problem
-from app.logs import describe, log_event
-from app.schemas.problem import status_of
+from app.errors import Problem, as_problem
+from app.logs import log_event
+from app.operations.failures import for_the_log
 
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _LINGER_SECONDS = 5
@@ -45,13 +44,13 @@ class Envelope:
         failure: dict[str, object] = {}
         self._add_prefix(scope)
         try:
-            scope["owner"] = self._access.owner(scope, headers)
+            scope["caller"] = self._access.caller(scope, headers)
             await self._app(scope, exchange.receive, exchange.send)
         except ClientDisconnect:
             exchange.status = exchange.status or _CLIENT_LEFT
         except Exception as error:
-            problem = _as_problem(error)
-            failure = _for_the_log(problem, error)
+            problem = as_problem(error)
+            failure = for_the_log(problem, error)
             if not exchange.status:
                 await problem_response(problem, exchange.request_id)(scope, receive, exchange.send)
         seconds, route = perf_counter() - start, getattr(scope.get("route"), "path", "unmatched")
@@ -64,7 +63,7 @@ class Envelope:
             route=route,
             status=exchange.status,
             seconds=round(seconds, 6),
-            caller=scope.get("owner") or None,
+            caller=scope.get("caller", ANONYMOUS).name or None,
             **failure,
         )
         await exchange.finish()
@@ -126,26 +125,3 @@ async def validation_problem(_request: Request, error: Exception) -> Response:
     """FastAPI's own complaints, about a path or a query, go the way of every other problem."""
     assert isinstance(error, RequestValidationError)
     raise invalid_request([fault | {"loc": fault["loc"][1:]} for fault in error.errors()])
-
-
-def _for_the_log(problem: Problem, error: Exception) -> dict[str, object]:
-    """A fault of the service's own, unlike one of the request's, quotes no user and so can be told in full."""
-    if problem.code == "internal_error":
-        return {"code": problem.code, **describe(error)}
-    return {
-        "code": problem.code,
-        **({"cause": problem.cause or problem.detail} if status_of(problem.code) > 500 else {}),
-    }
-
-
-def _as_problem(error: Exception) -> Problem:
-    match error:
-        case Problem():
-            return error
-        case RecursionError():
-            return Problem("limit_exceeded", "The formula is nested too deeply. Flatten it.")
-        case MemoryError():
-            return Problem("busy", "The service ran short of memory, and nothing was done. Try again, or send less.")
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-            return Problem("store_full", "The disk for temporary files is full, and nothing was done. Add space.")
-    return Problem("internal_error", "The service has a fault. Please report it with this request's id.")

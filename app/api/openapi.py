@@ -92,9 +92,11 @@ def _describe_defaults(schema: Json) -> None:
 def _statuses(path: str, method: str, keys: bool) -> list[int]:
     statuses = {403, 500} | ({401} if keys and path not in PUBLIC_PATHS else set())
     if path != "/health":
-        statuses |= {404, 422, 503}
+        statuses |= {404, 409, 422, 503}
     if method != "get":
-        statuses |= {409, 507}
+        statuses.add(507)
+    if method == "put":
+        statuses.add(412)
     if method in ("post", "put"):
         statuses |= {400, 408, 413, 415}
     return sorted(statuses)

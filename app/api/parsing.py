@@ -12,6 +12,7 @@ from starlette.datastructures import FormData, ImmutableMultiDict, QueryParams, 
 from starlette.requests import Request
 
 from app.errors import FEW, Problem, invalid_field
+from app.schemas.base import Options
 from app.schemas.table import FileOptions
 from app.tables.formats.upload import Upload
 
@@ -22,7 +23,7 @@ _NO_QUERY = QueryParams()
 
 def parse_json(raw: bytes, shape: type[M]) -> M:
     fields = _decode(raw.removeprefix(b"\xef\xbb\xbf") or b"{}")
-    if not isinstance(fields, dict):
+    if not isinstance(fields, dict) and issubclass(shape, Options):
         raise invalid_field("body", "send a JSON object, with the table in `data`.")
     # Strict, or `true` would pass for the number 1.
     return validate(fields, shape, strict=True)

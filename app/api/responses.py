@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from app.errors import Problem
-from app.operations.fitting import Answer
-from app.operations.results import Columns, Document
+from app.operations.results import Answer, Columns, Document
 from app.schemas.problem import ProblemDetails
 from app.settings import MIB, Limits
 from app.tables.export import write_csv
@@ -32,10 +31,21 @@ def to_response(result: Result, limits: Limits) -> Response:
         case Columns():
             return _csv_response(result, limits)
         case Document():
-            return Response(result.content, headers=_INERT, media_type=result.media_type)
-    json = result.__pydantic_serializer__.to_json(result)
-    limits.check("max_answer_bytes", len(json), "bytes in the answer", "Ask for less.")
-    return Response(json, media_type="application/json")
+            named = {"Content-Disposition": f'inline; filename="{result.file_name}"'} if result.file_name else {}
+            return Response(result.content, headers=_INERT | named, media_type=result.media_type)
+    return Response(Answer.of(result, limits).json, media_type="application/json")
+
+
+def created(request: Request, collection: str, answer: Answer, status: int = 201) -> Response:
+    """With the address of what was stored."""
+    location = f"{request.scope['root_path']}{collection}/{answer.id}"
+    return Response(answer.json, status, {"Location": location}, "application/json")
+
+
+def located(status: int, model: type[BaseModel], description: str) -> dict[int | str, dict[str, Any]]:
+    """Documents such an answer."""
+    headers = {"Location": {"description": "Where it is.", "schema": {"type": "string"}}}
+    return {status: {"model": model, "description": description, "headers": headers}}
 
 
 def problem_response(problem: Problem, request_id: str | None, headers: Mapping[str, str] | None = None) -> Response:

@@ -15,9 +15,9 @@ from pydantic import BaseModel, create_model
 
 from app.api.bodies import Body
 from app.api.call import Call
-from app.api.job import Job
 from app.api.parsing import clean_query, parse_form, parse_json
 from app.api.service import Service
+from app.api.work import Work
 from app.engine.supervision import checkpoint
 from app.lazy import lazy
 from app.operations.context import Context
@@ -48,16 +48,16 @@ class Route(APIRoute):
             service: Service = request.app.state.service
             headers: dict[str, str] = request.scope["header_values"]
             query = clean_query(request, headers.get("accept", ""), self._query_shape)
-            job = Job(service.capacity, request.receive, service.settings.max_request_seconds)
+            work = Work(service.capacity, request.receive, service.settings.max_request_seconds)
             with ExitStack() as resources:
-                resources.callback(job.close)
-                body, upload, is_small = await self._receive(Body(request, headers, service, resources), job)
-                context = Context(request.scope["owner"], service.store, service.settings, upload)
-                return await fastapi_handler(Call(request, query, body, context, job, is_small=is_small))
+                resources.callback(work.close)
+                body, upload, is_small = await self._receive(Body(request, headers, service, resources), work)
+                context = Context(request.scope["caller"], service.resources, upload)
+                return await fastapi_handler(Call(request, query, body, context, work, is_small=is_small))
 
         return handle
 
-    async def _receive(self, body: Body, job: Job) -> tuple[BaseModel | None, Upload | None, bool]:
+    async def _receive(self, body: Body, work: Work) -> tuple[BaseModel | None, Upload | None, bool]:
         """The parsed body, its file, and whether it is small JSON."""
         if (shape := self._shapes.get("body")) is None:
             return None, None, True
@@ -67,7 +67,7 @@ class Route(APIRoute):
         if body.size <= _SMALL_BODY:
             raw = _whole(received)
             return parse_json(raw, shape), None, raw.count(b'"') <= 2 * _FEW_STRINGS
-        return await job.run(partial(_parse_large, received, body.size, shape)), None, False
+        return await work.run(partial(_parse_large, received, body.size, shape)), None, False
 
     @lazy
     def _shapes(self) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from app.api.capacity import Capacity
 from app.api.metrics import Metrics
+from app.jobs.runner import Runner
+from app.operations.context import Resources
 from app.settings import Settings
 from app.store.failures import unavailable
 from app.store.store import Store
@@ -13,6 +15,8 @@ from app.store.store import Store
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.store = settings, Store(settings)
+        self.resources = Resources.of(settings, self.store)
+        self.runner = Runner(self.resources, settings)
         self.capacity, self.metrics = Capacity(settings), Metrics()
         self._prober = ThreadPoolExecutor(1, "ready")
         self._probe: Future[None] | None = None

@@ -5,6 +5,7 @@ from math import isfinite, isnan, nan
 from app.arrays import Ints
 from app.correlation.bootstrap import bootstrap
 from app.correlation.pair import complete_columns
+from app.engine.stream import Whole
 from app.errors import invalid_field
 from app.formula.selection import as_values, select
 from app.notices import constant_column
@@ -41,11 +42,10 @@ def _in_two_samples(level: float, r1: float, n1: int, r2: float, n2: int) -> Cor
 
 
 def _in_one_sample(table: Table, names: list[str], request: DifferenceRequest) -> CorrelationDifference:
-    selection = select(table, as_values(names), None).whole()
-    columns, used = complete_columns(selection, names, fewest=4)
-    x, y1, y2 = columns
+    pieces, usage = complete_columns(Whole(select(table, as_values(names), None).whole()), names, fewest=4)
+    x, y1, y2 = columns = pieces.whole()
     r1, r2, between, n = pearson(x, y1).r, pearson(x, y2).r, pearson(y1, y2).r, len(x)
-    warnings = table.warnings + selection.dropped(names, used)
+    warnings = table.warnings + usage.warnings()
     warnings += [constant_column(name) for name, column in zip(names, columns, strict=True) if not centred(column)[2]]
     t = williams_t(r1, r2, between, n)
     low, high = zou_interval(r1, n, r2, n, overlap(r1, r2, between), request.conf_level)

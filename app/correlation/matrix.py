@@ -6,19 +6,22 @@ import numpy as np
 
 from app.arrays import Floats, Mask
 from app.correlation.pair import complete_columns
+from app.engine.progress import expect_passes
+from app.engine.stream import Stream, Whole
 from app.engine.supervision import checkpoint
-from app.errors import Problem, WarningCode, invalid_field, quote
+from app.errors import Problem, WarningCode, invalid_field, not_in_pieces, quote
 from app.formula.selection import as_values, select
 from app.notices import constant_column, overflow
 from app.schemas.base import Notice
 from app.schemas.matrix import CorrelationMatrix, MatrixColumns, MatrixRequest
 from app.settings import Limits
 from app.stats import correlation_matrix as matrices
-from app.stats.correlation import associate, tie_sizes
+from app.stats.blocks import Blocks
+from app.stats.correlation import Association, associate, partial, pearson, tie_sizes
 from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
-from app.stats.moments import mean_and_sd
+from app.stats.moments import Moments, moments_of_present
 from app.stats.multiplicity import adjust_p_values
-from app.tables.column import Column
+from app.tables.column import ColumnType
 from app.tables.table import Table
 
 # A pair costs about as much to set up as this many rows cost to rank.
@@ -28,8 +31,10 @@ _ROWS_A_PAIR = 2000
 @dataclass(frozen=True)
 class MatrixData:
     names: list[str]
-    columns: list[Column]
-    values: list[Floats]
+    types: list[ColumnType]
+    pieces: Stream[list[Floats]]  # NaN where a value is missing.
+    rows: int
+    moments: list[Moments]
     warnings: list[Notice]
 
 
@@ -41,32 +46,35 @@ def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
     if request.columns is not None:
         _check_columns(table, request.columns)
     by_default = request.columns is None
-    selection = select(
-        table, as_values(request.columns or table.variables), request.subset, numeric_only=by_default
-    ).whole()
-    names = list(selection.frame.columns)
+    if table.is_in_pieces and request.method != "pearson":
+        raise not_in_pieces("A rank correlation")
+    selections = select(table, as_values(request.columns or table.variables), request.subset, numeric_only=by_default)
+    first = selections.first().frame
+    names, types = list(first.columns), [column.type for column in first.columns.values()]
     if by_default:
         _check_default_columns(table, names)
-    checkpoint(cells=len(names) * (len(selection.frame) + 10 * len(names)))
-    columns = [selection.frame.columns[name] for name in names]
+    checkpoint(cells=len(names) * (len(first) + 10 * len(names)))
+    expect_passes(4)
     if request.partial or request.missing == "complete":
-        values, used = complete_columns(selection, names, fewest=len(names) + 1 if request.partial else 3)
-        return MatrixData(names, columns, values, table.warnings + selection.dropped(names, used))
-    data = [column.numbers(name) for name, column in zip(names, columns, strict=True)]
-    if selection.undecided.any():
-        data = [np.where(selection.undecided, np.nan, column) for column in data]
-    warnings = table.warnings + selection.dropped([], ~selection.undecided)
-    if gaps := [name for name, column in zip(names, data, strict=True) if np.isnan(column).any()]:
+        pieces, usage = complete_columns(selections, names, fewest=len(names) + 1 if request.partial else 3)
+    else:
+        usage = selections.total(lambda selection: selection.usage([], ~selection.undecided))
+        decided = selections.mapped(lambda selection: selection.frame.take(~selection.undecided)).where(len)
+        pieces = decided.mapped(lambda frame: [frame.columns[name].numbers(name) for name in names])
+    moments, warnings = pieces.sum(lambda own: tuple(map(moments_of_present, own))), table.warnings + usage.warnings()
+    if gaps := [name for name, own in zip(names, moments, strict=True) if own.weight < usage.used]:
         message = (
             f"Values are missing in {quote(*gaps)}, so pairs rest on different rows (see `n`). "
             "`missing: complete` uses the same rows for all."
         )
         warnings.append(Notice(code="rows_dropped", message=message, column=gaps[0]))
-    return MatrixData(names, columns, data, warnings)
+    return MatrixData(names, types, pieces, usage.used, list(moments), warnings)
 
 
 def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> CorrelationMatrix:
-    n = matrices.shared_rows(data.values)
+    n = np.full((len(data.names),) * 2, float(data.rows))
+    if any(own.weight < data.rows for own in data.moments):
+        n = matrices.shared_rows(Blocks.of_columns(data.pieces, data.rows))
     upper = np.triu(n >= 3, 1)
     if not upper.any():
         raise Problem("too_few_rows", f"No pair of {quote(*data.names)} has the 3 complete rows that it needs.")
@@ -75,7 +83,7 @@ def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> 
     low, high = fisher_interval(request.method, r[upper], n[upper], pairs.controls[upper], request.conf_level)
     covariance = np.where((n >= 3) & (request.method == "pearson"), pairs.products / (n - 1), np.nan)
     order = matrices.cluster_order(r) if request.order == "cluster" else np.arange(len(r))
-    means, sds = np.array([mean_and_sd(column[~np.isnan(column)]) for column in data.values]).T
+    means, sds = np.array([(own.mean, own.sd) for own in data.moments]).T
 
     def ordered(square: Floats) -> Floats:
         return square[np.ix_(order, order)]
@@ -126,18 +134,31 @@ def _correlate_and_test(
     columns: MatrixData, n: Floats, upper: Mask, request: MatrixColumns, limits: Limits
 ) -> tuple[matrices.Associations, Floats]:
     """All pairs' correlations, and the p-values of those in `upper`."""
-    data = columns.values
     one_by_one = np.zeros_like(upper) if request.method == "pearson" else upper
     if request.method == "spearman":
         one_by_one = upper & matrices.differ_in_gaps(n)
-    work = int(one_by_one.sum()) * (len(data[0]) + _ROWS_A_PAIR)
+    work = int(one_by_one.sum()) * (columns.rows + _ROWS_A_PAIR)
     limits.check("max_rank_work", work, "pairs times rows to rank", "Use fewer columns, or Spearman on complete rows.")
     checkpoint(cells=work)
-    float32 = np.array([column.float32 and request.method == "pearson" for column in columns.columns])
-    scores = data if request.method == "pearson" else matrices.rank_columns(data)
-    pairs = matrices.partial_matrix(scores, float32) if request.partial else matrices.pearson_matrix(scores, n)
+    float32 = np.array([known.float32 and request.method == "pearson" for known in columns.types])
+    scores, moments = columns.pieces, columns.moments
+    if request.method != "pearson":
+        scores = scores.mapped(matrices.rank_columns)
+        moments = list(map(moments_of_present, scores.whole()))
+
+    def alone(i: int, j: int) -> Association:
+        pair = scores.mapped(lambda own: list(matrices.complete_pair(own, i, j)))
+        return pearson(*pair.whole()) if isinstance(pair, Whole) else partial(pair, int(n[i, j]))
+
+    blocks = Blocks.of_columns(scores, columns.rows)
+    pairs = (
+        matrices.partial_matrix(blocks, float32)
+        if request.partial
+        else matrices.pearson_matrix(blocks, moments, n, alone)
+    )
     if request.method == "pearson" or request.partial:
         return pairs, t_test(pairs.r[upper], pairs.unexplained[upper], (n - 2 - pairs.controls)[upper], "two_sided")[1]
+    data = columns.pieces.whole()
     has_ties = np.array([len(tie_sizes(column[~np.isnan(column)])) > 0 for column in data])
     tied, p_values = has_ties | has_ties[:, None], np.full(n.shape, np.nan)
     for i, j in np.argwhere(one_by_one):

@@ -7,8 +7,9 @@ import numpy as np
 
 from app.arrays import Floats, Ints, Mask
 from app.correlation.bootstrap import bootstrap
-from app.errors import Problem, invalid_field, quote
-from app.formula.selection import Selection, as_values, select
+from app.engine.stream import Stream
+from app.errors import Problem, invalid_field, not_in_pieces, quote
+from app.formula.selection import Selection, Usage, as_values, select
 from app.notices import constant_column, overflow
 from app.schemas.base import Notice
 from app.schemas.correlation import (
@@ -17,9 +18,9 @@ from app.schemas.correlation import (
     SummaryCorrelation,
     SummaryStatistics,
 )
-from app.stats.correlation import Association, associate, tie_sizes
+from app.stats.correlation import Association, associate, partial, tie_sizes
 from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
-from app.stats.moments import centred
+from app.stats.moments import Moments
 from app.tables.table import Table
 
 
@@ -28,21 +29,26 @@ def correlate(table: Table, x_name: str, y_name: str, request: CorrelationReques
         raise invalid_field("control", "partial correlations are Pearson or Spearman. Change `method`.")
     table.limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
     names = [x_name, y_name, *request.control]
-    return correlate_rows(table, select(table, as_values(names), request.subset).whole(), names, request)
+    return correlate_rows(table, select(table, as_values(names), request.subset), names, request)
 
 
-def correlate_rows(table: Table, selection: Selection, names: list[str], request: CorrelationRequest) -> Correlation:
+def correlate_rows(
+    table: Table, selections: Stream[Selection], names: list[str], request: CorrelationRequest
+) -> Correlation:
     """`names` are x, y and the controls."""
     method, limits = request.method, table.limits
-    (x, y, *held), used = complete_columns(selection, names, fewest=3 + len(request.control))
-    controls, n = np.column_stack(held) if held else None, len(x)
-    float32 = np.array([selection.frame.columns[name].float32 for name in request.control], dtype=bool)
-    pair = associate(method, x, y, controls, float32)
-    name, statistic, df, p_value = _test(request, pair, x, y)
+    if table.is_in_pieces and (method != "pearson" or request.resamples):
+        raise not_in_pieces("A rank correlation or a bootstrap")
+    pieces, usage = complete_columns(selections, names, fewest=3 + len(request.control))
+    n, (x, y, *held) = usage.used, pieces.first()
+    controls = np.column_stack(held) if held else None
+    float32 = np.array([selections.first().frame.columns[name].float32 for name in request.control], dtype=bool)
+    pair = partial(pieces, n, float32) if table.is_in_pieces else associate(method, x, y, controls, float32)
+    name, statistic, df, p_value = _test(request, pair, n, x, y)
     low, high = fisher_interval(method, pair.r, n, pair.controls, request.conf_level, request.alternative)
-    warnings = selection.dropped(names, used)
+    warnings = usage.warnings()
     if isnan(pair.r):
-        warnings.append(_constant(names[0], names[1], x, y))
+        warnings.append(_constant(names[0], names[1], pieces))
     else:
         warnings += _degenerate(perfect=np.isinf(statistic), no_interval=isnan(low))
 
@@ -54,7 +60,7 @@ def correlate_rows(table: Table, selection: Selection, names: list[str], request
     return Correlation(
         method=method,
         n=n,
-        n_dropped=len(used) - n,
+        n_dropped=usage.dropped.count,
         estimate=pair.r,
         conf_low=low,
         conf_high=high,
@@ -93,14 +99,21 @@ def correlate_summary(given: SummaryStatistics) -> SummaryCorrelation:
     )
 
 
-def complete_columns(selection: Selection, names: list[str], fewest: int) -> tuple[list[Floats], Mask]:
-    """The columns as numbers on the rows that have them all, and which rows those are."""
-    columns = [selection.frame.columns[name].numbers(name) for name in names]
-    used = selection.complete(names)
-    if (count := np.count_nonzero(used)) < fewest:
+def complete_columns(
+    selections: Stream[Selection], names: list[str], fewest: int
+) -> tuple[Stream[list[Floats]], Usage]:
+    """The columns as numbers on the rows that have them all, and an account of the others."""
+
+    def numbers(selection: Selection, used: Mask) -> list[Floats]:
+        frame = selection.frame.take(used)
+        return [frame.columns[name].numbers(name) for name in names]
+
+    marked = selections.mapped(lambda selection: (selection, selection.complete(names)))
+    pieces, usage = marked.mapped(lambda own: numbers(*own)), marked.total(lambda own: own[0].usage(names, own[1]))
+    if (count := usage.used) < fewest:
         detail = f"At least {fewest} rows with a value in each of {quote(*names)} are needed, and there are {count}."
         raise Problem("too_few_rows", detail)
-    return columns if count == len(used) else [column[used] for column in columns], used
+    return pieces.where(lambda own: len(own[0])), usage
 
 
 def _degenerate(*, perfect: bool, no_interval: bool) -> list[Notice]:
@@ -114,9 +127,8 @@ def _degenerate(*, perfect: bool, no_interval: bool) -> list[Notice]:
 
 
 def _test(
-    request: CorrelationRequest, pair: Association, x: Floats, y: Floats
+    request: CorrelationRequest, pair: Association, n: int, x: Floats, y: Floats
 ) -> tuple[Literal["t", "S", "T", "z"], float, int | None, float]:
-    n = len(x)
     if request.method == "pearson" or request.control:
         df = n - 2 - pair.controls
         statistic, p_value = t_test(pair.r, pair.unexplained, df, request.alternative)
@@ -129,9 +141,9 @@ def _test(
     return "S", s[0], None, p_values[0]
 
 
-def _constant(x_name: str, y_name: str, x: Floats, y: Floats) -> Notice:
-    for name, values in ((x_name, x), (y_name, y)):
-        if centred(values)[2] == 0:
+def _constant(x_name: str, y_name: str, pieces: Stream[list[Floats]]) -> Notice:
+    for name, moments in zip((x_name, y_name), pieces.sum(lambda own: tuple(map(Moments.of, own[:2]))), strict=True):
+        if moments.spread == 0:
             return constant_column(name)
     message = f"The controls determine {quote(x_name)} or {quote(y_name)}, so nothing is left to correlate. Drop one."
     return Notice(code="constant_column", message=message)

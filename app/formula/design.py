@@ -16,10 +16,9 @@ from app.formula.references import columns_of
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms
 from app.lazy import lazy
-from app.settings import Limits
 from app.spelling import spell_name
 from app.stats.polynomials import Orthonormal
-from app.tables.column import LOGICAL_LEVELS, Column, Frame
+from app.tables.column import LOGICAL_LEVELS, Column
 
 INTERCEPT = "(Intercept)"
 _MOST_ORDERED = 25
@@ -42,6 +41,18 @@ class Factor:
     @property
     def is_polynomial(self) -> bool:
         return self.ordered and self.omits_reference
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its columns suit its levels."""
+        if self.levels is None:
+            return not self.ordered
+        count = len(self.levels)
+        if len(set(self.levels)) < count or (self.ordered and count > _MOST_ORDERED):
+            return False
+        return (
+            len(self.suffixes) == count - 1 if self.is_polynomial else self.suffixes in (self.levels, self.levels[1:])
+        )
 
     @lazy
     def contrasts(self) -> Floats:
@@ -136,9 +147,9 @@ class Design:
         numeric = ((self.nodes[factor.text], span) for factor, span in lone if factor.levels is None)
         return {span.start: node.value for node, span in numeric if node.kind == "name"}
 
-    def evaluate(self, frame: Frame, limits: Limits, using: str | None = None) -> dict[str, Column]:
+    def evaluate(self, scope: Scope, using: str | None = None) -> dict[str, Column]:
         """The predictors and offsets on any rows; or only those that are `using` this column."""
-        scope, texts = Scope(frame, self.learnt, limits), (*self.factors, *self.offsets)
+        frame, texts = scope.frame, (*self.factors, *self.offsets)
         wanted = [text for text in texts if using is None or using in columns_of([self.nodes[text]], frame.columns)]
         return {text: scope.variable(self.nodes[text]) for text in wanted}
 
@@ -182,12 +193,12 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
     width = terms.intercept + sum(term.width for term in design.terms)
     limits.check("max_design_columns", width, "columns in the design", _SMALLER)
     limits.check("max_cells", width * rows, "cells in the design", _SMALLER)
-    limits.check("max_answer_bytes", _size_of_names(design), "characters in the coefficients' names", _SMALLER)
+    limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", _SMALLER)
     checkpoint(cells=width * max(rows, width))
     return design, variables
 
 
-def _size_of_names(design: Design) -> int:
+def size_of_names(design: Design) -> int:
     """At most, and without spelling them."""
     longest = {text: len(text) + max(map(len, factor.suffixes), default=0) for text, factor in design.factors.items()}
     return sum(term.width * sum(longest[factor.text] for factor in term.factors) for term in design.terms)

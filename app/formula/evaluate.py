@@ -29,6 +29,7 @@ class Scope:
     learnt: Learnt
     limits: Limits
     all_rows: Stream[Frame] | None = None  # If `frame` is only a piece of the rows to learn from.
+    refuses_non_finite: bool = True  # Otherwise such a value becomes a missing one.
 
     def pieces(self) -> Stream["Scope"] | None:
         """A scope for each piece of `all_rows`, which knows what this one has learnt so far."""
@@ -52,12 +53,15 @@ class Scope:
     def variable(self, node: Node) -> Column:
         """A value for each row, or several for a basis such as `poly`; each is finite or missing."""
         if node.kind == "name":
-            return self.frame.columns[node.value]
+            column = self.frame.columns[node.value]
+            return column if self.refuses_non_finite else _finite(column)
         with np.errstate(all="ignore"):
             is_basis = node.kind == "call" and FUNCTIONS[node.value].is_basis
             column = self._call(node) if is_basis else self.value(node)
         if column.values.ndim == 0:
             column = column.type.holding(np.full(len(self.frame), column.values))
+        if not self.refuses_non_finite:
+            return _finite(column)
         self.check_finite(node, column.values)
         return column
 
@@ -149,6 +153,10 @@ class Scope:
         if function.state and node.text not in self.learnt:
             self.learnt[node.text] = function.learn(call)
         return function.apply(call, self.learnt.get(node.text))
+
+
+def _finite(column: Column) -> Column:
+    return column.type.holding(np.where(np.isinf(column.values), np.nan, column.values))
 
 
 def learn_ahead(nodes: Iterable[Node], rows: Stream[Frame], limits: Limits) -> Learnt:

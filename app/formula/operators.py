@@ -74,14 +74,14 @@ def member(column: Column, options: list[Column], node: Node) -> Column:
     if column.kind == "category":
         wanted = {label for option in options for label in option.as_category(node.text).without_unused_levels().levels}
         return logical(column.look_up([level in wanted for level in column.levels]) == 1)
-    return logical(np.isin(column.values, [_as_kind_of(column, option, node) for option in options]))
+    return logical(np.isin(column.values, [as_kind_of(column, option, node) for option in options]))
 
 
 def _compare(operator: str, left: Column, right: Column, node: Node) -> Column:
     if _is_literal_text(right) and left.kind != "category":
-        a, b = left.values, _as_kind_of(left, right, node)
+        a, b = left.values, as_kind_of(left, right, node)
     elif _is_literal_text(left) and right.kind != "category":
-        a, b = _as_kind_of(right, left, node), right.values
+        a, b = as_kind_of(right, left, node), right.values
     elif "category" in (left.kind, right.kind):
         if operator not in ("==", "!="):
             raise node.refuse(f"text has no order, so it cannot be compared with {operator}. Use ==, != or %in%.")
@@ -99,7 +99,7 @@ def _is_literal_text(column: Column) -> bool:
     return column.kind == "category" and column.values.ndim == 0
 
 
-def _as_kind_of(column: Column, literal: Column, node: Node) -> Floats:
+def as_kind_of(column: Column, literal: Column, node: Node) -> Floats:
     """A literal as the column would hold it, so that `day >= "2024-01-31"` compares dates."""
     if literal.kind != "category":
         return literal.values

@@ -19,9 +19,9 @@ from app.formula.terms import crossed_parts
 from app.notices import FoundRows
 from app.schemas.base import Notice
 from app.settings import Limits
-from app.tables.cells.use import Use
+from app.tables.cells.use import Use, Uses
 from app.tables.column import Column, Frame
-from app.tables.table import Table, Uses
+from app.tables.table import Table
 
 
 @dataclass(frozen=True)

@@ -172,7 +172,7 @@ class _Rows:
         changed = Frame(
             self.frame.rows, self.frame.columns | {name: model.columns[name].holding(np.full(count, value))}
         )
-        variables = design.evaluate(changed, self.limits, using=name)
+        variables = design.evaluate(Scope(changed, design.learnt, self.limits), using=name)
         own = {text: factor.encode(variables[text]) for text, factor in design.factors.items() if text in variables}
         offsets = {text: self.block.piece.variables[text].take(self.block.rows) for text in design.offsets}
         unseen = np.isnan(np.sum([values for text, values in own.items() if design.factors[text].levels], axis=0))

@@ -108,5 +108,7 @@ class Estimates:
         kept = centred[:, basis.kept] if len(basis.aliased) else centred
         coordinates = kept @ basis.whitening
         estimable = basis.estimable(centred, coordinates) if len(basis.aliased) else np.ones(len(weights), dtype=bool)
-        values = kept @ self.centred + weights[:, 0] * self.origin
+        # Summed in column order, as the last bits of a matrix product depend on the processor and on the other rows.
+        sums = np.add.accumulate(kept * self.centred, axis=1)[:, -1] if basis.rank else 0.0
+        values = sums + weights[:, 0] * self.origin
         return Combination(values, self.covariance.std_errors(coordinates), estimable, coordinates)

@@ -11,6 +11,7 @@ from app.engine.stream import Stream, Whole
 from app.errors import Problem, invalid_field, quote
 from app.formula.design import Design, learn_design
 from app.formula.evaluate import Scope
+from app.formula.references import columns_of
 from app.formula.selection import Selection, select
 from app.models.equation import write_equation
 from app.models.estimates import Estimates
@@ -83,7 +84,18 @@ def fit_selection(plan: Plan, selections: Stream[Selection], group: str | None =
         warnings + _about_design(plan, design, found) + found.warnings + doubts + sketched,
         typical_values(variables, frame, survey.means) if request.store else None,
     )
-    return Fitted(with_smearing(model, rows) if lacks_smearing(model) else model, lambda: frames, limits)
+    model = with_smearing(model, rows) if lacks_smearing(model) else model
+    return Fitted(model if request.keep_rows or not request.store else without_rows_kept(model), lambda: frames, limits)
+
+
+def without_rows_kept(model: Model) -> Model:
+    """It also forgets the labels that no prediction needs, such as its clusters'."""
+    needed = {variable.name for variable in model.variables}
+    needed.update(
+        columns_of([model.design.nodes[model.design.response], *filter(None, [model.weights])], model.columns)
+    )
+    columns = {name: known if name in needed else replace(known, levels=()) for name, known in model.columns.items()}
+    return replace(model, columns=columns, origin=replace(model.origin, rows_kept=False, recipe=None))
 
 
 def lacks_smearing(model: Model) -> bool:

@@ -15,6 +15,7 @@ from app.models.plan import make_plan
 from app.models.summary import summarise
 from app.schemas.fit import GroupFit, GroupFits, GroupsRequest
 from app.schemas.problem import ProblemDetails
+from app.tables.column import rows_by_level
 from app.tables.source import TableSource
 
 _FEWER = "Use fewer groups or terms."
@@ -31,13 +32,11 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     limits.check("max_groups", len(labels.levels), "groups", "Choose a column with fewer values for `by`.")
     limits.check("max_name_length", max(map(len, labels.levels)), "characters in a group's label", "Shorten it.")
     checkpoint(cells=5_000 * len(labels.levels))
-    order = np.argsort(labels.values, kind="stable")
-    edges = np.searchsorted(labels.values[order], np.arange(len(labels.levels) + 1))
     expect_passes(1)
     groups, fits, cells, size = [], [], 0, 0
-    for level, start, stop in tracked(zip(labels.levels, edges, edges[1:], strict=False), len(labels.levels)):
+    for level, rows in tracked(rows_by_level(labels).items(), len(labels.levels)):
         try:
-            fitted = fit_selection(plan, Whole(selection.take(order[start:stop])), level)
+            fitted = fit_selection(plan, Whole(selection.take(rows)), level)
         except Problem as problem:
             groups.append(GroupFit(group=level, model=None, error=ProblemDetails.of(problem)))
             continue

@@ -22,8 +22,6 @@ from app.schemas.table import Source
 from app.stats.glm.family import Family
 from app.tables.column import ColumnType
 
-ID_PATTERN = "m_[0-9a-f]{32}"
-
 
 @dataclass(frozen=True)
 class Identity:

@@ -1,6 +1,6 @@
 """Which of a fit's options go together."""
 
-from app.errors import Problem, invalid_field, quote
+from app.errors import Problem, invalid_field, not_in_pieces, quote
 from app.models.families import FAMILIES
 from app.schemas.fit import FitRequest
 
@@ -39,3 +39,13 @@ def check_absorbed(request: FitRequest) -> None:
     if request.std_errors in ("hc2", "hc3"):
         detail = f"{request.std_errors} needs leverages, which absorbed effects hide. Send hc1 or cluster. {by_levels}"
         raise Problem("not_supported", detail)
+
+
+def check_in_pieces(request: FitRequest, *, absorbs: bool) -> None:
+    """Refuses at once what would be refused after a pass over the rows."""
+    if absorbs:
+        raise not_in_pieces("Absorbing effects")
+    if request.method in ("huber", "bisquare"):
+        raise not_in_pieces("A robust fit")
+    if request.std_errors == "newey_west":
+        raise not_in_pieces("Newey and West's method")

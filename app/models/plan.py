@@ -10,12 +10,12 @@ from app.formula.selection import column_or_expression
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed, summands
 from app.lazy import lazy
-from app.models.options import check_absorbed, check_options
+from app.models.options import check_absorbed, check_in_pieces, check_options
 from app.schemas.fit import FitRequest
 from app.spelling import spell_name
-from app.tables.cells.use import Use
+from app.tables.cells.use import Use, Uses
 from app.tables.source import TableSource
-from app.tables.table import Table, Uses
+from app.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -
     side, absorbed = split_absorbed(whole_side)
     named = mentioned_names([whole_side])
     table = source.open([*mentioned_names([response]), *named])
+    if table.is_in_pieces:
+        check_in_pieces(request, absorbs=bool(absorbed))
     weights, cluster, groups = (
         None if text is None else column_or_expression(table.has, text, table.limits)
         for text in (request.weights, request.cluster, by)

@@ -16,13 +16,21 @@ FORMAT = 3
 _MODEL = TypeAdapter(Model)
 
 
-def encode_model(model: Model) -> bytes:
-    return to_json(_MODEL.dump_python(model), inf_nan_mode="constants")
+def as_document(model: Model) -> dict[str, Any]:
+    document: dict[str, Any] = _MODEL.dump_python(model)
+    return document
 
 
-def decode_model(record: bytes, format: int) -> Model:
+def from_document(document: dict[str, Any], format: int) -> Model:
     """The model in a record of this format or an earlier one."""
-    document: dict[str, Any] = from_json(record)
     for earlier in range(format, FORMAT):
         document = UPGRADES[earlier](document)
     return _MODEL.validate_python(document)
+
+
+def encode_model(model: Model) -> bytes:
+    return to_json(as_document(model), inf_nan_mode="constants")
+
+
+def decode_model(record: bytes, format: int) -> Model:
+    return from_document(from_json(record), format)

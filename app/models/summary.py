@@ -1,5 +1,6 @@
 """A model as the API shows it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, nan
 
@@ -26,7 +27,9 @@ def header_of(model: Model) -> ModelHeader:
     return ModelHeader(**vars(model.identity), formula=model.spec.formula, method=model.spec.method, n=model.measures.n)
 
 
-def summarise(model: Model, conf_level: float | None = None, profile: Intervals | None = None) -> Summary:
+def summarise(
+    model: Model, conf_level: float | None = None, profile: Intervals | None = None, aliases: Sequence[str] = ()
+) -> Summary:
     """The summary, with its intervals at `conf_level` if that is given. They are Wald's without a `profile`."""
     measures, level = model.measures, conf_level or model.spec.conf_level
     aic, bic = information_criteria(model)
@@ -59,6 +62,9 @@ def summarise(model: Model, conf_level: float | None = None, profile: Intervals 
         intervals="profile" if profile else "wald",
         residuals=Quartiles(**dict(zip(_QUARTILES, measures.residual_quartiles, strict=True))),
         variables=model.variables,
+        aliases=list(aliases),
+        dataset_id=model.origin.recipe.dataset_id if model.origin.recipe else None,
+        keep_rows=model.origin.rows_kept,
         source=model.origin.source,
         warnings=model.warnings + (profile.warnings if profile else []),
     )

@@ -20,9 +20,8 @@ from app.schemas.base import Notice
 from app.settings import Limits
 from app.stats.moments import Moments, moments_of_present
 from app.tables.cells import checks
-from app.tables.cells.use import Use
+from app.tables.cells.use import Use, Uses
 from app.tables.column import Column, Frame
-from app.tables.table import Uses
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def survey_rows(plan: Plan, chosen: Stream[Chosen]) -> Survey:
     if isinstance(chosen, Whole):
         whole: Chosen = chosen.whole()
         whole.usage.require_rows()
-        return Survey(_own_levels(whole.frame, limits), len(whole.frame), whole.usage, {}, {}, list(whole.warnings))
+        return Survey(with_own_levels(whole.frame, limits), len(whole.frame), whole.usage, {}, {}, list(whole.warnings))
 
     nodes = [node for node, _ in plan.roles]
     learnt = learn_ahead(nodes, chosen.mapped(lambda own: own.frame), limits)
@@ -57,7 +56,7 @@ def survey_rows(plan: Plan, chosen: Stream[Chosen]) -> Survey:
 
     usage, witnesses, *moments = chosen.sum(look)
     usage.require_rows()
-    frame = _own_levels(witnesses.frame, limits)
+    frame = with_own_levels(witnesses.frame, limits)
     means = dict(zip((name for name in uses if frame.columns[name].kind != "category"), moments, strict=True))
     doubts = [
         doubt for name, use in uses.items() for doubt in checks.check_values(name, frame.columns[name], use, frame.rows)
@@ -82,7 +81,7 @@ def _to_witness(
     return labelled, [column for column, _ in columns if column.kind in ("number", "date")]
 
 
-def _own_levels(frame: Frame, limits: Limits) -> Frame:
+def with_own_levels(frame: Frame, limits: Limits) -> Frame:
     """Without the labels of rows that the model does not use."""
     columns = dict(frame.columns)
     for name, column in columns.items():

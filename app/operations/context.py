@@ -1,34 +1,122 @@
 """What every operation is given: who is calling, their store, and the limits."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
-from app.engine.stream import Whole
+from app.datasets.dataset import Dataset, reading_options
+from app.datasets.parts_table import PartsTable
+from app.datasets.roots import Roots
+from app.datasets.stored import StoredGrid
+from app.engine.cluster import Cluster
+from app.engine.stream import Runner, Stream, Whole
+from app.engine.threads import map_partitions
+from app.errors import Problem
 from app.models.fitted import Fitted
 from app.models.model import Model
+from app.models.recall import rows_again
+from app.schemas.fit import FitRequest, GroupsRequest
 from app.schemas.table import TableRequest
-from app.settings import Limits
+from app.settings import Limits, Settings
+from app.store.leases import Lease
 from app.store.store import Store
+from app.tables.column import Frame
 from app.tables.formats.upload import Upload
 from app.tables.source import TableSource
+from app.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str  # What they store belongs to it.
+    predicts_only: bool = False
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What all operations share."""
+
+    store: Store
+    limits: Limits
+    data_roots: list[tuple[str, str]]
+    run_over_parts: Runner
+
+    @classmethod
+    def of(cls, settings: Settings, store: Store) -> Self:
+        runner: Runner = Cluster(settings.dask_scheduler) if settings.dask_scheduler else map_partitions
+        return cls(store, settings.limits(), settings.data_roots, runner)
 
 
 @dataclass(frozen=True)
 class Context:
-    owner: str
-    store: Store
-    limits: Limits
+    caller: Caller
+    resources: Resources
     upload: Upload | None = None
+    lease: Lease | None = None  # If this is a job.
+
+    @property
+    def owner(self) -> str:
+        return self.caller.name
+
+    @property
+    def store(self) -> Store:
+        return self.resources.store
+
+    @property
+    def limits(self) -> Limits:
+        return self.resources.limits
+
+    @property
+    def roots(self) -> Roots:
+        return Roots(tuple(prefix for name, prefix in self.resources.data_roots if name == self.owner))
 
     def source(self, request: TableRequest) -> TableSource:
         """The request's table, in whatever way it was sent."""
-        return TableSource(request, self.limits, self.upload)
+        stored = None if request.dataset_id is None else partial(self.table, self.dataset(request.dataset_id), request)
+        return TableSource(request, self.limits, self.upload, stored)
+
+    def dataset(self, dataset_id: str) -> Dataset:
+        if self.caller.predicts_only:
+            raise only_predictions()
+        return self.store.datasets.get(self.owner, dataset_id)
+
+    def table(self, dataset: Dataset, request: TableRequest, rows: range | None = None) -> Table:
+        """The data set, or these of its rows, read with the request's options."""
+        options = dataset.options_for(request)
+        if dataset.parts:
+            dataset.parts.verify(self.roots)
+            table = PartsTable(dataset.parts, options, self.limits, self.resources.run_over_parts)
+            return table if rows is None else table.page(rows)
+        fetch = partial(self.store.datasets.chunks, str(dataset.identity.id))
+        reparse = bool(reading_options(request).keys() - {"types"})
+        grid = StoredGrid(
+            dataset.stored or [], dataset.source, self.limits, fetch, rows or range(dataset.rows), reparse=reparse
+        )
+        grid.warnings = dataset.warnings
+        return Table(grid, options)
 
     def model(self, reference: str) -> Model:
         """The caller's model with this id or alias."""
         return self.store.models.get(self.owner, reference)
 
     def with_rows(self, model: Model) -> Fitted:
-        return Fitted(model, lambda: Whole(self.store.models.sample(model)), self.limits)
+        return Fitted(model, partial(self._rows_of, model), self.limits)
 
     def fitted(self, reference: str) -> Fitted:
         return self.with_rows(self.model(reference))
+
+    def _rows_of(self, model: Model) -> Stream[Frame]:
+        if not model.origin.rows_kept:
+            detail = "This needs the model's rows, and it was imported or stored with `keep_rows: false`. Fit it again."
+            raise Problem("rows_not_kept", detail)
+        if (recipe := model.origin.recipe) is None:
+            return Whole(self.store.models.own_rows(model))
+        request = (FitRequest if recipe.group is None else GroupsRequest)(**recipe.request)
+        dataset = self.store.datasets.get(self.owner, recipe.dataset_id)
+        return rows_again(
+            model, TableSource(request, self.limits, None, partial(self.table, dataset, request)), request
+        )
+
+
+def only_predictions() -> Problem:
+    return Problem("forbidden", "This key may only predict, from rows that it sends, and read models' summaries.")

@@ -45,6 +45,6 @@ def open_pair(context: Context, request: PairRequest) -> tuple[Table, str, str]:
     x, y, source = request.x, request.y, context.source(request)
     if isinstance(x, str) and isinstance(y, str):
         return source.open([x, y]), x, y
-    if isinstance(x, str) or isinstance(y, str) or request.data is not None:
+    if isinstance(x, str) or isinstance(y, str) or request.data is not None or request.dataset_id is not None:
         raise invalid_field("x", "send x and y as two arrays, or as two column names beside a table.")
     return source.inline({"x": x, "y": y}), "x", "y"

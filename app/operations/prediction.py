@@ -29,7 +29,7 @@ def predict(
 def instant_model(context: Context, request: PredictRequest) -> Model | None:
     """The model, if it is at hand and a small request to it is sure to take milliseconds."""
     lists = request.data.values() if isinstance(request.data, dict) else [request.data]
-    if any(type(rows) is list and len(rows) > _FEW_ROWS for rows in lists):
+    if request.dataset_id is not None or any(type(rows) is list and len(rows) > _FEW_ROWS for rows in lists):
         return None
     model = context.store.models.at_hand(context.owner, request.model_id)
     small = model and len(model.spec.formula) <= _SHORT_FORMULA and len(model.design.names) <= _FEW_COLUMNS

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.diagnostics.diagnose import diagnose, diagnostic_columns
+from app.engine.stream import Whole
 from app.formula.operators import number
 from app.inference.anova import anova
 from app.inference.compare import compare_models
@@ -36,7 +37,8 @@ def get_summary(context: Context, reference: str, query: SummaryQuery) -> Summar
     model, profile = context.model(reference), None
     if query.intervals == "profile":
         profile = profile_intervals(context.with_rows(model), query.conf_level or model.spec.conf_level)
-    summary = summarise(model, query.conf_level, profile)
+    aliases = [found.alias for found in context.store.aliases.all(context.owner, model.identity.id)]
+    summary = summarise(model, query.conf_level, profile, aliases)
     if query.format == "csv":
         return Columns.of_records(summary.coefficients, summary.warnings)
     return Document(summary_text(summary), "text/plain") if query.format == "text" else summary
@@ -46,7 +48,8 @@ def get_diagnostics(context: Context, reference: str, query: DiagnosticsQuery) -
     fitted = context.fitted(reference)
     if query.format == "csv":
         return Columns(*diagnostic_columns(fitted, query.sort, query.offset, query.limit))
-    return diagnose(fitted, query.sort, query.offset, _ROWS_BY_DEFAULT if query.limit is None else query.limit)
+    by_default = _ROWS_BY_DEFAULT if isinstance(fitted.rows.pieces, Whole) or query.sort != "row" or query.offset else 0
+    return diagnose(fitted, query.sort, query.offset, by_default if query.limit is None else query.limit)
 
 
 def get_anova(context: Context, reference: str, query: AnovaQuery) -> Anova:

@@ -1,16 +1,36 @@
-"""The results that are not JSON."""
+"""The results that are not pydantic models."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import jiter
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
 from app.schemas.base import Notice
+from app.settings import Limits
 from app.tables.column import Column
 from app.tables.export import Named
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A result that is already JSON."""
+
+    json: bytes
+
+    @classmethod
+    def of(cls, result: BaseModel, limits: Limits) -> Self:
+        json = result.__pydantic_serializer__.to_json(result)
+        limits.check("max_answer_bytes", len(json), "bytes in the answer", "Ask for less.")
+        return cls(json)
+
+    @property
+    def id(self) -> str:
+        """That of what was stored."""
+        return str(jiter.from_json(self.json[:200], partial_mode=True)["id"])
 
 
 @dataclass(frozen=True)
@@ -36,6 +56,7 @@ class Document:
 
     content: bytes | str
     media_type: str
+    file_name: str | None = None
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from matplotlib.text import Text
 
 from app.engine.supervision import checkpoint, declare_heavy
 from app.errors import Problem
-from app.tables.column import Column
+from app.tables.column import Column, ColumnType
 
 Format = Literal["png", "svg"]
 
@@ -122,7 +122,7 @@ def colours(count: int) -> list[Any]:
     return list(_PALETTE[:count] if count <= len(_PALETTE) else mpl.colormaps["viridis"](np.linspace(0, 0.92, count)))
 
 
-def name_axis(axis: Axis, name: str, column: Column | None = None, room: int = 50, ticks: int = 7) -> None:
+def name_axis(axis: Axis, name: str, column: Column | ColumnType | None = None, room: int = 50, ticks: int = 7) -> None:
     axis.set_label_text(label(name, room))
     # matplotlib counts days from 1970 too, and knows the years 1 to 9999.
     if column and column.kind == "date" and all(-719_000 < end < 2_932_000 for end in axis.get_view_interval()):

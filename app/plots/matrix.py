@@ -60,7 +60,7 @@ def draw_pairs(canvas: Canvas, data: MatrixData, result: CorrelationMatrix, requ
     canvas.figure.set_layout_engine("constrained", w_pad=0.05, h_pad=0.05, wspace=0, hspace=0)
     grid = canvas.figure.subplots(count, count)
     for i, j in np.ndindex(count, count):
-        axes, x, y = grid[i, j], data.values[order[j]], data.values[order[i]]
+        axes, x, y = grid[i, j], data.pieces.whole()[order[j]], data.pieces.whole()[order[i]]
         if i < j:
             r = result.estimate[i, j]
             axes.set(xticks=[], yticks=[], facecolor=_SCALE((r + 1) / 2))
@@ -76,8 +76,8 @@ def draw_pairs(canvas: Canvas, data: MatrixData, result: CorrelationMatrix, requ
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.tick_params(labelbottom=i == count - 1, labelleft=j == 0 < i, labelsize=8)
     for at, name in enumerate(names):
-        name_axis(grid[-1, at].xaxis, name, data.columns[order[at]], ticks=3)
-        name_axis(grid[at, 0].yaxis, name, data.columns[order[at]] if at else None, ticks=3)
+        name_axis(grid[-1, at].xaxis, name, data.types[order[at]], ticks=3)
+        name_axis(grid[at, 0].yaxis, name, data.types[order[at]] if at else None, ticks=3)
     _describe(canvas, result, request, starred=True)
 
 

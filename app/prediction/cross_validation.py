@@ -23,7 +23,7 @@ from app.schemas.base import Notice
 from app.schemas.scores import CrossValidation, CrossValidationRequest, FoldScores
 from app.stats.sampling import generator
 from app.stats.tails import t_critical
-from app.tables.column import Column
+from app.tables.column import Column, rows_by_level
 from app.tables.source import TableSource
 
 _FOLDS_BY_DEFAULT = 10
@@ -40,13 +40,12 @@ def cross_validate(source: TableSource, request: CrossValidationRequest) -> Cros
         selection, unlabelled = selection.take(labelled), selection.dropped(names, labelled)
     whole = fit_selection(plan, Whole(selection))
     folds, seed = _folds(plan, request, selection, whole)
-    order = np.argsort(folds.values, kind="stable")
-    members = np.split(order, np.searchsorted(folds.values[order], np.arange(1, len(folds.levels))))
-    checkpoint(cells=len(members) * (len(order) * len(whole.model.design.names) + 5000))
-    if len(members) == len(order) and _has_closed_form(whole):
+    members, count = rows_by_level(folds), len(folds.values)
+    checkpoint(cells=len(members) * (count * len(whole.model.design.names) + 5000))
+    if len(members) == count and _has_closed_form(whole):
         outcomes, doubts = _leave_one_out(whole), list[Notice]()
     else:
-        outcomes, doubts = _refit_each(plan, whole, dict(zip(folds.levels, members, strict=True)))
+        outcomes, doubts = _refit_each(plan, whole, members)
     why = "no other fold has its level, or can otherwise determine its prediction, so it is not scored."
     lost = about_rows("unknown_level", np.unique(whole.frame.rows[np.isnan(outcomes.predicted)]), why)
     scores = outcomes.scores()
@@ -56,10 +55,7 @@ def cross_validate(source: TableSource, request: CrossValidationRequest) -> Cros
     return CrossValidation(
         **vars(scores),
         seed=seed,
-        folds=[
-            FoldScores(fold=name, **vars(outcomes.take(rows).scores()))
-            for name, rows in zip(folds.levels, members, strict=True)
-        ],
+        folds=[FoldScores(fold=name, **vars(outcomes.take(rows).scores())) for name, rows in members.items()],
         source=plan.table.source,
         warnings=whole.model.warnings + unlabelled + doubts + lost + overflow(scores.rmse, scores.r_squared),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.arrays import Floats, Mask
 from app.engine.supervision import checkpoint
-from app.errors import quote
+from app.errors import Problem, quote
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
 from app.formula.selection import group_labels
@@ -21,9 +21,10 @@ from app.schemas.base import Notice
 from app.settings import Limits
 from app.stats.blocks import Block, Blocks
 from app.stats.moments import EPSILON
-from app.tables.column import Frame
+from app.tables.column import ColumnType, Frame
+from app.tables.data_cells import DataCells
 from app.tables.source import TableSource
-from app.tables.table import Rows, Table
+from app.tables.table import Table, needing_text
 
 _UNCERTAINTY = ("std_error", "conf_low", "conf_high", "pred_low", "pred_high")
 _UNDEFINED = "the model leaves the standard error undefined, or the numbers overflow. See its summary's warnings."
@@ -41,30 +42,48 @@ class Forecast:
     warnings: list[Notice]
 
 
-def read_new_rows(
+def open_new_rows(
     model: Model, source: TableSource, required: Sequence[str] = (), optional: Iterable[str] = ()
-) -> tuple[Table, Rows, Frame]:
-    """The table, its data rows, and the columns that the model needs, typed as it knows them.
+) -> tuple[Table, dict[str, ColumnType]]:
+    """The table, and the columns of it that the model needs, with the types that it knows them by.
 
-    The columns of its weights, and the `optional` ones, are read if the table has them. The `required` must be there.
+    The columns of its weights, and the `optional` ones, count if the table has them. The `required` must be there.
     """
     names = list(dict.fromkeys([*(variable.name for variable in model.variables), *required]))
     table = source.open(names)
+    if absent := [name for name in names if not table.has(name)]:
+        needed = ", ".join(map(quote, names[:100]))
+        detail = f"The table lacks {quote(*absent)}. The model needs {needed}; the table has {quote(*table.header)}."
+        raise Problem("unknown_column", detail, column=absent[0])
     weights = columns_of([model.weights], model.columns) if model.weights else []
-    names += [name for name in (*weights, *optional) if table.has(name) and name not in names]
-    labels = [name for name in names if model.columns[name].kind == "category"]
+    names += [name for name in (*weights, *optional) if table.has(name)]
+    return table, {name: model.columns[name] for name in names}
+
+
+def load_new_rows(
+    source: TableSource, table: Table, types: dict[str, ColumnType], keep: Sequence[str] = ()
+) -> DataCells:
     # A program that sends rows in JSON expects a prediction for each, and no row can spoil another's.
-    rows = table.load(names, labels=labels, keep_totals=source.upload is None and not required)
-    return table, rows, rows.read_like(model.columns)
+    is_json = source.request.data is not None
+    return table.load([*types, *keep], labels=[*needing_text(types), *keep], keep_totals=is_json)
 
 
-def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse_unknown: bool = True) -> Forecast:
+def forecast(
+    model: Model,
+    frame: Frame,
+    level: float,
+    limits: Limits,
+    *,
+    refuse_unknown: bool = True,
+    refuse_non_finite: bool = True,
+) -> Forecast:
     design, estimates, width = model.design, model.estimates, len(model.design.names)
     limits.check("max_cells", len(frame) * width, "cells in the design", "Send fewer rows at a time.")
     checkpoint(cells=len(frame) * max(width, 10))
-    variables = design.evaluate(frame, limits)
+    scope = Scope(frame, design.learnt, limits, refuses_non_finite=refuse_non_finite)
+    variables = design.evaluate(scope)
     encoded, offset = design.encode(variables), design.offset(variables)
-    groups = {text: group_labels(design.nodes[text], Scope(frame, design.learnt, limits)) for text in design.absorbed}
+    groups = {text: group_labels(design.nodes[text], scope) for text in design.absorbed}
     places = {effect.term: effect.locate(groups[effect.term]) for effect in estimates.absorbed}
     usable, warnings = usable_rows(model, frame, variables | groups, encoded | places, refuse_unknown=refuse_unknown)
     matrix = Blocks.built(
@@ -91,7 +110,7 @@ def forecast(model: Model, frame: Frame, level: float, limits: Limits, *, refuse
         message = "The uncertainty of absorbed effects is not estimated, so these predictions have no intervals."
         warnings.append(Notice(code="undefined_statistic", message=message))
     elif model.spec.is_linear:
-        noise = model.measures.sigma / np.sqrt(_new_weights(model, frame, usable, warnings, limits))
+        noise = model.measures.sigma / np.sqrt(_new_weights(model, scope, usable, warnings))
         wide_margin = critical * np.hypot(std_error, noise)
         numbers = _linear_intervals(model, frame, eta, std_error, (margin, wide_margin), warnings)
     else:
@@ -137,12 +156,13 @@ def _generalised_intervals(
     return numbers | dict.fromkeys(("pred_low", "pred_high"), np.full(len(eta), nan))
 
 
-def _new_weights(model: Model, frame: Frame, usable: Mask, warnings: list[Notice], limits: Limits) -> Floats | float:
+def _new_weights(model: Model, scope: Scope, usable: Mask, warnings: list[Notice]) -> Floats | float:
     if model.weights is None:
         return 1.0
+    frame = scope.frame
     names, weights = columns_of([model.weights], model.columns), np.full(len(frame), nan)
     if set(names) <= frame.columns.keys():
-        weights = weights_of(model.weights, Scope(frame, model.design.learnt, limits))
+        weights = weights_of(model.weights, scope)
     message = f"a weighted model's prediction interval needs a positive weight, from the column {quote(*names)}."
     warnings += about_rows("weights_needed", frame.rows[usable & ~(weights > 0)], message, next(iter(names), None))
     return np.where(weights > 0, weights, nan)

@@ -11,18 +11,26 @@ from app.formula.operators import logical, number
 from app.models.model import Model
 from app.models.units import own_units
 from app.notices import about_rows
-from app.prediction.forecast import Forecast, forecast, read_new_rows
+from app.prediction.forecast import Forecast, forecast, load_new_rows, open_new_rows
 from app.schemas.base import Notice
 from app.schemas.predict import BackTransformed, Prediction, Predictions, PredictRequest
+from app.schemas.table import SentCell
 from app.settings import Limits
 from app.tables.column import Frame
+from app.tables.data_cells import DataCells
 from app.tables.export import Named
 from app.tables.source import TableSource
+from app.tables.table import Table
 
 
 def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> Predictions:
-    table, _, frame = read_new_rows(model, source)
+    table, cells, frame = _read(model, source, request)
     table.limits.check_json_rows(len(frame))
+    kept: Iterable[dict[str, SentCell] | None] = repeat(None)
+    if keep := request.keep:
+        size = len(frame) * sum(len(name) + 10 for name in keep)
+        table.limits.check("max_answer_bytes", size, "bytes in the answer", "Keep fewer columns, or ask for CSV.")
+        kept = (dict(zip(keep, row, strict=True)) for row in zip(*map(cells.as_sent, keep), strict=True))
     found, restored = _forecast(model, frame, request, source.limits)
     back: Iterable[BackTransformed | None] = repeat(None)
     if restored:
@@ -41,9 +49,10 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
             "link_fit": eta,
             "extrapolation": None if isnan(fit) else outside,
             "back_transformed": None if isnan(fit) else own,
+            "values": values,
         }
-        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, own in zip(
-            frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, strict=False
+        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, own, values in zip(
+            frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, kept, strict=False
         )
     ]
     return Predictions(
@@ -58,7 +67,7 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
 
 def predict_columns(model: Model, source: TableSource, request: PredictRequest) -> tuple[list[Named], list[Notice]]:
     """The input's columns with the predictions beside them."""
-    table, rows, frame = read_new_rows(model, source)
+    table, cells, frame = _read(model, source, request)
     found, restored = _forecast(model, frame, request, source.limits)
     added = {name: number(values) for name, values in found.numbers.items()}
     added |= {} if model.spec.is_linear else {"link_fit": number(found.eta)}
@@ -66,10 +75,16 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
     added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
     given = [
         (f"{name}_input" if name in added else name, text)
-        for name, text in table.as_sent(rows.positions)
+        for name, text in table.as_sent(cells.positions, request.keep)
         if name or text.null_count < len(text)
     ]
     return [[*given, *added.items()]], table.warnings + found.warnings
+
+
+def _read(model: Model, source: TableSource, request: PredictRequest) -> tuple[Table, DataCells, Frame]:
+    table, types = open_new_rows(model, source)
+    cells = load_new_rows(source, table, types, request.keep or ())
+    return table, cells, cells.read_like(types, allow_infinite=request.on_non_finite == "null")
 
 
 def _forecast(
@@ -77,7 +92,11 @@ def _forecast(
 ) -> tuple[Forecast, dict[str, Floats]]:
     """With a log or root response, also the fit, its interval and the mean in the column's own units."""
     level = request.conf_level or model.spec.conf_level
-    found = forecast(model, frame, level, limits, refuse_unknown=request.on_unknown_level == "error")
+    refusals = {
+        "refuse_unknown": request.on_unknown_level == "error",
+        "refuse_non_finite": request.on_non_finite == "error",
+    }
+    found = forecast(model, frame, level, limits, **refusals)
     if not (units := own_units(model.design)).function:
         return found, {}
     restored = {name: units.restore(found.numbers[name]) for name in ("fit", "pred_low", "pred_high")}

@@ -15,7 +15,7 @@ from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.units import own_units
 from app.notices import about_rows
-from app.prediction.forecast import Forecast, forecast, read_new_rows
+from app.prediction.forecast import Forecast, forecast, load_new_rows, open_new_rows
 from app.schemas.base import Notice
 from app.schemas.simulate import ResponsesRequest, Simulation
 from app.schemas.table import Source
@@ -56,8 +56,8 @@ def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
 def simulate_rows(model: Model, source: TableSource, request: ResponsesRequest) -> Draw:
     response = model.design.nodes[model.design.response]
     counts = columns_of([response], model.columns) if response.is_call("cbind") else []
-    table, _, frame = read_new_rows(model, source, optional=counts)
-    draw = _simulate(model, frame, request, table.limits)
+    table, types = open_new_rows(model, source, optional=counts)
+    draw = _simulate(model, load_new_rows(source, table, types).read_like(types), request, table.limits)
     return Draw(draw.columns, draw.seed, table.warnings + draw.warnings, table.source)
 
 

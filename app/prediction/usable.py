@@ -19,8 +19,11 @@ def usable_rows(
     missing, unknown, warnings = np.zeros(len(frame), dtype=bool), np.zeros(len(frame), dtype=bool), []
     known = {effect.term: effect.levels for effect in model.estimates.absorbed}
     for text, column in variables.items():
-        gaps = np.isnan(column.values if column.values.ndim == 1 else column.values[:, 0])
-        missing |= gaps
+        gaps = np.isnan(column.values) if column.values.ndim == 1 else np.isnan(column.values).any(axis=1)
+        if gaps.any():
+            broken = gaps & frame.complete(columns_of([model.design.nodes[text]], frame.columns))
+            warnings += about_rows("non_finite_value", frame.rows[broken], f"{text} has no finite value.")
+            missing, unknown = missing | (gaps & ~broken), unknown | broken
         levels = known.get(text) or (model.design.factors[text].levels if text in encoded else None)
         if levels and (unseen := np.isnan(encoded[text]) & ~gaps).any():
             labels = column.take(unseen).as_category(text).without_unused_levels().levels

@@ -11,6 +11,7 @@ Number = Annotated[float, WithJsonSchema({"anyOf": [{"type": "number"}, {"type":
 Level = Annotated[float, Field(gt=0, lt=1)]
 # Seeds must survive a trip through JavaScript's numbers.
 Seed = Annotated[int, Field(ge=0, le=2**53 - 1)]
+TimeToLive = Annotated[int, Field(ge=1, le=10**10)]
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 
 

@@ -21,6 +21,8 @@ class Alias(Shape):
     """The stable name."""
     model_id: str
     """The model that it stands for."""
+    previous_model_id: str | None
+    """The one that it stood for until it was last moved, to go back to. That one may since have been deleted."""
 
 
 class AliasResult(Result, Alias):

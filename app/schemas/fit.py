@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from app.schemas.base import Label, Level, Number, Shape
+from app.schemas.base import Label, Level, Number, Shape, TimeToLive
 from app.schemas.problem import ProblemDetails
 from app.schemas.table import Kind, TableRequest, TableResult
 
@@ -58,7 +58,9 @@ class FitRequest(TableRequest):
     variable if it has just one, and otherwise the rows' own order."""
     store: bool = True
     """False answers with the summary and keeps nothing."""
-    ttl_seconds: Annotated[int, Field(ge=1, le=10**10)] | None = None
+    keep_rows: bool = True
+    """False stores the model without its rows. It can then predict, but has no diagnostics or pictures of them."""
+    ttl_seconds: TimeToLive | None = None
     """Delete the model after so long. By default never."""
 
 
@@ -239,6 +241,12 @@ class Summary(TableResult, ModelHeader):
     """The spread of the residuals, each times the root of its weight; for a generalised model, the deviance's."""
     variables: list[Variable]
     """What a prediction needs."""
+    aliases: list[str]
+    """Those that stand for the model."""
+    dataset_id: str | None
+    """The data set that holds its rows."""
+    keep_rows: bool
+    """Whether its rows can be had."""
 
 
 class GroupFit(Shape):

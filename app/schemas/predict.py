@@ -1,12 +1,12 @@
 """The request and result of a prediction."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import with_config
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from app.schemas.base import Level, Number
-from app.schemas.table import TableRequest, TableResult
+from app.schemas.table import SentCell, TableRequest, TableResult
 
 
 class PredictRequest(TableRequest):
@@ -16,6 +16,10 @@ class PredictRequest(TableRequest):
     """The level of the intervals. By default the model's."""
     on_unknown_level: Literal["error", "null"] = "error"
     """Whether a category that the model has not seen refuses the request or makes its row null."""
+    on_non_finite: Literal["error", "null"] = "error"
+    """The same for a row in which a term has no finite value, such as the log of zero."""
+    keep: Annotated[list[str], Field(max_length=1000)] | None = None
+    """Columns to give back with each prediction, such as a key. A CSV answer has all of them by default."""
 
 
 # These two are dicts: making 100,000 models would take five times as long as all the rest.
@@ -53,6 +57,8 @@ class Prediction(TypedDict):
     """Whether the row lies outside the data fitted."""
     back_transformed: BackTransformed | None
     """For a log or square-root response, the prediction in the column's own units."""
+    values: dict[str, SentCell] | None
+    """The row's cells in the columns of `keep`."""
 
 
 class Predictions(TableResult):

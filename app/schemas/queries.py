@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from app.schemas.base import Label, Level, Options
+from app.schemas.base import Label, Level, Options, TimeToLive
 from app.schemas.diagnostics import RowOrder
 
 TableFormat = Annotated[
@@ -37,13 +37,43 @@ class AnovaQuery(Options):
     """1: each term after those before it. 2: after all that do not contain it. 3: after all others."""
 
 
-class ListQuery(Options):
-    name: Label | None = None
-    """Only models with this name."""
+class PageQuery(Options):
     limit: Annotated[int, Field(ge=1, le=1000)] = 100
-    """How many models to give."""
+    """How many to give."""
     cursor: str | None = None
     """The `next_cursor` of the page before."""
+
+
+class ListQuery(PageQuery):
+    name: Label | None = None
+    """Only those with this name."""
+
+
+class DatasetQuery(Options):
+    by: str | None = None
+    """A column, for each of whose values to describe the others too."""
+
+
+class RowsQuery(Options):
+    format: TableFormat = "json"
+    offset: Annotated[int, Field(ge=0, le=10**15)] = 0
+    """How many rows to skip."""
+    limit: Annotated[int, Field(ge=0, le=10**15)] | None = None
+    """How many rows to give: by default 100 in JSON, and all in CSV."""
+
+
+class ExportQuery(Options):
+    format: Literal["json", "sql"] = "json"
+    """`json` is for POST /fit/import. `sql` is one expression that gives `fit` in a database."""
+    dialect: Literal["sqlite", "postgresql", "duckdb"] | None = None
+    """With `sql`: the database."""
+
+
+class ImportQuery(Options):
+    name: Label | None = None
+    """A label for the model. By default the one that it had."""
+    ttl_seconds: TimeToLive | None = None
+    """Delete the model after so long. By default never."""
 
 
 class PictureFormat(Options):

@@ -14,6 +14,8 @@ Format = Literal["delimited", "json", "json_lines", "xlsx", "xls", "ods", "parqu
 Declaration = Literal["number", "date", "logical", "category", "text"] | list[str | float | bool]
 Cell = float | str | bool | None
 
+# The same as it was sent, so that a whole number stays whole.
+SentCell = int | float | str | bool | None
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _COLUMNS = {"type": "object", "additionalProperties": {"type": "array", "items": _CELL}}
 _RECORDS = {"type": "array", "items": {"type": "object", "additionalProperties": _CELL}}
@@ -42,6 +44,10 @@ class TableRequest(Options):
     """Data rows to leave out, counted from 1: `9`, `9-12`, or `9-` for all from there on."""
     totals: Literal["skip", "keep"] | None = None
     """Whether rows that sum up the others are left out, as they are by default, or kept as data."""
+
+
+# The fields that say how to read a table.
+READING_OPTIONS = tuple(name for name in TableRequest.model_fields if name not in ("data", "dataset_id"))
 
 
 class FileOptions(Options):

@@ -72,8 +72,9 @@ class Blocks(Stream[Block]):
         return cls(pieces.partitions, read, pieces.run, pieces.fits_in_memory, height=height, width=width)
 
     @classmethod
-    def of_columns(cls, columns: list[Floats]) -> Self:
-        return cls.built(len(columns[0]), len(columns), column_builder(columns))
+    def of_columns(cls, pieces: Stream[list[Floats]], height: int) -> Self:
+        """`height` is that of all the pieces."""
+        return cls.of_pieces(pieces.mapped(lambda own: (len(own[0]), _side_by_side(own))), height, len(pieces.first()))
 
     def changed(self, change: Callable[[Block], Block]) -> "Blocks":
         """The same rows, with `change` made to each block as it is built."""
@@ -95,7 +96,7 @@ class Blocks(Stream[Block]):
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
-def column_builder(columns: list[Floats]) -> Builder:
+def _side_by_side(columns: list[Floats]) -> Builder:
     return lambda rows, count: Block(rows, np.array([column[rows] for column in columns]).T, np.zeros(count))
 
 

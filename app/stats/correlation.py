@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from app.arrays import Floats, Mask
+from app.engine.stream import Stream, Whole
 from app.schemas.correlation import Method
 from app.stats.blocks import Blocks
 from app.stats.moments import DATA_ROUNDING, centred, norm
@@ -32,7 +33,11 @@ def associate(
     if method == "spearman":
         x, y = ranks(x), ranks(y)
         controls = None if controls is None else np.column_stack([ranks(column) for column in controls.T])
-    return pearson(x, y) if controls is None else partial(x, y, controls, float32 if method == "pearson" else None)
+    return (
+        pearson(x, y)
+        if controls is None
+        else partial(Whole([x, y, *controls.T]), len(x), float32 if method == "pearson" else None)
+    )
 
 
 def pearson(x: Floats, y: Floats) -> Association:
@@ -46,12 +51,15 @@ def pearson(x: Floats, y: Floats) -> Association:
     return _finished(r, norm(dy - r * dx), rounding + len(x) * 1e-18, size_x * size_y, 0)
 
 
-def partial(x: Floats, y: Floats, controls: Floats, float32: Mask | None = None) -> Association:
-    """The correlation of what the controls leave of x and of y. `float32` marks the controls that were sent so."""
-    at_x, at_y = controls.shape[1] + 1, controls.shape[1] + 2
+def partial(pieces: Stream[list[Floats]], rows: int, float32: Mask | None = None) -> Association:
+    """The correlation of what any controls leave of x and of y. Each piece has x, y and then the controls.
+
+    `float32` marks the controls that were sent so.
+    """
+    blocks = Blocks.of_columns(pieces.mapped(lambda own: [np.ones(len(own[0])), *own[2:], *own[:2]]), rows)
+    at_x, at_y = blocks.width - 2, blocks.width - 1
     plain, single = np.arange(at_y + 1) <= at_x, np.zeros(at_y + 1, dtype=bool)
     single[1:at_x] = False if float32 is None else float32
-    blocks = Blocks.of_columns([np.ones(len(x)), *controls.T, x, y])
     basis = factorise(blocks, intercept=True, provenance=Provenance(plain, single)).basis
     held, coordinates = int((basis.kept < at_x).sum()), basis.coordinates
     if at_x not in basis.kept:

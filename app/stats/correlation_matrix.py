@@ -1,6 +1,7 @@
-"""The correlations of every pair of columns. Data are a list of columns, with NaN for missing."""
+"""The correlations of every pair of columns. In the blocks, x has the columns, with NaN for missing."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,8 +10,8 @@ import scipy
 from app.arrays import Floats, Ints, Mask
 from app.engine.supervision import checkpoint
 from app.stats.blocks import Block, Blocks
-from app.stats.correlation import Association, pearson, ranks
-from app.stats.moments import centred, norms
+from app.stats.correlation import Association, ranks
+from app.stats.moments import Moments, norms
 from app.stats.qr import Provenance, factorise
 
 
@@ -34,16 +35,15 @@ class Associations:
         self.r[both], self.unexplained[both], self.products[both] = pair.r, pair.unexplained, pair.products
 
 
-def shared_rows(data: list[Floats]) -> Floats:
+def shared_rows(blocks: Blocks) -> Floats:
     """For each pair, the count of rows in which both have a value."""
 
-    def count(block: Block) -> tuple[Floats]:
+    def count(block: Block) -> Floats:
         present = (~np.isnan(block.x)).astype(np.float32)  # Exact for a block's counts, and twice as quick.
-        return (
-            np.full((len(data),) * 2, float(len(present))) if present.all() else (present.T @ present).astype(float),
-        )
+        return np.full(shape, float(len(present))) if present.all() else (present.T @ present).astype(float)
 
-    return np.asarray(Blocks.of_columns(data).sum(count)[0])
+    shape = blocks.width, blocks.width
+    return blocks.total(count)
 
 
 def complete_pair(data: list[Floats], i: int, j: int) -> tuple[Floats, Floats]:
@@ -51,23 +51,32 @@ def complete_pair(data: list[Floats], i: int, j: int) -> tuple[Floats, Floats]:
     return data[i][both], data[j][both]
 
 
-def pearson_matrix(data: list[Floats], n: Floats) -> Associations:
-    """A few matrix products; a pair whose variance cancelled in them is done again on its own."""
-    means, sizes = np.array([centred(column[~np.isnan(column)])[1:] for column in data]).T
-    products, sums, squares = _sums_over_shared_rows(data, means, np.where(sizes > 0, sizes, np.inf))
+def pearson_matrix(
+    blocks: Blocks, columns: list[Moments], n: Floats, alone: Callable[[int, int], Association]
+) -> Associations:
+    """A few matrix products; a pair whose variance cancelled in them is done again `alone`."""
+    means, sizes = np.array([(column.mean, column.spread) for column in columns]).T
+    products, sums, squares = _sums_over_shared_rows(blocks, means, np.where(sizes > 0, sizes, np.inf))
     products, variation = products - sums * sums.T / n, squares - sums**2 / n
     scale = np.sqrt(variation * variation.T)
     result = Associations.of(products / scale, scale * np.outer(sizes, sizes))
     varies = np.outer(sizes > 0, sizes > 0)
     result.products[~varies] = 0
     doubtful = ~(variation > 1e-4 * squares) | (squares < 1e-20) | ~(np.abs(result.r) < 1 - 1e-7)
-    for i, j in np.argwhere(np.triu((doubtful | doubtful.T) & varies & (n > 1), 1)):
-        checkpoint()
-        result.set(i, j, pearson(*complete_pair(data, i, j)))
+    doubtful = np.triu((doubtful | doubtful.T) & varies & (n > 1), 1)
+    same_rows = ~differ_in_gaps(n)
+    for i in np.flatnonzero(doubtful.any(axis=1)).tolist():
+        for j in (others := np.flatnonzero(doubtful[i])).tolist():
+            checkpoint()
+            result.set(i, j, alone(i, j))
+        # Exact copies of one column, in any units, are copies of each other.
+        copies = others[(result.unexplained[i, others] == 0) & same_rows[i, others]]
+        among, signs = np.ix_(copies, copies), np.outer(result.r[i, copies], result.r[i, copies])
+        result.r[among], result.unexplained[among], doubtful[among] = signs, 0, False
     return result
 
 
-def _sums_over_shared_rows(data: list[Floats], means: Floats, sizes: Floats) -> tuple[Floats, ...]:
+def _sums_over_shared_rows(blocks: Blocks, means: Floats, sizes: Floats) -> tuple[Floats, ...]:
     """Entry (i, j) sums, over the rows that scaled columns i and j share: i times j; i; and i squared."""
 
     def products(block: Block) -> tuple[Floats, ...]:
@@ -76,7 +85,7 @@ def _sums_over_shared_rows(data: list[Floats], means: Floats, sizes: Floats) -> 
         present = (~gaps).astype(float) if gaps.any() else np.ones((len(units), 1))
         return units.T @ units, units.T @ present, np.square(units).T @ present
 
-    return tuple(np.broadcast_arrays(*Blocks.of_columns(data).sum(products)))
+    return tuple(np.broadcast_arrays(*blocks.sum(products)))
 
 
 def rank_columns(data: list[Floats]) -> list[Floats]:
@@ -92,11 +101,12 @@ def differ_in_gaps(n: Floats) -> Mask:
     return np.asarray((n < np.diag(n)) | (n < np.diag(n)[:, None]))
 
 
-def partial_matrix(data: list[Floats], float32: Mask) -> Associations:
+def partial_matrix(blocks: Blocks, float32: Mask) -> Associations:
     """Each pair given all the other columns, from the inverse of their factorisation. No value is missing."""
-    count, rows = len(data), len(data[0])
+    count = blocks.width
+    blocks = blocks.changed(lambda block: replace(block, x=np.column_stack([np.ones(len(block.x)), block.x])))
     provenance = Provenance(np.ones(count + 1, dtype=bool), np.append(False, float32))
-    basis = factorise(Blocks.of_columns([np.ones(rows), *data]), intercept=True, provenance=provenance).basis
+    basis = factorise(replace(blocks, width=count + 1), intercept=True, provenance=provenance).basis
     precision_root = np.full((count, max(basis.rank - 1, 1)), np.nan)
     precision_root[basis.kept[1:] - 1] = basis.whitening[1:, 1:] if basis.rank > 1 else np.nan
     inverse_sizes = norms(precision_root, axis=1)

@@ -15,6 +15,7 @@ EPSILON = float(np.finfo(float).eps)
 # and, relative to its centred norm, the most that our own arithmetic adds.
 DATA_ROUNDING = 3e-15
 ARITHMETIC_ROUNDING = 1e-13
+QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 
 
 def norm(x: Floats) -> float:

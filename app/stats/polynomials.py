@@ -34,6 +34,10 @@ class Orthonormal:
             shifts.append(shift)
             recurrence = recurrence.mapped(partial(_advance, shift=shift, size=size))
 
+    def roots(self, degree: int) -> Floats:
+        """In u: the eigenvalues of the recurrence's matrix (Golub and Welsch 1969)."""
+        return np.asarray(np.linalg.eigvalsh(np.diag(self.shifts[:degree]) + np.diag(self.norms[1:degree], -1)))
+
     def at(self, x: Any) -> list[Any]:
         """Degrees 1 and up, at an array of values or at a numpy polynomial."""
         u, before, current, found = x - self.center, 0.0, 1 / self.norms[0], []

@@ -1,7 +1,7 @@
 """Householder QR of the centred [X | y], in column order, by partitions."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy.linalg.lapack import dtpqrt, dtrtri
@@ -54,20 +54,7 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     """With `intercept`, the first column is all ones. Raises OverflowError if the design is not finite."""
     width = blocks.width + 1
     center = _center(blocks.first()) if intercept else np.zeros(width)
-    panel = min(width, 8 if width < 100 else 32)
-
-    def take_in(triangle: Floats, block: Block) -> Floats:
-        both = np.empty((len(block.y), width), order="F")
-        np.subtract(block.x, center[:-1], out=both[:, :-1])
-        np.subtract(block.y, center[-1], out=both[:, -1])
-        if block.weights is not None:
-            both *= np.sqrt(block.weights)[:, None]
-        return np.asarray(dtpqrt(0, panel, triangle, both, overwrite_a=1, overwrite_b=1)[0])
-
-    def merge(triangle: Floats, other: Floats) -> Floats:
-        return np.asarray(dtpqrt(width, panel, triangle, other, overwrite_a=1, overwrite_b=1)[0])
-
-    triangle = reduce(merge, blocks.fold(lambda: np.zeros((width, width), order="F"), take_in))
+    triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width), order="F"), partial(_take_in, center)))
     uncentred = triangle.copy()
     uncentred[0] += triangle[0, 0] * center
     sizes = norms(uncentred, axis=0)
@@ -79,6 +66,22 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     is_known = intercept or provenance.centred
     about_mean = norms(triangle[int(intercept) :, :-1], axis=0) if is_known else spreads_about_means(blocks)
     return _drop_aliased(triangle, center, sizes, spreads, (provenance, about_mean))
+
+
+def _take_in(center: Floats, triangle: Floats, block: Block) -> Floats:
+    both = np.empty((len(block.y), len(center)), order="F")
+    np.subtract(block.x, center[:-1], out=both[:, :-1])
+    np.subtract(block.y, center[-1], out=both[:, -1])
+    if block.weights is not None:
+        both *= np.sqrt(block.weights)[:, None]
+    return _merge(triangle, both, triangular_rows=0)
+
+
+def _merge(triangle: Floats, rows: Floats, triangular_rows: int | None = None) -> Floats:
+    """The triangle of both. By default the rows are a triangle too."""
+    width = len(triangle)
+    panel, known = min(width, 8 if width < 100 else 32), width if triangular_rows is None else triangular_rows
+    return np.asarray(dtpqrt(known, panel, triangle, rows, overwrite_a=1, overwrite_b=1)[0])
 
 
 def spreads_about_means(blocks: Blocks) -> Floats:

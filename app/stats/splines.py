@@ -1,6 +1,7 @@
 """B-splines (de Boor 1978), and natural cubic splines made from them."""
 
 from dataclasses import dataclass
+from math import factorial, inf
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,23 @@ class Spline:
 
     def slopes(self, x: Floats) -> Floats:
         return np.asarray(self._pieces(np.clip(x, self.boundary[0], self.boundary[1]) if self.natural else x, nu=1))
+
+    def polynomials(self) -> list[tuple[float, float, Floats]]:
+        """For each stretch of x: its end, a point in it, and (powers, width) coefficients in x less that point."""
+        low, high = self.boundary
+        starts = sorted({low, *self.knots})
+        found = [
+            (
+                end,
+                start,
+                np.array([self._pieces(start, nu=power) / factorial(power) for power in range(self.degree + 1)]),
+            )
+            for start, end in zip(starts, [*starts[1:], high if self.natural else inf], strict=True)
+        ]
+        if not self.natural:
+            return found
+        below, above = (np.array([self._pieces(end), self._pieces(end, nu=1)]) for end in self.boundary)
+        return [(low, low, below), *found, (inf, high, above)]
 
     @lazy
     def _pieces(self) -> Any:

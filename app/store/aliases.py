@@ -1,13 +1,14 @@
 """Stable names for models."""
 
 import re
+from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Connection, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from app.errors import invalid_field
-from app.schemas.catalog import Alias, AliasList, AliasResult
-from app.store import lookup
+from app.errors import Problem, invalid_field, quote
+from app.schemas.catalog import Alias
+from app.store import lookup, owned
 from app.store.database import Database
 from app.store.schema import aliases
 
@@ -16,30 +17,36 @@ class Aliases:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, owner: str, alias: str, reference: str) -> AliasResult:
-        if lookup.is_id(alias) or not re.fullmatch(lookup.ALIAS_PATTERN, alias):
+    def put(self, owner: str, alias: str, reference: str, expected: Collection[str] | None) -> Alias:
+        """If the alias must now stand for one of the `expected` ids, or with `*` for any, it moves only then."""
+        if owned.is_id("m", alias) or not re.fullmatch(lookup.ALIAS_PATTERN, alias):
             why = "use up to 64 letters, digits, dots, hyphens and underscores, a letter or digit first, unlike an id."
             raise invalid_field("alias", why)
         insert = (sqlite.insert if self._database.is_sqlite else postgresql.insert)(aliases)
         with self._database.writing() as connection:
             model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
-            upsert = insert.on_conflict_do_update(index_elements=["owner", "alias"], set_={"model_id": model_id})
+            current = connection.scalar(select(aliases.c.model_id).where(_named(owner, alias)).with_for_update())
+            if expected is not None and (current is None or not {current, "*"}.intersection(expected)):
+                detail = f"The alias now stands for {quote(current) if current else 'no model'}, and was not moved."
+                raise Problem("precondition_failed", f"{detail} Read it again, and send its ETag as If-Match.")
+            moved = {"model_id": model_id, "previous_model_id": aliases.c.model_id}
+            upsert = insert.on_conflict_do_update(
+                index_elements=["owner", "alias"], set_=moved, where=aliases.c.model_id != model_id
+            )
             connection.execute(upsert, {"owner": owner, "alias": alias, "model_id": model_id})
-        return AliasResult(alias=alias, model_id=model_id)
+            return _found(connection, _named(owner, alias))[0]
 
-    def get(self, owner: str, alias: str) -> AliasResult:
+    def get(self, owner: str, alias: str) -> Alias:
         with self._database.reading() as connection:
-            model_id = connection.scalar(select(aliases.c.model_id).where(_named(owner, alias)))
-        if model_id is None:
+            found = _found(connection, _named(owner, alias))
+        if not found:
             raise lookup.not_found(alias)
-        return AliasResult(alias=alias, model_id=model_id)
+        return found[0]
 
-    def all(self, owner: str) -> AliasList:
+    def all(self, owner: str, model_id: str | None = None) -> list[Alias]:
+        """By default those of every model."""
         with self._database.reading() as connection:
-            rows = connection.execute(select(aliases.c.alias, aliases.c.model_id).where(aliases.c.owner == owner)).all()
-        return AliasList(
-            aliases=[Alias(alias=alias, model_id=model_id) for alias, model_id in sorted(map(tuple, rows))]
-        )
+            return _found(connection, aliases.c.owner == owner, *([aliases.c.model_id == model_id] if model_id else []))
 
     def delete(self, owner: str, alias: str) -> None:
         with self._database.writing() as connection:
@@ -51,3 +58,8 @@ def _named(owner: str, alias: str) -> ColumnElement[bool]:
     if not re.fullmatch(lookup.ALIAS_PATTERN, alias):
         raise lookup.not_found(alias)
     return (aliases.c.owner == owner) & (aliases.c.alias == alias)
+
+
+def _found(connection: Connection, *which: ColumnElement[bool]) -> list[Alias]:
+    rows = connection.execute(select(aliases.c.alias, aliases.c.model_id, aliases.c.previous_model_id).where(*which))
+    return sorted((Alias(**row._mapping) for row in rows), key=lambda found: found.alias)

@@ -54,7 +54,9 @@ def unavailable(cause: str) -> Problem:
 
 
 def store_full() -> Problem:
-    return Problem("store_full", "The store is full, and nothing was changed. Delete models or add space.")
+    return Problem(
+        "store_full", "The store is full, and nothing was changed. Delete models or data sets, or add space."
+    )
 
 
 def _code(error: Exception) -> str:

@@ -1,14 +1,13 @@
 """Finding an owner's live model by id or alias."""
 
 import re
-import time
 
 from sqlalchemy import Connection, Select, bindparam, exists, or_, select
 from sqlalchemy.dialects import sqlite
 
 from app.errors import Problem, quote
-from app.models.model import ID_PATTERN
 from app.store.no_wait import NoWaitReader
+from app.store.owned import is_id, now
 from app.store.schema import aliases, models
 
 ALIAS_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
@@ -30,19 +29,11 @@ _BY_ID_SQL, _BY_ALIAS_SQL = (
 )
 
 
-def now() -> int:
-    return time.time_ns() // 1000
-
-
-def is_id(reference: str) -> bool:
-    return re.fullmatch(ID_PATTERN, reference) is not None
-
-
 def resolve(connection: Connection, owner: str, reference: str, *, lock: bool = False) -> tuple[str, bool]:
     """The model's id, and whether it has an alias. `lock` holds off others' changes until the commit."""
     if not re.fullmatch(ALIAS_PATTERN, reference):
         raise not_found(reference)
-    query: Select[str, bool] = _BY_ID if is_id(reference) else _BY_ALIAS
+    query: Select[str, bool] = _BY_ID if is_id("m", reference) else _BY_ALIAS
     query = query.with_for_update(of=models) if lock else query
     if (row := connection.execute(query, {"owner": owner, "reference": reference, "now": now()}).first()) is None:
         raise not_found(reference)
@@ -52,7 +43,7 @@ def resolve(connection: Connection, owner: str, reference: str, *, lock: bool = 
 def resolve_without_waiting(reader: NoWaitReader, owner: str, reference: str) -> str | None:
     """The model's id; None if there is none, or if finding out would mean a wait."""
     parameters = {"owner": owner, "reference": reference, "now": now()}
-    return reader.first(_BY_ID_SQL if is_id(reference) else _BY_ALIAS_SQL, parameters)
+    return reader.first(_BY_ID_SQL if is_id("m", reference) else _BY_ALIAS_SQL, parameters)
 
 
 def not_found(reference: str) -> Problem:

@@ -34,4 +34,10 @@ def _from_1(connection: Connection) -> None:
     connection.exec_driver_sql("ALTER TABLE fitline_models ADD COLUMN record_format INTEGER NOT NULL DEFAULT 1")
 
 
-_STEPS: dict[int, Callable[[Connection], None]] = {1: _from_1}
+def _from_2(connection: Connection) -> None:
+    connection.exec_driver_sql("ALTER TABLE fitline_models ADD COLUMN job_id VARCHAR")
+    connection.exec_driver_sql("ALTER TABLE fitline_aliases ADD COLUMN previous_model_id VARCHAR")
+    schema.metadata.create_all(connection)
+
+
+_STEPS: dict[int, Callable[[Connection], None]] = {1: _from_1, 2: _from_2}

@@ -1,45 +1,35 @@
 """Saving, loading, listing and deleting models. Each belongs to an owner, and no one else can see it."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
 from threading import Lock
 from typing import Any
 
 from cachetools import LRUCache
-from sqlalchemy import ColumnElement, Connection, select, tuple_
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import Connection, select
 
 from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
-from app.errors import Problem, invalid_field, quote
+from app.errors import Problem, quote
 from app.models import record
 from app.models.fit import lacks_smearing, with_smearing
 from app.models.fitted import Fitted
-from app.models.model import ID_PATTERN, Model
+from app.models.model import Model
 from app.models.summary import header_of
 from app.schemas.catalog import ModelList
 from app.schemas.fit import ModelHeader
+from app.schemas.queries import ListQuery
 from app.settings import MIB, Limits
-from app.store import lookup, samples
+from app.store import datasets, lookup, owned, samples
+from app.store.answers import Receipt, write_once
 from app.store.database import Database
-from app.store.schema import aliases, answers, chunks, models
+from app.store.leases import Lease
+from app.store.schema import aliases, chunks, jobs, models, uses
 from app.tables.column import Frame
 
 _SMALL_RECORD = 100_000
 _CACHED_BYTES = 64 * MIB
 _INSERT_MODEL, _INSERT_CHUNK = models.insert(), chunks.insert()
-_EPOCH = datetime.fromtimestamp(0, UTC)
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """A request with an Idempotency-Key."""
-
-    key: str
-    fingerprint: str
 
 
 class Models:
@@ -48,40 +38,28 @@ class Models:
         # Models never change, so only their existence needs asking about. Each is kept with the size of its record.
         self._cache: LRUCache[str, tuple[Model, int]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
 
-    def save(self, owner: str, fits: Sequence[Fitted], attempt: Attempt | None, answer: bytes) -> bytes:
-        """All of the models or none. Returns the answer to give: an earlier one, if a retry has overtaken this."""
-        checkpoint(cells := sum(samples.count_cells(fitted.model) for fitted in fits))
-        rows = [_row(owner, fitted.model, attempt) for fitted in fits]  # Before the lock, which others wait for.
-        try:
-            with self._database.writing(adds_bytes=8 * cells + sum(len(row["record"]) for row in rows)) as connection:
-                if attempt:
-                    row = {
-                        "owner": owner,
-                        "request_key": attempt.key,
-                        "fingerprint": attempt.fingerprint,
-                        "body": answer,
-                    }
-                    connection.execute(answers.insert(), row)
-                connection.execute(_INSERT_MODEL, rows)
-                for fitted in fits:
-                    for first_row, data in samples.encode_sample(fitted.frame):
-                        chunk = {"model_id": fitted.model.identity.id, "first_row": first_row, "data": data}
-                        connection.execute(_INSERT_CHUNK, chunk)
-        except IntegrityError:
-            if attempt and (earlier := self.earlier_answer(owner, attempt)):
-                return earlier
-            raise Problem("busy", "Another request with this Idempotency-Key was under way. Try again.") from None
-        return answer
+    def save(self, receipt: Receipt, fits: Sequence[Fitted], lease: Lease | None = None) -> bytes:
+        """All of the models or none, and with them the end of the job that has the `lease`. Returns the answer."""
+        copied = [fitted for fitted in fits if fitted.model.origin.rows_kept and not fitted.model.origin.recipe]
+        checkpoint(cells := sum(samples.count_cells(fitted.model) for fitted in copied))
+        # Before the lock, which others wait for.
+        rows = [_row(fitted.model, receipt, lease) for fitted in fits]
+        recipes = {fitted.model.identity.id: recipe for fitted in fits if (recipe := fitted.model.origin.recipe)}
 
-    def earlier_answer(self, owner: str, attempt: Attempt) -> bytes | None:
-        query = select(answers).where(answers.c.owner == owner, answers.c.request_key == attempt.key)
-        self.delete_expired()  # Or a retry could be told of a model that is gone.
-        with self._database.reading() as connection:
-            row = connection.execute(query).first()
-        if row and row.fingerprint != attempt.fingerprint:
-            detail = f"The Idempotency-Key {quote(attempt.key)} was used for a different request. Choose a new key."
-            raise Problem("idempotency_conflict", detail)
-        return bytes(row.body) if row else None
+        def write(connection: Connection) -> None:
+            if lease:
+                lease.succeed(connection, receipt.answer)
+            connection.execute(_INSERT_MODEL, rows)
+            if recipes:
+                dataset_id = next(iter(recipes.values())).dataset_id
+                datasets.require(connection, receipt.owner, dataset_id)
+                connection.execute(uses.insert(), [{"model_id": key, "dataset_id": dataset_id} for key in recipes])
+            for fitted in copied:
+                for first_row, data in samples.encode_sample(fitted.frame):
+                    chunk = {"model_id": fitted.model.identity.id, "first_row": first_row, "data": data}
+                    connection.execute(_INSERT_CHUNK, chunk)
+
+        return write_once(self._database, receipt, 8 * cells + sum(len(row["record"]) for row in rows), write)
 
     def get(self, owner: str, reference: str) -> Model:
         with self._database.reading() as connection:
@@ -106,71 +84,44 @@ class Models:
         cached = self._cached(model_id) if model_id else None
         return cached[0] if cached and cached[1] <= _SMALL_RECORD else None
 
-    def sample(self, model: Model) -> Frame:
+    def own_rows(self, model: Model) -> Frame:
         checkpoint(cells=samples.count_cells(model) + model.measures.n * len(model.design.names))
-        query = (
-            select(chunks.c.first_row, chunks.c.data, models.c.record_format)
-            .join(models)
-            .where(models.c.id == model.identity.id)
-        )
+        query = select(chunks.c.first_row, chunks.c.data, models.c.record_format).join(models)
         with self._database.reading() as connection:
-            sample = samples.decode_sample(model, connection.execute(query.execution_options(yield_per=4)))
-        if sample is None:
+            found = connection.execute(query.where(models.c.id == model.identity.id).execution_options(yield_per=4))
+            frame = samples.decode_sample(model, found)
+        if frame is None:
             raise lookup.not_found(str(model.identity.id))
-        return sample
+        return frame
 
-    def page(self, owner: str, name: str | None, limit: int, cursor: str | None) -> ModelList:
-        query = select(models.c.created_at, models.c.id, models.c.header, lookup.has_alias.label("aliased"))
-        query = query.where(models.c.owner == owner, lookup.is_live)
-        if name is not None:
-            query = query.where(models.c.name == name)
-        if cursor is not None:
-            if not (after := re.fullmatch(f"([0-9]{{1,18}})-({ID_PATTERN})", cursor)):
-                raise invalid_field("cursor", "send the `next_cursor` of an earlier page, unchanged.")
-            query = query.where(tuple_(models.c.created_at, models.c.id) < (int(after[1]), after[2]))
-        query = query.order_by(models.c.created_at.desc(), models.c.id.desc()).limit(limit + 1)
-        with self._database.reading() as connection:
-            rows = connection.execute(query, {"now": lookup.now()}).all()
-        headers = [ModelHeader.model_validate_json(row.header) for row in rows[:limit]]
-        for header, row in zip(headers, rows, strict=False):
+    def page(self, owner: str, query: ListQuery) -> ModelList:
+        own = select(models.c.header, lookup.has_alias.label("aliased")).where(models.c.owner == owner, lookup.is_live)
+        rows, cursor = owned.read_page(self._database, models, own, query)
+        headers = [ModelHeader.model_validate_json(row.header) for row in rows]
+        for header, row in zip(headers, rows, strict=True):
             header.expires_at = None if row.aliased else header.expires_at
-        last = rows[limit - 1] if len(rows) > limit else None
-        return ModelList(models=headers, next_cursor=last and f"{last.created_at}-{last.id}")
+        return ModelList(models=headers, next_cursor=cursor)
 
-    def delete(self, owner: str, reference: str) -> None:
-        """The model is gone in one step, by expiring. Its erasure can then take as many as a full disk needs."""
-        try:
-            with self._database.writing(frees_space=True) as connection:
-                model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
-                if names := connection.scalars(select(aliases.c.alias).where(aliases.c.model_id == model_id)).all():
-                    detail = f"The model is in use as {quote(*names)}. Move or delete the alias first."
-                    raise Problem("model_in_use", detail)
-                connection.execute(models.update().where(models.c.id == model_id).values(expires_at=0))
-        except Problem as problem:
-            if problem.code == "store_full":
-                problem.detail = "The disk has no room even to record a deletion. Free a few megabytes on it first."
-            raise
-        with suppress(Problem):  # The deletion stands; housekeeping will try again.
-            self.delete_expired()
-            self._database.checkpoint()
+    def expire(self, owner: str, reference: str) -> None:
+        with owned.deleting(self._database) as connection:
+            model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
+            if names := connection.scalars(select(aliases.c.alias).where(aliases.c.model_id == model_id)).all():
+                raise Problem(
+                    "model_in_use", f"The model is in use as {quote(*names)}. Move or delete the alias first."
+                )
+            connection.execute(models.update().where(models.c.id == model_id).values(expires_at=0))
 
-    def delete_expired(self) -> None:
-        expired = (models.c.expires_at <= lookup.now()) & ~lookup.has_alias
-        with self._database.reading() as connection:
-            if connection.scalar(select(models.c.id).where(expired).limit(1)) is None:
-                return
-        while self._database.file and self._database.file.is_short() and self._delete_a_chunk(expired):
-            pass
-        # An alias set at this very moment wins, through its foreign key.
-        with suppress(IntegrityError), self._database.writing(frees_space=True) as connection:
-            self._delete(connection, expired)
+    def erase_expired(self) -> None:
+        expired = (models.c.expires_at <= owned.now()) & ~lookup.has_alias
 
-    def _delete_a_chunk(self, which: ColumnElement[bool]) -> bool:
-        """Whether there was one."""
-        key = chunks.c.model_id, chunks.c.first_row
-        one = select(*key).where(chunks.c.model_id.in_(select(models.c.id).where(which))).limit(1)
-        with self._database.writing(frees_space=True) as connection:
-            return connection.execute(chunks.delete().where(tuple_(*key).in_(one))).rowcount > 0
+        def expire_their_jobs(connection: Connection) -> None:
+            connection.execute(
+                jobs.update().where(jobs.c.id.in_(select(models.c.job_id).where(expired))).values(expires_at=0)
+            )
+
+        for model_id in owned.erase(self._database, models, expired, chunks, expire_their_jobs):
+            with self._cache_lock:
+                self._cache.pop(model_id, None)
 
     def _cached(self, model_id: str) -> tuple[Model, int] | None:
         with self._cache_lock:
@@ -180,37 +131,18 @@ class Models:
         checkpoint(cells=len(stored) / 8)
         model = record.decode_model(stored, format)
         if lacks_smearing(model):
-            model = with_smearing(model, Fitted(model, lambda: Whole(self.sample(model)), self._limits).rows)
+            frame = self.own_rows(model)
+            model = with_smearing(model, Fitted(model, lambda: Whole(frame), self._limits).rows)
         if len(stored) <= _CACHED_BYTES:
             with self._cache_lock:
                 self._cache[model_id] = model, len(stored)
         return model
 
-    def _delete(self, connection: Connection, which: ColumnElement[bool]) -> None:
-        gone = connection.execute(
-            models.delete().where(which).returning(models.c.id, models.c.owner, models.c.request_key)
-        )
-        for model_id, owner, key in gone.all():
-            with self._cache_lock:
-                self._cache.pop(model_id, None)
-            if key is not None:
-                connection.execute(answers.delete().where(answers.c.owner == owner, answers.c.request_key == key))
 
-
-def _row(owner: str, model: Model, attempt: Attempt | None) -> dict[str, Any]:
-    identity = model.identity
-    return {
-        "id": identity.id,
-        "owner": owner,
-        "name": identity.name,
-        "created_at": _microseconds(identity.created_at),
-        "expires_at": identity.expires_at and _microseconds(identity.expires_at),
-        "request_key": attempt and attempt.key,
+def _row(model: Model, receipt: Receipt, lease: Lease | None) -> dict[str, Any]:
+    return owned.identity_columns(model.identity, receipt) | {
         "header": header_of(model).model_dump_json().encode(),
         "record": record.encode_model(model),
         "record_format": record.FORMAT,
+        "job_id": lease and lease.job_id,
     }
-
-
-def _microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)

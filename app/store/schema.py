@@ -1,14 +1,36 @@
 """The tables. A change here, or a new format of records, needs a new version and a migration."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import BigInteger, Column, Float, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 metadata = MetaData()
 
 version = Table("fitline_format", metadata, Column("version", Integer, primary_key=True, autoincrement=False))
 
 # Times are microseconds since 1970-01-01 UTC.
+datasets = Table(
+    "fitline_datasets",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
+    Column("name", String),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, index=True),
+    Column("request_key", String),
+    Column("header", LargeBinary, nullable=False),
+    Column("record", LargeBinary, nullable=False),
+    Index("fitline_datasets_by_age", "owner", "created_at", "id"),
+)
+cells = Table(
+    "fitline_cells",
+    metadata,
+    Column("dataset_id", ForeignKey(datasets.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("array_name", String, primary_key=True),
+    Column("first_row", Integer, primary_key=True),
+    Column("end_row", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
 models = Table(
     "fitline_models",
     metadata,
@@ -22,6 +44,7 @@ models = Table(
     # After those that look-ups need, so that SQLite need not page through it to reach them.
     Column("record", LargeBinary, nullable=False),
     Column("record_format", Integer, nullable=False, server_default="1"),
+    Column("job_id", String),  # The job whose result holds its summary.
     Index("fitline_models_by_age", "owner", "created_at", "id"),
     Index("fitline_models_by_name", "owner", "name", "created_at", "id"),
 )
@@ -34,15 +57,49 @@ chunks = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# Which data set holds a model's rows.
+uses = Table(
+    "fitline_uses",
+    metadata,
+    Column("model_id", ForeignKey(models.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("dataset_id", ForeignKey(datasets.c.id), nullable=False, index=True),
+)
 aliases = Table(
     "fitline_aliases",
     metadata,
     Column("owner", String, primary_key=True),
     Column("alias", String, primary_key=True),
     Column("model_id", ForeignKey(models.c.id), nullable=False, index=True),
+    Column("previous_model_id", String),
 )
-
-# The first answer to each Idempotency-Key. It holds a summary, so it goes when its model goes.
+jobs = Table(
+    "fitline_jobs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
+    Column("kind", String, nullable=False),
+    Column("status", String, nullable=False, index=True),
+    Column("progress", Float, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger, index=True),
+    Column("request_key", String),
+    Column("attempts", Integer, nullable=False),
+    # Which worker has it, and from when another may take it.
+    Column("lease", String),
+    Column("free_at", BigInteger, nullable=False),
+    Column("error", LargeBinary),
+    Column("result", LargeBinary),
+    Index("fitline_jobs_by_age", "owner", "created_at", "id"),
+)
+# What a job was asked, until it ends: the request's fields first, then the pieces of any file.
+job_inputs = Table(
+    "fitline_job_inputs",
+    metadata,
+    Column("job_id", ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+# The first answer to each Idempotency-Key. It holds a summary, so it goes with what it stored.
 answers = Table(
     "fitline_answers",
     metadata,

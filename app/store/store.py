@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
 from app.errors import Problem
 from app.logs import log_event
 from app.settings import Settings
 from app.store.aliases import Aliases
+from app.store.answers import Attempt, earlier_answer
 from app.store.database import Database
+from app.store.datasets import Datasets
+from app.store.jobs import Jobs
 from app.store.models import Models
 
 _TIDY_SECONDS = 1
@@ -18,10 +21,24 @@ _TIDY_SECONDS = 1
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.database = Database(settings)
-        self.models, self.aliases = Models(self.database, settings), Aliases(self.database)
+        self.models, self.aliases = Models(self.database, settings.limits()), Aliases(self.database)
+        self.datasets, self.jobs = Datasets(self.database), Jobs(self.database, settings)
+
+    def earlier_answer(self, owner: str, attempt: Attempt) -> bytes | None:
+        self.erase_expired()  # Or a retry could be told of something that is gone.
+        return earlier_answer(self.database, owner, attempt)
+
+    def erase_expired(self) -> None:
+        for kind in (self.models, self.datasets, self.jobs):
+            kind.erase_expired()
+
+    def erase_deleted(self) -> None:
+        with suppress(Problem):  # The deletion stands; housekeeping will try again.
+            self.erase_expired()
+            self.database.checkpoint()
 
     def tidy(self) -> None:
-        self.models.delete_expired()
+        self.erase_expired()
         self.database.checkpoint()
         if self.database.file:
             self.database.file.keep_reserve()

@@ -144,6 +144,13 @@ class Frame:
         return ~missing
 
 
+def rows_by_level(labels: Column) -> dict[str, Ints]:
+    """The positions of each level's rows."""
+    order = np.argsort(labels.values, kind="stable")
+    edges = np.searchsorted(labels.values[order], np.arange(len(labels.levels) + 1))
+    return {level: order[start:stop] for level, start, stop in zip(labels.levels, edges, edges[1:], strict=False)}
+
+
 def distinct_values(values: Floats) -> tuple[Floats, Floats]:
     """Those that occur, in order, and each value's position among them; NaN where it is missing."""
     # Hashing the rows and sorting what is distinct is several times as fast as sorting the rows.

@@ -35,6 +35,7 @@ class Contents:
     # How many cells each row fills, counted up to two. None in a format that has no empty rows or notes.
     filled: Ints | None = None
     misfits: Sequence[Misfit] = ()
+    numbers: Ints | None = None  # The rows' own, if some of the table's have been left out already.
     decimal: Decimal | None = None  # The mark, if numbers have already been read with it.
 
 
@@ -50,9 +51,8 @@ class Grid(ABC):
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
         """These columns. Those in `spelled` keep their text even if it is plain numbers."""
 
-    def as_sent(self) -> dict[int, pa.Array]:
-        """Every column as text, digit for digit."""
-        positions = range(len(self.names))
+    def as_sent(self, positions: Sequence[int]) -> dict[int, pa.Array]:
+        """These columns as text, digit for digit."""
         return {at: cells_as_sent(cells) for at, cells in self.read(positions, positions).columns.items()}
 
     def check_height(self, rows: int) -> None:

@@ -1,6 +1,6 @@
 """A table as a request sent it, not yet opened."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from app.errors import invalid_field
@@ -17,11 +17,16 @@ class TableSource:
     request: TableRequest
     limits: Limits
     upload: Upload | None = None
+    stored: Callable[[], Table] | None = None  # Opens the data set that the request names.
+
+    def __post_init__(self) -> None:
+        if self.stored and (self.upload or self.request.data is not None):
+            raise invalid_field("dataset_id", "send either this or a table, not both.")
 
     @property
     def was_sent(self) -> bool:
         """Whether there is a table. Raises if there are only options for reading one."""
-        if self.upload or self.request.data is not None:
+        if self.upload or self.stored or self.request.data is not None:
             return True
         if idle := [name for name in TableRequest.model_fields if getattr(self.request, name) is not None]:
             raise invalid_field(idle[0], "it has no meaning without a table.")
@@ -29,11 +34,13 @@ class TableSource:
 
     def open(self, names: Iterable[str]) -> Table:
         """`names` are columns that the request mentions. In a file, the line that has them is the header."""
+        if self.stored:
+            return self.stored()
         if self.upload:
             wanted = {folded(name) for name in names}
             return Table(open_upload(self.upload, self.request, wanted, self.limits), self.request)
         if self.request.data is None:
-            raise invalid_field("data", "send a table: `data` in JSON, or `file` in a form.")
+            raise invalid_field("data", "send a table: `data` in JSON, `file` in a form, or a `dataset_id`.")
         return self.inline(self.request.data)
 
     def inline(self, data: Data) -> Table:

@@ -1,31 +1,28 @@
 """A table whose columns are found by name, and typed only when a request uses them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 
-import numpy as np
 import pyarrow as pa
 
 from app.arrays import Ints
 from app.engine.stream import Stream, Whole
-from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
 from app.lazy import lazy
 from app.schemas.base import Notice
-from app.schemas.table import Decimal, Declaration, TableRequest
-from app.tables.cells import checks, kinds
+from app.schemas.table import Decimal, SentCell, TableRequest
+from app.tables.cells.echo import json_values
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.numbers import decide_decimal
 from app.tables.cells.raw import Cells, cell_text
 from app.tables.cells.reader import ColumnReader
-from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use
-from app.tables.column import Column, ColumnType, Frame
-from app.tables.grid import Grid
+from app.tables.cells.use import NEEDS_LABELS, Use, Uses
+from app.tables.column import ColumnType, Frame
+from app.tables.data_cells import DataCells
+from app.tables.grid import Contents, Grid
 from app.tables.layout.header import folded
-from app.tables.layout.rows import find_data_rows
-
-Uses = Mapping[str, Use]
+from app.tables.layout.rows import DataRows, find_data_rows
 
 _ROW_NAMES = {"", "rownames", "unnamed: 0"}
 
@@ -33,10 +30,12 @@ _ROW_NAMES = {"", "rownames", "unnamed: 0"}
 class Table:
     """The grid supplies the names and the raw cells. The rules for rows and types are the same for every format."""
 
+    is_in_pieces = False  # Whether it is too large to be loaded, and is read anew on each pass.
+
     def __init__(self, grid: Grid, request: TableRequest) -> None:
         self.header, self.source, self.limits = grid.names, grid.source, grid.limits
         self.warnings: list[Notice] = list(grid.warnings)
-        self._grid, self._request = grid, request
+        self._grid, self.request = grid, request
         self._na_values = None if request.na_values is None else [cell_text(mark).strip() for mark in request.na_values]
         self._declared = {self.position(name): declared for name, declared in (request.types or {}).items()}
 
@@ -62,27 +61,24 @@ class Table:
             raise self._unknown(name)
         return found[0]
 
-    def load(self, names: Iterable[str], *, labels: Collection[str] = (), keep_totals: bool = False) -> "Rows":
+    def load(self, names: Iterable[str], *, labels: Collection[str] = (), keep_totals: bool = False) -> DataCells:
         """The data rows of these columns, which must be all that the request uses. `labels` keep their spelling."""
         positions = {name: self.position(name) for name in names}
         declared = {name: self._declared[at] for name, at in positions.items() if at in self._declared}
         labels = {*labels, *(name for name, kind in declared.items() if kind not in ("number", "date"))}
         # With no column asked for, any one tells the number of rows.
         contents = self._grid.read(list(dict.fromkeys(positions.values())) or [0], {positions[name] for name in labels})
-        totals = self._request.totals or ("keep" if keep_totals else "skip")
-        found = find_data_rows(
-            contents, self._all_columns, self._request.skip_rows or [], totals, self._request.decimal
-        )
-        self.warnings += found.warnings
+        in_use = {at for name, at in positions.items() if name not in labels}
+        found = self._data_rows(contents, self._all_columns, keep_totals=keep_totals, in_use=in_use)
         cells = {name: contents.columns[position].take(found.positions) for name, position in positions.items()}
-        decimal = self._request.decimal or contents.decimal or self._decide_decimal(cells, found.positions)
+        decimal = self.request.decimal or contents.decimal or self._decide_decimal(cells, found.positions)
         if self.source:
             self.source.decimal = decimal
             self.source.na_values = list(MISSING_MARKS) if self._na_values is None else self._na_values
-        reader = ColumnReader(found.numbers, decimal, self._request.date_order, self._na_values, bool(self.source))
-        return Rows(self, found.positions, cells, declared, reader)
+        reader = ColumnReader(found.numbers, decimal, self.request.date_order, self._na_values, bool(self.source))
+        return DataCells(self.source, self.warnings, found.positions, cells, declared, reader)
 
-    def load_for(self, *uses: Uses) -> "Rows":
+    def load_for(self, *uses: Uses) -> DataCells:
         """The data rows of the columns that have these uses."""
         labels = {name for group in uses for name, use in group.items() if use in NEEDS_LABELS}
         return self.load((name for group in uses for name in group), labels=labels)
@@ -97,9 +93,43 @@ class Table:
         rows = self.load_for(dict.fromkeys(names, Use.VALUE), *others)
         return Whole([rows.read(group) for group in (dict.fromkeys(rows.numeric_names(names), Use.VALUE), *others)])
 
-    def as_sent(self, positions: Ints) -> list[tuple[str, pa.Array]]:
-        """Every column's name, and its text in these rows."""
-        return [(self.header[at], text.take(positions)) for at, text in self._grid.as_sent().items()]
+    def pieces_like(self, types: Mapping[str, ColumnType]) -> Stream[Frame]:
+        """Each piece of the rows, with these columns as a model knows them."""
+        return Whole(self.load(types, labels=needing_text(types)).read_like(types))
+
+    def as_sent(self, positions: Ints, names: Iterable[str] | None = None) -> list[tuple[str, pa.Array]]:
+        """The name of each column, by default of all, and its text in these rows."""
+        columns = range(len(self.header)) if names is None else list(map(self.position, names))
+        return [(self.header[at], text.take(positions)) for at, text in self._grid.as_sent(columns).items()]
+
+    def values_as_sent(self) -> tuple[Ints, list[list[SentCell]]]:
+        """The rows' numbers, and every column for a JSON answer, even one that no request could name."""
+        found, columns = self.raw_rows(keep_totals=True)
+        decimal = self.request.decimal or (self.source and self.source.decimal) or "."
+        order = self.request.date_order or (self.source and self.source.date_order) or None
+        reader = ColumnReader(found.numbers, decimal, order, self._na_values, bool(self.source))
+        return found.numbers, [json_values(cells, reader, self._declared.get(at)) for at, cells in enumerate(columns)]
+
+    def raw_rows(self, *, keep_totals: bool = False) -> tuple[DataRows, list[Cells]]:
+        """The data rows, and every column's cells in them as they were sent."""
+        everything = range(len(self.header))
+        contents = self._grid.read(everything, everything)
+        found = self._data_rows(contents, contents.columns.values, keep_totals=keep_totals, in_use=None)
+        return found, [contents.columns[at].take(found.positions) for at in everything]
+
+    def _data_rows(
+        self,
+        contents: Contents,
+        all_columns: Callable[[], Iterable[Cells]],
+        *,
+        keep_totals: bool,
+        in_use: Collection[int] | None,
+    ) -> DataRows:
+        request = self.request
+        totals = request.totals or ("keep" if keep_totals else "skip")
+        found = find_data_rows(contents, all_columns, request.skip_rows or [], totals, request.decimal, in_use)
+        self.warnings += found.warnings
+        return found
 
     def _decide_decimal(self, used: dict[str, Cells], positions: Ints) -> Decimal:
         if all(cells.text is None for cells in used.values()):
@@ -130,67 +160,6 @@ class Table:
         return Problem("unknown_column", f"The table has no column {quote(name)}. {advice}", column=name)
 
 
-class Rows:
-    """The cells of a table's data rows, ready to be typed."""
-
-    def __init__(
-        self,
-        table: Table,
-        positions: Ints,
-        cells: dict[str, Cells],
-        declared: dict[str, Declaration],
-        reader: ColumnReader,
-    ) -> None:
-        self.positions = positions  # In the grid.
-        self._table, self._cells, self._declared, self._reader = table, cells, declared, reader
-
-    def read(self, uses: Uses) -> Frame:
-        """The columns, each typed for its use, and keyed by the request's spelling."""
-        columns = {}
-        for name, use in uses.items():
-            checkpoint()
-            columns[name] = self._reader.read(name, self._cells[name], use, self._declared.get(name))
-            if uses[name] != Use.LABELS and name not in self._declared:
-                self._warn(checks.check_spellings(name, columns[name]))
-        numeric = {name: self._cells[name] for name, column in columns.items() if column.kind == "number"}
-        for name, cells in numeric.items():
-            doubts = checks.check_extremes(name, columns[name], self._reader.rows)
-            if uses[name] not in NEEDS_A_TYPE:
-                continue
-            if cells.text is not None and name not in self._declared:
-                if Use.PREDICTOR in uses[name]:
-                    checks.refuse_codes(name, columns[name], cells, numeric)
-                doubts += [] if self._table.source else checks.numbers_as_text(name, columns[name], cells)
-            self._warn(doubts)
-        return self._frame(columns)
-
-    def read_like(self, types: Mapping[str, ColumnType]) -> Frame:
-        """The columns as a model knows them."""
-        columns = {name: self._reader.read_like(name, cells, types[name]) for name, cells in self._cells.items()}
-        for name, column in columns.items():
-            if column.kind == "number":
-                checks.refuse_infinite(name, column, self._reader.rows)
-        return self._frame(columns)
-
-    def numeric_names(self, names: Iterable[str]) -> list[str]:
-        """Those that hold numbers. One with a stray word counts, so that it is refused and not passed over."""
-        found = []
-        for name in names:
-            cells, declared = self._cells[name], self._declared.get(name)
-            kind = declared or (
-                cells.type.kind if cells.text is None else kinds.guess_kind(cells, self._reader.na_values)
-            )
-            if kind == "nearly_number":
-                message = f"Column {quote(name)} was left out, as some of its cells are not plain numbers."
-                self._table.warnings.append(Notice(code="column_skipped", message=message, column=name))
-            elif kind == "number" and not np.isnan(self._reader.read(name, cells, Use.VALUE, declared).values).all():
-                found.append(name)
-        return found
-
-    def _warn(self, doubts: list[Notice]) -> None:
-        self._table.warnings += [doubt for doubt in doubts if doubt not in self._table.warnings]
-
-    def _frame(self, columns: dict[str, Column]) -> Frame:
-        if self._table.source:
-            self._table.source.date_order = self._reader.date_order_used
-        return Frame(self._reader.rows, columns)
+def needing_text(types: Mapping[str, ColumnType]) -> list[str]:
+    """A category's spelling matters, and so does whether a date names its zone."""
+    return [name for name, known in types.items() if known.kind == "category" or known.zones]

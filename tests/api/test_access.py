@@ -43,7 +43,7 @@ def test_models_belong_to_the_name_and_are_404_to_others(start):
         responses = [
             api.request(method, path.format(id=reference, kind="fit", alias=reference), json=bodies.get(path))
             for method, path, _ in operations(api)
-            if "{" in path and method != "put"
+            if ("{id}" in path or "{alias}" in path) and method != "put"
         ]
         responses += [
             api.post("/predict", json={"model_id": reference, "data": LINE}),
@@ -55,6 +55,42 @@ def test_models_belong_to_the_name_and_are_404_to_others(start):
             assert_refused(response, "model_not_found")
     api.headers.update(bearer("new"))
     assert answer(api.get("/fit/nightly"))["id"] == theirs
+
+
+def test_data_sets_and_jobs_are_private_too(start):
+    api = start(api_keys=KEYS)
+    api.headers.update(bearer("old"))
+    ids = {
+        "dataset_id": answer(api.send_table("/datasets", LINE))["id"],
+        "job_id": api.submit("/fit", LINE, formula="y ~ x")["id"],
+    }
+    api.headers.update(bearer("a:b"))
+    assert answer(api.get("/datasets"))["datasets"] == answer(api.get("/jobs"))["jobs"] == []
+    for method, path, _ in operations(api):
+        if "_id}" in path:
+            assert_refused(
+                api.request(method, path.format(**ids)), "job_not_found" if "job" in path else "dataset_not_found"
+            )
+    for path, fields in [("/fit", {"formula": "y ~ x"}), ("/datasets", {}), ("/correlation-matrix", {})]:
+        assert_refused(api.post(path, json={"dataset_id": ids["dataset_id"], **fields}), "dataset_not_found")
+
+
+def test_a_key_for_predictions_reaches_no_rows(start):
+    api = start(api_keys="ann:all, ann:shop:predict")
+    api.headers.update(bearer("all"))
+    dataset = answer(api.send_table("/datasets", LINE))["id"]
+    model, job = api.fit("y ~ x", None, dataset_id=dataset), api.submit("/fit", LINE, formula="y ~ x")["id"]
+    api.headers.update(bearer("shop"))
+    assert api.predict(model, {"x": [5]})["predictions"][0]["fit"] == pytest.approx(4.6)
+    assert_refused(api.try_predict(model, None, dataset_id=dataset, keep=["y"]), "forbidden")
+    allowed = []
+    for method, path, spec in operations(api):
+        response = api.request(
+            method, path.format(id=model["id"], kind="fit", alias="a", dataset_id=dataset, job_id=job)
+        )
+        allowed += [] if response.status_code == 403 else [spec["operationId"]]
+    assert sorted(allowed) == ["getModel", "getSummary", "health", "predict", "ready"]
+    assert_refused(api.get(f"/fit/{model['id']}%2Fdiagnostics"), "forbidden")
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def page(server):
         page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
         requested = []
         page.on("request", lambda request: requested.append(request.url))
-        page.goto(server.url)
+        page.goto(f"{server.url}/docs")
         page.locator("button.authorize").click()
         page.locator(".modal-ux input").fill("secret")
         page.locator(".modal-ux button.authorize").click()
@@ -37,8 +37,8 @@ def page(server):
         assert [url for url in requested if not url.startswith((server.url, "blob:", "data:"))] == []
 
 
-def execute(page, operation, ids=(), *, upload=False):
-    """Try it out, fill in nothing but model ids and the file, and Execute."""
+def execute(page, operation, ids=(), *, upload=False, **others):
+    """Try it out, fill in nothing but ids and the file, and Execute."""
     block = page.locator(f".opblock[id$='-{operation}']")
     block.locator(".opblock-summary-control").click()
     block.locator(".try-out__btn").click()
@@ -47,6 +47,9 @@ def execute(page, operation, ids=(), *, upload=False):
         block.locator("input[type=file]").set_input_files(FOLDER / "mtcars.csv")
     for field in block.locator("tr[data-param-name=id] input, tr[data-property-name=model_id] input").all():
         field.fill(ids[0])
+    for name, value in others.items():
+        for field in block.locator(f"tr[data-param-name={name}] input").all():
+            field.fill(value)
     for editor in [] if upload else block.locator("textarea.body-param__text").all():
         if "MODEL_ID" in (text := editor.input_value()):
             editor.fill(text.replace("OTHER_MODEL_ID", ids[-1]).replace("MODEL_ID", ids[0]))
@@ -75,6 +78,10 @@ def test_upload_fit_picture_predict(page):
 def test_every_endpoint_executes_as_it_stands(page, server, upload):
     ids = [server.fit(formula, MTCARS)["id"] for formula in ("mpg ~ wt + hp", "mpg ~ wt")]
     specs = [spec for methods in server.get("/openapi.json").json()["paths"].values() for spec in methods.values()]
-    for spec in sorted(specs, key=lambda spec: spec["operationId"] == "deleteModel"):
+    others = {
+        "dataset_id": server.send_table("/datasets", MTCARS).json()["id"],
+        "job_id": server.submit("/correlation-matrix", MTCARS)["id"],
+    }
+    for spec in sorted(specs, key=lambda spec: spec["operationId"] in ("deleteModel", "deleteDataset")):
         if not upload or "multipart/form-data" in spec.get("requestBody", {}).get("content", ()):
-            execute(page, spec["operationId"], ids, upload=upload).locator(".opblock-summary-control").click()
+            execute(page, spec["operationId"], ids, upload=upload, **others).locator(".opblock-summary-control").click()

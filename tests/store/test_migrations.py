@@ -1,4 +1,4 @@
-"""What 0.1.0 stored opens whole. It wrote the two format-1 files here, which must never be written again."""
+"""What earlier formats stored opens whole. The files here were written in them, and must never be written again."""
 
 import gzip
 import sqlite3
@@ -59,8 +59,11 @@ def assert_whole(api):
 
 
 @on_both
-def test_models_rows_and_aliases(start, restore):
-    assert_whole(start(database_url=restore("format-1")))
+@pytest.mark.parametrize("format", ["format-1", "format-2"])
+def test_models_rows_and_aliases(start, restore, format):
+    assert_whole(api := start(database_url=restore(format)))
+    dataset = answer(api.send_table("/datasets", TABLE))["id"]
+    assert api.finished(api.submit("/fit", None, dataset_id=dataset, formula="y ~ x"))["status"] == "succeeded"
 
 
 @on_both
@@ -102,3 +105,5 @@ def test_old_models_answer_the_newer_questions(start, tmp_path):
         }.items():
             assert_matches(*(answer(api.post(f"/fit/{model['id']}/{what}", json=body)) for model in (old, fresh)), 1e-7)
         assert_matches(*(api.predict(model, case["new"])["predictions"] for model in (old, fresh)), 1e-7)
+        imported = answer(api.post("/fit/import", json=answer(api.get(f"/fit/{old['id']}/export"))))
+        assert api.predict(imported, case["new"])["predictions"] == api.predict(old, case["new"])["predictions"]

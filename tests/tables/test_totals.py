@@ -44,3 +44,8 @@ def test_data_just_above_a_total_is_kept_whatever_its_label(api):
 def test_bare_sums_with_thousands_marks(api):
     rows = "".join(f'"{x},000.00","{y},000.00"\n' for x, y in zip([*LINE["x"], 15], [*LINE["y"], 15], strict=True))
     assert_matches(estimates(api.fit("y ~ x", "x,y\n" + rows)), [600, 0.8])
+
+
+def test_labels_are_not_summed(api):
+    table = "id,y\n1234567890123456789,2\n1234567890123456788,3\n3,7\n4,6\n4,5\n"
+    assert api.fit("y ~ factor(id)", table)["n"] == 5

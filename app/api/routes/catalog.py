@@ -1,16 +1,23 @@
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Path, Query
+from fastapi import Header, Path, Query, Response
 
-from app.api.call import Call, ModelId
+from app.api.call import Call, Key, ModelId
+from app.api.responses import also, created, located
 from app.api.route import new_router
-from app.operations import catalog
+from app.operations import catalog, travel
 from app.schemas.catalog import AliasList, AliasRequest, AliasResult, ModelList
-from app.schemas.queries import ListQuery
+from app.schemas.export import Export
+from app.schemas.fit import Summary
+from app.schemas.queries import ExportQuery, ImportQuery, ListQuery
 
 router = new_router("Models")
 
 AliasName = Annotated[str, Path(description="Up to 64 letters, digits, dots, hyphens and underscores.")]
+IfMatch = Annotated[str | None, Header(alias="If-Match", description="Move the alias only if this is still its ETag.")]
+_TAGGED: dict[int | str, dict[str, Any]] = {
+    200: {"headers": {"ETag": {"description": "For If-Match.", "schema": {"type": "string"}}}}
+}
 
 
 @router.get("/fit", operation_id="listModels", summary="List models")
@@ -25,10 +32,37 @@ async def delete_model(call: Call, id: ModelId) -> None:
     await call.run(catalog.delete_model, id)
 
 
-@router.put("/aliases/{alias}", operation_id="setAlias", summary="Point an alias at a model")
-async def set_alias(call: Call, alias: AliasName, body: AliasRequest) -> AliasResult:
+@router.get(
+    "/fit/{id}/export",
+    operation_id="exportModel",
+    summary="Export a model",
+    response_model=Export,
+    responses=also("text/plain"),
+)
+async def export_model(call: Call, id: ModelId, query: Annotated[ExportQuery, Query()]) -> Response:
+    """Without its rows: as a document for another Fitline, or as SQL for a database."""
+    return await call.answer(travel.export_model, id, query)
+
+
+@router.post(
+    "/fit/import",
+    operation_id="importModel",
+    summary="Import a model",
+    status_code=201,
+    responses=located(201, Summary, "Stored, under a new id."),
+)
+async def import_model(call: Call, body: Export, query: Annotated[ImportQuery, Query()], key: Key = None) -> Response:
+    """It predicts as it did where it was exported, to the last bit."""
+    return created(call, "/fit", await call.run(travel.import_model, body, query, key))
+
+
+@router.put("/aliases/{alias}", operation_id="setAlias", summary="Point an alias at a model", responses=_TAGGED)
+async def set_alias(
+    call: Call, alias: AliasName, body: AliasRequest, response: Response, if_match: IfMatch = None
+) -> AliasResult:
     """An alias is accepted wherever an id is, and moves in one step. Its model does not expire."""
-    return await call.run(catalog.set_alias, alias, body)
+    expected = None if if_match is None else [tag.strip().strip('"') for tag in if_match.split(",")]
+    return _tagged(response, await call.run(catalog.set_alias, alias, body, expected))
 
 
 @router.get("/aliases", operation_id="listAliases", summary="List aliases")
@@ -37,13 +71,18 @@ async def list_aliases(call: Call) -> AliasList:
     return await call.run(catalog.list_aliases)
 
 
-@router.get("/aliases/{alias}", operation_id="getAlias", summary="Look up an alias")
-async def get_alias(call: Call, alias: AliasName) -> AliasResult:
+@router.get("/aliases/{alias}", operation_id="getAlias", summary="Look up an alias", responses=_TAGGED)
+async def get_alias(call: Call, alias: AliasName, response: Response) -> AliasResult:
     """The id of the model that it stands for."""
-    return await call.run(catalog.get_alias, alias)
+    return _tagged(response, await call.run(catalog.get_alias, alias))
 
 
 @router.delete("/aliases/{alias}", operation_id="deleteAlias", summary="Delete an alias", status_code=204)
 async def delete_alias(call: Call, alias: AliasName) -> None:
     """The model stays, unless its time to live has passed."""
     await call.run(catalog.delete_alias, alias)
+
+
+def _tagged(response: Response, alias: AliasResult) -> AliasResult:
+    response.headers["ETag"] = f'"{alias.model_id}"'
+    return alias

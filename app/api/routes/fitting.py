@@ -1,19 +1,13 @@
-from typing import Annotated
+from fastapi import Response
 
-from fastapi import Header, Response
-
-from app.api.call import Call
+from app.api.call import Call, Key
+from app.api.responses import created, located
 from app.api.route import new_router
+from app.api.routes.jobs import AS_JOB, Prefer, accept, wants_job
 from app.operations import fitting
 from app.schemas.fit import FitRequest, GroupFits, GroupsRequest, Summary
 
 router = new_router("Regression")
-
-Key = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", description="A retry with the same key gets the first answer, and stores no more."),
-]
-_LOCATION = {"Location": {"description": "Where the model is.", "schema": {"type": "string"}}}
 
 
 @router.post(
@@ -22,20 +16,28 @@ _LOCATION = {"Location": {"description": "Where the model is.", "schema": {"type
     summary="Fit a model",
     response_model=Summary,
     response_description="Fitted with `store: false`.",
-    responses={201: {"model": Summary, "description": "Fitted and stored.", "headers": _LOCATION}},
+    responses=located(201, Summary, "Fitted and stored.") | AS_JOB,
 )
-async def fit(call: Call, body: FitRequest, key: Key = None) -> Response:
+async def fit(call: Call, body: FitRequest, key: Key = None, prefer: Prefer = None) -> Response:
     """As R's `lm`, or `glm` with a `family`. A 201 means that the model is safely stored under its `id`."""
+    if wants_job(prefer):
+        return await accept(call, "fit", body, key)
     if call.is_small and fitting.is_instant(body, key):
         return call.answer_now(fitting.fit_model, body, key)
     if not body.store:
         return await call.answer(fitting.fit_model, body, key)
-    answer = await call.run(fitting.fit_model, body, key)
-    location = f"{call.scope['root_path']}/fit/{answer.model_id}"
-    return Response(answer.json, 201, {"Location": location}, "application/json")
+    return created(call, "/fit", await call.run(fitting.fit_model, body, key))
 
 
-@router.post("/fit/groups", operation_id="fitGroups", summary="Fit a model for each group", response_model=GroupFits)
-async def fit_groups(call: Call, body: GroupsRequest, key: Key = None) -> Response:
+@router.post(
+    "/fit/groups",
+    operation_id="fitGroups",
+    summary="Fit a model for each group",
+    response_model=GroupFits,
+    responses=AS_JOB,
+)
+async def fit_groups(call: Call, body: GroupsRequest, key: Key = None, prefer: Prefer = None) -> Response:
     """A group that cannot be fitted spoils no other. To test whether slopes differ, fit `y ~ x * group` instead."""
+    if wants_job(prefer):
+        return await accept(call, "fit_groups", body, key)
     return await call.answer(fitting.fit_groups, body, key)

@@ -2,9 +2,10 @@ from typing import Any
 
 from fastapi import Response
 
-from app.api.call import Call, ModelId
+from app.api.call import Call, Key, ModelId
 from app.api.responses import also
 from app.api.route import new_router
+from app.api.routes.jobs import AS_JOB, Prefer, accept, wants_job
 from app.operations import prediction
 from app.schemas.predict import Predictions, PredictRequest
 from app.schemas.queries import TableFormat
@@ -33,10 +34,18 @@ async def evaluate(call: Call, id: ModelId, body: EvaluationRequest) -> Evaluati
     return await call.run(prediction.evaluate_model, id, body)
 
 
-@router.post("/fit/cross-validate", operation_id="crossValidate", summary="Cross-validate a formula")
-async def cross_validate(call: Call, body: CrossValidationRequest) -> CrossValidation:
+@router.post(
+    "/fit/cross-validate",
+    operation_id="crossValidate",
+    summary="Cross-validate a formula",
+    response_model=CrossValidation,
+    responses=AS_JOB,
+)
+async def cross_validate(call: Call, body: CrossValidationRequest, key: Key = None, prefer: Prefer = None) -> Response:
     """Each row is predicted by a fit without its fold. Nothing is stored."""
-    return await call.run(prediction.cross_validate_formula, body)
+    if wants_job(prefer):
+        return await accept(call, "cross_validate", body, key)
+    return await call.answer(prediction.cross_validate_formula, body)
 
 
 @simulation_router.post("/simulate", operation_id="simulate", summary="Draw correlated normal data", **_TABLE)

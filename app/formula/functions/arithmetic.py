@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import pyarrow as pa
 
 from app.arrays import Floats
 from app.errors import Problem, quote
-from app.formula.functions.function import Call, Function
+from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import logical, number
+from app.formula.sql.values import Sql, case, exp_of, horner, literal, log_of
 from app.formula.syntax import Node
 from app.tables.cells.numbers import parse_numbers
 from app.tables.column import Column
@@ -21,6 +23,7 @@ Transform = Callable[[Floats], Floats]
 @dataclass
 class Elementwise(Function[None]):
     forward: Transform
+    in_sql: Callable[[str], str]
     slope: Transform | None = None  # None for a function that moves in steps.
     back: Transform | None = None
 
@@ -32,6 +35,9 @@ class Elementwise(Function[None]):
 
     def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
         return {"x": self.slope(call.numbers())} if self.slope else {}
+
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [Sql.of_number(self.in_sql(call.number()))]
 
 
 class Log(Function[None]):
@@ -51,19 +57,38 @@ class Log(Function[None]):
     def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
         return {"x": 1 / (call.numbers() * np.log(call.number("base", np.e)))}
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        logs, base = log_of(call.number()), call.call.number("base", np.e)
+        return [Sql.of_number(f"({logs} / {literal(np.log(base))})" if "base" in call.call.given else logs)]
+
 
 class Round(Function[None]):
     parameters = ("x", "digits")
 
     def apply(self, call: Call, state: None) -> Column:
         """To the nearer candidate, as R's help has it, so 0.15 gives 0.1. A tie goes to the even digit."""
-        x, digits = call.numbers(), round(float(np.clip(call.number("digits", default=0), -300, 300)))
+        x, digits = call.numbers(), _digits(call)
         scaled = x * 10.0**digits
         below, above = (
             end(scaled) / 10.0**digits if digits > 0 else end(scaled) * 10.0**-digits for end in (np.floor, np.ceil)
         )
         goes_up = (above - x < x - below) | ((above - x == x - below) & (np.floor(scaled) % 2 == 1))
         return number(np.where(np.abs(scaled) < 1e15, np.where(goes_up, above, below), x))
+
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        x, digits = call.number(), _digits(call.call)
+        scaled, back = (
+            f"({x} * {literal(10.0**digits)})",
+            f"{'/' if digits > 0 else '*'} {literal(10.0 ** abs(digits))}",
+        )
+        below, above = f"(FLOOR({scaled}) {back})", f"(CEILING({scaled}) {back})"
+        is_odd = f"FLOOR({scaled}) <> 2 * FLOOR({scaled} / 2)"
+        goes_up = f"{above} - {x} < {x} - {below} OR ({above} - {x} = {x} - {below} AND {is_odd})"
+        return [Sql.of_number(case([(f"ABS({scaled}) >= 1e15", x), (goes_up, above)], below))]
+
+
+def _digits(call: Call) -> int:
+    return round(float(np.clip(call.number("digits", default=0), -300, 300)))
 
 
 class AsIs(Function[None]):
@@ -72,6 +97,9 @@ class AsIs(Function[None]):
 
     def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
         return {"x": np.ones(call.rows)}
+
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [call.value()]
 
 
 class AsNumeric(AsIs):
@@ -90,10 +118,16 @@ class AsNumeric(AsIs):
             raise Problem("non_numeric_column", detail, term=call.node.text)
         return number(values)
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [Sql.of_number(call.number())]
+
 
 class AsInteger(Function[None]):
     def apply(self, call: Call, state: None) -> Column:
         return number(np.trunc(AsNumeric().apply(call, state).values))
+
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [Sql.of_number(f"TRUNC({call.number()})")]
 
 
 class IsMissing(Function[None]):
@@ -101,6 +135,9 @@ class IsMissing(Function[None]):
 
     def apply(self, call: Call, state: None) -> Column:
         return logical(np.isnan(call.column().values))
+
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [Sql.of_condition(call.value().is_missing)]
 
 
 class Items(Function[None]):
@@ -113,26 +150,41 @@ class Items(Function[None]):
         raise call.node.refuse("c() can stand only after %in%, or as a function's setting.")
 
 
+def _log_in_sql(base: int, x: str) -> str:
+    """Exact at the base's powers, as floor(log10(1000)) must be 3."""
+    logs = f"({log_of(x)} / {literal(np.log(base))})"
+    return case([(f"POWER({literal(base)}, ROUND({logs})) = {x}", f"ROUND({logs})")], logs)
+
+
+def _log1p_in_sql(x: str) -> str:
+    return case([(f"ABS({x}) < 1e-5", horner(x, [0, 1, -1 / 2, 1 / 3]))], log_of(f"(1 + {x})"))
+
+
 FUNCTIONS: dict[str, Function[Any]] = {
     "I": AsIs(),
     "log": Log(),
-    "log2": Elementwise(np.log2, lambda x: 1 / (x * np.log(2)), np.exp2),
-    "log10": Elementwise(np.log10, lambda x: 1 / (x * np.log(10)), lambda values: 10**values),
-    "log1p": Elementwise(np.log1p, lambda x: 1 / (1 + x), np.expm1),
-    "exp": Elementwise(np.exp, np.exp),
-    "sqrt": Elementwise(np.sqrt, lambda x: 0.5 / np.sqrt(x), lambda values: np.maximum(values, 0) ** 2),
-    "abs": Elementwise(np.abs, np.sign),
-    "sin": Elementwise(np.sin, np.cos),
-    "cos": Elementwise(np.cos, lambda x: -np.sin(x)),
-    "tanh": Elementwise(np.tanh, lambda x: np.cosh(x) ** -2),
-    "asinh": Elementwise(np.arcsinh, lambda x: 1 / np.hypot(1, x)),
-    "sign": Elementwise(np.sign),
-    "floor": Elementwise(np.floor),
-    "ceiling": Elementwise(np.ceil),
+    "log2": Elementwise(np.log2, partial(_log_in_sql, 2), lambda x: 1 / (x * np.log(2)), np.exp2),
+    "log10": Elementwise(np.log10, partial(_log_in_sql, 10), lambda x: 1 / (x * np.log(10)), lambda values: 10**values),
+    "log1p": Elementwise(np.log1p, _log1p_in_sql, lambda x: 1 / (1 + x), np.expm1),
+    "exp": Elementwise(np.exp, exp_of, np.exp),
+    "sqrt": Elementwise(
+        np.sqrt,
+        "SQRT(CASE WHEN {0} >= 0 THEN {0} END)".format,
+        lambda x: 0.5 / np.sqrt(x),
+        lambda values: np.maximum(values, 0) ** 2,
+    ),
+    "abs": Elementwise(np.abs, "ABS({})".format, np.sign),
+    "sin": Elementwise(np.sin, "SIN({})".format, np.cos),
+    "cos": Elementwise(np.cos, "COS({})".format, lambda x: -np.sin(x)),
+    "tanh": Elementwise(np.tanh, "TANH({})".format, lambda x: np.cosh(x) ** -2),
+    "asinh": Elementwise(np.arcsinh, "ASINH({})".format, lambda x: 1 / np.hypot(1, x)),
+    "sign": Elementwise(np.sign, "CAST(SIGN({}) AS DOUBLE PRECISION)".format),
+    "floor": Elementwise(np.floor, "FLOOR({})".format),
+    "ceiling": Elementwise(np.ceil, "CEILING({})".format),
     "round": Round(),
     "as.numeric": AsNumeric(),
     "as.integer": AsInteger(),
-    "offset": Elementwise(np.asarray, np.ones_like),
+    "offset": Elementwise(np.asarray, str, np.ones_like),
     "is.na": IsMissing(),
     "c": Items(),
 }

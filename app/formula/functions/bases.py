@@ -1,6 +1,7 @@
 """Functions that turn one variable into several columns."""
 
 from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.polynomial import Polynomial
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.errors import Problem
-from app.formula.functions.function import Call, Function, Powers
+from app.formula.functions.function import Call, Function, Powers, SqlCall
 from app.formula.functions.learnt_values import MOST_CANCELLATION
 from app.formula.operators import number
+from app.formula.sql.values import Sql, joined, literal, within_limit
 from app.formula.syntax import Node
 from app.stats.polynomials import Orthonormal
 from app.tables.column import Column
@@ -56,6 +58,29 @@ class Poly(Function[Polynomials]):
         # A complex step takes no difference, and so loses no digits (Squire and Trapp 1998).
         step = 1e-20 * state.orthonormal.norms[1]
         return {"x": np.array(state.orthonormal.at(x + step * 1j)).T.imag / step}
+
+    def is_sound(self, state: Polynomials) -> bool:
+        if (basis := state.orthonormal) is None:
+            return state.degree > 0
+        numbers = [basis.center, *basis.shifts, *basis.norms]
+        return (
+            len(basis.norms) - 1 == len(basis.shifts) == state.degree > 0
+            and all(map(isfinite, numbers))
+            and min(basis.norms) > 0
+        )
+
+    def sql(self, call: SqlCall, state: Polynomials) -> list[Sql]:
+        """Each is a product over its roots, which keeps the digits that a sum of powers would lose."""
+        x, basis = call.number(), state.orthonormal
+        if basis is None:
+            return [Sql.of_number(f"POWER({x}, {power})") for power in range(1, state.degree + 1)]
+        columns = []
+        for degree in range(1, state.degree + 1):
+            pairs = zip(basis.roots(degree), basis.norms[1:], strict=False)
+            factors = [f"(({x} - {literal(basis.center)} - {literal(root)}) / {literal(size)})" for root, size in pairs]
+            columns.append(Sql.of_number(joined("*", [*factors, literal(1 / basis.norms[0])])))
+            within_limit("".join(column.number for column in columns))
+        return columns
 
     def powers(self, state: Polynomials) -> Powers:
         if (basis := state.orthonormal) is None:

@@ -7,7 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from app.errors import Problem, quote
-from app.formula.functions.function import Call, Function, label_of
+from app.formula.functions.function import Call, Function, SqlCall, label_of
+from app.formula.sql.dialects import no_sql
+from app.formula.sql.values import Sql, case, joined
 from app.formula.syntax import Node
 from app.settings import Limits
 from app.spelling import snippet, spell_string
@@ -57,6 +59,18 @@ class Factor(Function[FirstLevels]):
     def keeps_labels(self, given: dict[str, Node]) -> bool:
         return "labels" not in given
 
+    def is_sound(self, state: FirstLevels) -> bool:
+        return len(state.labels) in (0, len(state.levels))
+
+    def sql(self, call: SqlCall, state: FirstLevels) -> list[Sql]:
+        x = call.value()
+
+        def has(label: str) -> str:
+            own = [x.has(level) for level, new in zip(state.levels, state.labels, strict=True) if new == label]
+            return joined("OR", own or [f"({x.has(label)} <> {x.has(label)})"])
+
+        return [Sql.of_labels(has if state.labels else x.has)]
+
 
 class Ordered(Factor):
     """Its design columns are polynomials in the levels' positions."""
@@ -100,6 +114,16 @@ class ToLower(Function[None]):
     def apply(self, call: Call, state: None) -> Column:
         return lower_case(call.labels())
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        x = call.value()
+
+        def has(label: str) -> str:
+            if x.type.kind != "category" or x.code is None or not label.isascii():
+                raise no_sql(f"databases differ on what {call.call.node.text} is")
+            return f"(LOWER({x.code}) = {call.dialect.string(label)})"
+
+        return [Sql.of_labels(has)]
+
 
 class AsCharacter(Function[None]):
     makes_labels = True
@@ -112,6 +136,9 @@ class AsCharacter(Function[None]):
     def keeps_labels(self, given: dict[str, Node]) -> bool:
         return True
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [Sql.of_labels(call.value().has)]
+
 
 class Interaction(Function[None]):
     parameters = ("sep", "drop")
@@ -119,8 +146,33 @@ class Interaction(Function[None]):
 
     def apply(self, call: Call, state: None) -> Column:
         columns = [call.labels(name) for name in call.given if name.startswith("#")]
-        separator = label_of(call.setting("sep")) if "sep" in call.given else "."
-        return crossed(columns, separator, call.node.text, call.limits)
+        return crossed(columns, _separator(call), call.node.text, call.limits)
+
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        return [
+            crossed_in_sql(
+                [call.value(name) for name in call.call.given if name.startswith("#")], _separator(call.call)
+            )
+        ]
+
+
+def _separator(call: Call) -> str:
+    return label_of(call.setting("sep")) if "sep" in call.given else "."
+
+
+def crossed_in_sql(parts: list[Sql], separator: str) -> Sql:
+    """The parts' own labels may hold the separator, so each way to split a label is tried."""
+    first, *others = parts
+    if not others:
+        return first
+    rest = crossed_in_sql(others, separator)
+
+    def has(label: str) -> str:
+        cuts = [at for at in range(len(label) + 1) if label.startswith(separator, at)]
+        ways = [f"({first.has(label[:at])} AND {rest.has(label[at + len(separator) :])})" for at in cuts]
+        return case([(f"NOT ({first.is_missing} OR {rest.is_missing})", joined("OR", ways or ["FALSE"]))])
+
+    return Sql.of_labels(has)
 
 
 def crossed(columns: list[Column], separator: str, text: str, limits: Limits) -> Column:

@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from app.arrays import Floats
-from app.formula.functions.function import Call, Function
+from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
+from app.formula.sql.values import Sql, case, joined
 from app.tables.cells.labels import categories
 from app.tables.column import Column
 
@@ -32,10 +33,23 @@ class IfElse(Function[None]):
         chosen = (call.numbers("test") != 0).astype(float)
         return {"yes": chosen, "no": 1 - chosen}
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        test, yes, no = call.value("test").condition, call.value("yes"), call.value("no")
+
+        def choose(one: str | None, other: str | None) -> str:
+            return case([(test, str(one)), (f"NOT {test}", str(other))])
+
+        if "category" in (yes.type.kind, no.type.kind):
+            return [Sql.of_labels(lambda label: choose(yes.has(label), no.has(label)))]
+        if yes.type.kind == no.type.kind:
+            return [Sql(yes.type, choose(yes.code, no.code))]
+        return [Sql.of_number(choose(yes.number, no.number))]
+
 
 @dataclass
 class Extreme(Function[None]):
     choose: Callable[[Floats, Floats], Floats]
+    comparison: str  # That is true of the one chosen.
 
     takes_any_number = True
 
@@ -48,5 +62,14 @@ class Extreme(Function[None]):
         chosen = {name: (call.numbers(name) == result).astype(float) for name in call.given}
         return {name: share / sum(chosen.values()) for name, share in chosen.items()}
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        """LEAST and GREATEST would pass over a NULL."""
+        values = [call.number(name) for name in call.call.given]
+        return [Sql.of_number(case((joined("AND", [f"{a} {self.comparison} {b}" for b in values]), a) for a in values))]
 
-FUNCTIONS: dict[str, Function[Any]] = {"ifelse": IfElse(), "pmin": Extreme(np.minimum), "pmax": Extreme(np.maximum)}
+
+FUNCTIONS: dict[str, Function[Any]] = {
+    "ifelse": IfElse(),
+    "pmin": Extreme(np.minimum, "<="),
+    "pmax": Extreme(np.maximum, ">="),
+}

@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import Problem, quote
-from app.formula.functions.function import Call, Function
+from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
+from app.formula.sql.dialects import no_sql
+from app.formula.sql.values import Sql, case, literal
 from app.spelling import option
 from app.tables.cells.raw import floats
 from app.tables.column import SECONDS_A_DAY, Column
@@ -20,6 +22,8 @@ from app.tables.column import SECONDS_A_DAY, Column
 @dataclass
 class DatePart(Function[None]):
     extract: Callable[[pa.Array], pa.Array]
+    part: str  # In standard SQL.
+    code: str  # In SQLite.
 
     def apply(self, call: Call, state: None) -> Column:
         column, name = call.column(), call.given["x"].text
@@ -40,9 +44,22 @@ class DatePart(Function[None]):
             raise Problem("ambiguous_value", detail, term=call.node.text)
         return number(first)
 
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        days = call.value()
+        if not set(days.type.zones) <= {"UTC", "+00:00"}:
+            raise no_sql(f"{call.call.node.text} depends on a time zone")
+        return [Sql.of_number(call.dialect.date_part.format(days.number, part=self.part, code=self.code))]
+
+
+class Weekday(DatePart):
+    def sql(self, call: SqlCall, state: None) -> list[Sql]:
+        """Both kinds of SQL count from Sunday as 0."""
+        day = super().sql(call, state)[0].number
+        return [Sql.of_number(case([(f"{day} = 0", literal(7))], day))]
+
 
 FUNCTIONS: dict[str, Function[Any]] = {
-    "year": DatePart(pc.year),
-    "month": DatePart(pc.month),
-    "weekday": DatePart(partial(pc.day_of_week, count_from_zero=False)),
+    "year": DatePart(pc.year, "YEAR", "%Y"),
+    "month": DatePart(pc.month, "MONTH", "%m"),
+    "weekday": Weekday(partial(pc.day_of_week, count_from_zero=False), "DOW", "%w"),
 }

@@ -13,6 +13,8 @@ from app.arrays import Floats
 from app.engine.stream import Stream, Whole
 from app.errors import Problem
 from app.formula.operators import logical
+from app.formula.sql.dialects import Dialect, no_sql
+from app.formula.sql.values import Sql
 from app.formula.syntax import Node
 from app.lazy import lazy
 from app.settings import Limits
@@ -105,6 +107,21 @@ class Call:
         return [label_of(item) for item in self._scope.values(self.given[name])]
 
 
+@dataclass(frozen=True)
+class SqlCall:
+    """A call's arguments in SQL."""
+
+    call: Call  # For its settings.
+    dialect: Dialect
+    write: Callable[[Node], Sql]
+
+    def value(self, name: str = "x") -> Sql:
+        return self.write(self.call.given[name])
+
+    def number(self, name: str = "x") -> str:
+        return self.value(name).number
+
+
 class Function(ABC, Generic[State]):
     """One entry of the registry. A function that takes something from the rows fitted names its `state`."""
 
@@ -116,6 +133,7 @@ class Function(ABC, Generic[State]):
     makes_labels: ClassVar[bool] = False  # It takes `x` as categories, whatever doubts its cells leave.
     tolerates_gaps: ClassVar[bool] = False  # It may have a value where an argument is missing.
     is_basis: ClassVar[bool] = False  # It gives several columns, and so stands only as a term.
+    is_fixed: ClassVar[bool] = False  # Once it has learnt, it is the same for every row.
     gives_list: ClassVar[bool] = False  # It may give several fixed values, for a setting.
     takes_any_number: ClassVar[bool] = False  # Of unnamed arguments, which are then called #1, #2 and so on.
 
@@ -126,6 +144,14 @@ class Function(ABC, Generic[State]):
     def learn(self, call: Call) -> State:
         """What the call keeps from the rows fitted."""
         raise NotImplementedError
+
+    def is_sound(self, state: State) -> bool:
+        """Whether a state that was imported is one that could have been learnt."""
+        return True
+
+    def sql(self, call: SqlCall, state: State) -> list[Sql]:
+        """Its value, or each column of a basis."""
+        raise no_sql(f"it has no {call.call.node.value}()")
 
     def written_out(self, x: str, state: State) -> str | None:
         """The call for the equation, with what it learnt in figures; None to leave it as it stands."""

@@ -1,5 +1,6 @@
 """Cutting numbers into categories."""
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import pairwise
@@ -11,8 +12,9 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import Problem, name_rows
 from app.formula.functions.bases import check_width
-from app.formula.functions.function import Call, Function
+from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
+from app.formula.sql.values import Sql, case, joined, literal
 from app.notices import FoundRows
 from app.spelling import spell_figure, spell_numbers, spell_string
 from app.stats.moments import Range
@@ -28,6 +30,15 @@ class Intervals:
     labels: list[str] | None  # None for the intervals' numbers.
     right: bool  # Whether each holds its upper end, and not its lower.
     closed: bool  # Whether the outermost end belongs too.
+
+    def conditions(self, x: str, spell: Callable[[float], str], conjunction: str) -> list[str]:
+        """For each interval, that `x` lies in it."""
+        found = []
+        for at, (low, high) in enumerate(pairwise(self.breaks)):
+            above = ">=" if not self.right or (self.closed and at == 0) else ">"
+            below = "<=" if self.right or (self.closed and high == self.breaks[-1]) else "<"
+            found.append(f"{x} {above} {spell(low)} {conjunction} {x} {below} {spell(high)}")
+        return found
 
 
 class Cut(Function[Intervals]):
@@ -67,13 +78,24 @@ class Cut(Function[Intervals]):
         return f"cut({x}, {spell_numbers(state.breaks)}, {labels}, include.lowest = {closed}, right = {right})"
 
     def condition(self, x: str, state: Intervals, level: str) -> str | None:
-        pieces = []
-        for at, (low, high) in enumerate(pairwise(state.breaks)):
-            if state.labels and state.labels[at] == level:
-                above = ">=" if not state.right or (state.closed and at == 0) else ">"
-                below = "<=" if state.right or (state.closed and high == state.breaks[-1]) else "<"
-                pieces.append(f"{x} {above} {spell_figure(low)} & {x} {below} {spell_figure(high)}")
+        conditions = zip(state.conditions(x, spell_figure, "&"), state.labels or (), strict=False)
+        pieces = [condition for condition, label in conditions if label == level]
         return f"({' | '.join(pieces)})" if pieces else None
+
+    def is_sound(self, state: Intervals) -> bool:
+        rising = len(state.breaks) > 1 and all(low < high for low, high in pairwise(state.breaks))
+        return rising and (state.labels is None or len(state.labels) == len(state.breaks) - 1)
+
+    def sql(self, call: SqlCall, state: Intervals) -> list[Sql]:
+        conditions, labels = state.conditions(x := call.number(), literal, "AND"), state.labels
+        if labels is None:
+            return [Sql.of_number(case((condition, literal(at)) for at, condition in enumerate(conditions, 1)))]
+
+        def has(level: str) -> str:
+            own = [f"({condition})" for condition, label in zip(conditions, labels, strict=True) if label == level]
+            return joined("OR", own or [f"({x} <> {x})"])
+
+        return [Sql.of_labels(has)]
 
 
 def _breaks(call: Call) -> list[float]:

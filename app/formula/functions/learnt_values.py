@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from app.arrays import Floats
 from app.engine.stream import Stream
-from app.formula.functions.function import Call, Function, Powers
+from app.formula.functions.function import Call, Function, Powers, SqlCall
 from app.formula.operators import logical, number
+from app.formula.sql.values import Sql, literal
 from app.spelling import spell_numbers
 from app.stats.moments import Moments, Range
 from app.stats.sketch import quantiles_of
@@ -26,6 +28,7 @@ class Statistic(Function[float]):
     parameters = ("x", "na.rm")
     most_unnamed = 1
     state = float
+    is_fixed = True
 
     def learn(self, call: Call) -> float:
         return float(self.compute(call.sample()))
@@ -41,7 +44,7 @@ class Quantile(Function[list[float]]):
     parameters = ("x", "probs", "na.rm", "names")
     most_unnamed = 2
     state = list[float]
-    gives_list = True
+    gives_list = is_fixed = True
 
     def learn(self, call: Call) -> list[float]:
         shares = call.list_of_numbers("probs", [0, 0.25, 0.5, 0.75, 1])
@@ -87,6 +90,12 @@ class Scale(Function[Scaling]):
 
     def derivatives(self, call: Call, state: Scaling) -> dict[str, Floats]:
         return {"x": np.full(call.rows, 1 / state.scale)}
+
+    def is_sound(self, state: Scaling) -> bool:
+        return isfinite(state.center) and isfinite(state.scale) and state.scale != 0
+
+    def sql(self, call: SqlCall, state: Scaling) -> list[Sql]:
+        return [Sql.of_number(f"(({call.number()} - {literal(state.center)}) / {literal(state.scale)})")]
 
     def powers(self, state: Scaling) -> Powers:
         origin = state.center if abs(state.center) > abs(state.scale) * MOST_CANCELLATION else 0.0

@@ -1,15 +1,19 @@
 """Splines, as `bs` and `ns` of R's package splines."""
 
 from dataclasses import astuple
+from math import isfinite
 from typing import Any, ClassVar
 
 import numpy as np
 
 from app.arrays import Floats
+from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.functions.bases import check_width, whole_number
-from app.formula.functions.function import Call, Function
+from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
+from app.formula.sql.dialects import no_sql
+from app.formula.sql.values import Sql, case, horner, literal, within_limit
 from app.spelling import spell_numbers
 from app.stats.moments import Range
 from app.stats.sketch import quantiles_of
@@ -56,6 +60,29 @@ class BSpline(Function[Spline]):
 
     def derivatives(self, call: Call, state: Spline) -> dict[str, Floats]:
         return {"x": state.slopes(call.numbers())}
+
+    def is_sound(self, state: Spline) -> bool:
+        low, high = state.boundary
+        knots = [low, *state.knots, high]
+        is_ordered = knots == sorted(knots) and low < knots[1] and knots[-2] < high and all(map(isfinite, knots))
+        return is_ordered and state.natural == self.is_natural and 0 < state.degree <= _MOST_DEGREES and state.width > 0
+
+    def sql(self, call: SqlCall, state: Spline) -> list[Sql]:
+        if state.degree > 8:
+            raise no_sql("the pieces of a spline of so high a degree would lose digits")
+        x, pieces, columns = call.number(), state.polynomials(), []
+        for at in range(state.width):
+            checkpoint()
+            branches = [
+                (
+                    f"{x} < {literal(end)}",
+                    horner(f"({x} - {literal(start)})", np.trim_zeros(powers[:, at], "b").tolist() or [0]),
+                )
+                for end, start, powers in pieces
+            ]
+            columns.append(Sql.of_number(case(branches)))
+            within_limit("".join(column.number for column in columns))
+        return columns
 
     def written_out(self, x: str, state: Spline) -> str:
         settings = [f"knots = {spell_numbers(state.knots)}", f"Boundary.knots = {spell_numbers(state.boundary)}"]

@@ -17,7 +17,7 @@ from app.models.estimators.estimator import Estimator, Fit
 from app.models.estimators.generalised import not_converged
 from app.models.estimators.least_squares import f_test
 from app.models.estimators.likelihood import measure_likelihood
-from app.models.estimators.linear import QUARTILES, no_residual_df, normal_log_likelihood, too_large
+from app.models.estimators.linear import no_residual_df, normal_log_likelihood, too_large
 from app.models.families import family_of
 from app.models.linearised import Linearised, generalised_block
 from app.models.model import Measures, Model
@@ -28,7 +28,7 @@ from app.stats.absorb import Dummies
 from app.stats.blocks import Block, Blocks, Rows
 from app.stats.glm.irls import NotConverged
 from app.stats.influence import Influence
-from app.stats.moments import DATA_ROUNDING, Moments, norm, quantiles
+from app.stats.moments import DATA_ROUNDING, QUARTILES, Moments, norm, quantiles
 from app.stats.qr import PLAIN_TOLERANCE, Factorisation, Provenance, factorise
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 40

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.engine.stream import Stream
 from app.errors import quote
-from app.models.estimators.linear import QUARTILES, no_residual_df
+from app.models.estimators.linear import no_residual_df
 from app.models.linearised import Linearised
 from app.models.model import LikelihoodRatio, Measures
 from app.models.observations import Observations
@@ -19,6 +19,7 @@ from app.spelling import option
 from app.stats.glm.dispersion import pearson_test
 from app.stats.glm.distributions import Gaussian
 from app.stats.glm.family import Family
+from app.stats.moments import QUARTILES
 from app.stats.residual_tests import Outcome
 from app.stats.sketch import Sketch
 from app.stats.tails import chi_squared_p_value

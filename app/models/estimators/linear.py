@@ -22,11 +22,9 @@ from app.schemas.base import Notice
 from app.spelling import option
 from app.stats.blocks import Block, Blocks
 from app.stats.least_squares import Solution, solve
-from app.stats.moments import EPSILON, Moments, Range, is_zero_or_one, norm, norms
+from app.stats.moments import EPSILON, QUARTILES, Moments, Range, is_zero_or_one, norm, norms
 from app.stats.qr import Factorisation, factorise
 from app.stats.sketch import Sketch
-
-QUARTILES = [0, 0.25, 0.5, 0.75, 1]
 
 
 @dataclass(frozen=True)

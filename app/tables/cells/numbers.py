@@ -112,6 +112,11 @@ def decide_decimal(used: dict[str, Cells], others: Iterable[Cells], *, point_by_
     )
 
 
+def reads_two_ways(cells: Cells) -> bool:
+    """Whether it takes other columns to tell a decimal mark from a thousands mark in this one."""
+    return shown_mark(cells) is None and _unclear_cell(cells) is not None
+
+
 def _may_hold_a_mark(cells: Cells) -> bool:
     if cells.text is None:
         return False

@@ -1,5 +1,6 @@
 """What a request does with a column."""
 
+from collections.abc import Mapping
 from enum import IntFlag, auto
 
 
@@ -15,3 +16,5 @@ class Use(IntFlag):
 # The combinations of uses that include one of these two, or one of those.
 NEEDS_A_TYPE = {use for use in map(Use, range(16)) if use & (Use.VALUE | Use.PREDICTOR)}
 NEEDS_LABELS = {use for use in map(Use, range(16)) if use & (Use.LABELS | Use.GROUPS)}
+
+Uses = Mapping[str, Use]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.engine.supervision import checkpoint
-from app.errors import Problem, quote
+from app.errors import ErrorCode, Problem
 from app.schemas.table import Source
 from app.settings import Limits
 from app.tables.cells.labels import categories
@@ -26,7 +26,7 @@ class ColumnarGrid(Grid):
         """In `schema`, a column has a dictionary type only if its sender declared it categorical."""
         super().__init__(schema.names, source, limits)
         self.check_height(rows)
-        self._types, self._text_bytes = schema.types, 0
+        self._types, self._height, self._text_bytes = schema.types, rows, 0
 
     @abstractmethod
     def chunks(self, position: int) -> Iterator[pa.Array]:
@@ -35,12 +35,12 @@ class ColumnarGrid(Grid):
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
         self._text_bytes = 0
         columns = {at: self._cells(at, spelled=at in spelled) for at in positions}
-        texts = (columns.get(at) or self._cells(at) for at, kind in enumerate(self._types) if _is_text(kind))
+        texts = (columns.get(at) or self._cells(at) for at, kind in enumerate(self._types) if is_text(kind))
         return Contents(columns, list(texts))
 
-    def as_sent(self) -> dict[int, pa.Array]:
+    def as_sent(self, positions: Sequence[int]) -> dict[int, pa.Array]:
         self._text_bytes = 0
-        return {at: self._as_sent(at) for at, kind in enumerate(self._types) if not kind.num_fields}
+        return {at: self._as_sent(at) for at in positions if not self._types[at].num_fields}
 
     def check_text(self, size: int) -> None:
         self.limits.check("max_unzipped_bytes", size, "bytes of text in the unpacked file", "Send fewer columns.")
@@ -55,8 +55,8 @@ class ColumnarGrid(Grid):
     def _cells(self, position: int, *, spelled: bool = False) -> Cells:
         name, kind = self.names[position], self._types[position]
         if kind.num_fields:
-            detail = f"Column {quote(name)} holds lists or records. Send one value in each cell."
-            raise Problem("invalid_table", detail, column=name)
+            fault: tuple[ErrorCode, str] = "invalid_table", "holds lists or records. Send one value in each cell."
+            return Cells(np.full(self._height, np.nan), faults={0: fault, self._height - 1: fault})
         with reading():
             column = self._column(position)
             if not pa.types.is_dictionary(kind):
@@ -75,6 +75,8 @@ class ColumnarGrid(Grid):
         if len({chunk.type for chunk in chunks}) > 1:
             chunks = [chunk.dictionary_decode() if pa.types.is_dictionary(chunk.type) else chunk for chunk in chunks]
             chunks = [chunk.cast(pa.string()) for chunk in chunks]
+        if len(chunks) == 1:
+            return chunks[0]
         column = pa.chunked_array(chunks, None if chunks else self._types[position])
         return column.unify_dictionaries().combine_chunks()
 
@@ -87,7 +89,7 @@ def reading() -> Iterator[None]:
         raise Problem("invalid_table", "The file is damaged or cut short. Write it again.") from None
 
 
-def _is_text(kind: pa.DataType) -> bool:
+def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
 
 
@@ -105,7 +107,7 @@ def _sizes(values: pa.Array) -> np.typing.NDArray[np.int64] | None:
     if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):  # A view is 16 bytes, its length first.
         return np.frombuffer(values.buffers()[1] or b"", "<u4")[::4].astype(np.int64)
     binary = pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind)
-    return np.asarray(pc.binary_length(values).fill_null(0), np.int64) if binary or _is_text(kind) else None
+    return np.asarray(pc.binary_length(values).fill_null(0), np.int64) if binary or is_text(kind) else None
 
 
 def _typed(column: pa.Array, spelled: bool) -> Cells:

@@ -81,7 +81,7 @@ class DelimitedGrid(Grid):
                 for position, cells, text in found.misfits
                 if not (dialect.has_comments and text.startswith("#"))
             ],
-            decimal,
+            decimal=decimal,
         )
 
     def _refuse_lost_cells(self, found: Gathered) -> None:

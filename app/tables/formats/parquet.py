@@ -29,7 +29,7 @@ class ParquetGrid(ColumnarGrid):
             )
             groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
             rows = max(metadata.num_rows, sum(group.num_rows for group in groups))
-            super().__init__(self._declared_schema(), rows, source, limits)
+            super().__init__(declared_schema(self._plain), rows, source, limits)
         self.check_text(sum(group.total_byte_size for group in groups) - 9 * rows * len(leaves))
         self.check_text(rows * sum(leaf.length for leaf in leaves if leaf.length > 16))
 
@@ -45,11 +45,12 @@ class ParquetGrid(ColumnarGrid):
             rows = max(1, _BYTES_AT_ONCE // max(1, stored.total_uncompressed_size)) if repeats else 2**20
             yield from (batch.column(0) for batch in self._plain.iter_batches(rows, [group], [name]))
 
-    def _declared_schema(self) -> pa.Schema:
-        """Arrow restores a categorical column only if it is text, but its writer's own schema names them all."""
-        schema = self._plain.schema_arrow
-        if written := (self._metadata.metadata or {}).get(b"ARROW:schema"):
-            for at, field in enumerate(pa.ipc.read_schema(pa.py_buffer(b64decode(written)))):
-                if pa.types.is_dictionary(field.type) and schema.names[at : at + 1] == [field.name]:
-                    schema = schema.set(at, field)
-        return schema
+
+def declared_schema(file: pq.ParquetFile) -> pa.Schema:
+    """Arrow restores a categorical column only if it is text, but its writer's own schema names them all."""
+    schema = file.schema_arrow
+    if written := (file.metadata.metadata or {}).get(b"ARROW:schema"):
+        for at, field in enumerate(pa.ipc.read_schema(pa.py_buffer(b64decode(written)))):
+            if pa.types.is_dictionary(field.type) and schema.names[at : at + 1] == [field.name]:
+                schema = schema.set(at, field)
+    return schema

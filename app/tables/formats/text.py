@@ -17,10 +17,10 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _MOST_HEAD_LINES = 5_000
 
 
-def blocks(file: IO[bytes], start: int = 0) -> Iterator[bytes]:
+def blocks(file: IO[bytes], start: int = 0, *, holds_lock: bool = False) -> Iterator[bytes]:
     file.seek(start)
     while block := file.read(BLOCK):
-        checkpoint()
+        checkpoint(holds_lock=holds_lock)
         yield block
 
 

@@ -1,7 +1,7 @@
 """Deciding, once, which rows are data: not empty rows, notes below the table, totals, or those to be skipped."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,14 +35,15 @@ def find_data_rows(
     skip_rows: Sequence[int | str],
     totals: Literal["skip", "keep"],
     decimal: Decimal | None,
+    in_use: Collection[int] | None,
 ) -> DataRows:
-    """`all_columns` is called only if a row is labelled as a total."""
+    """`all_columns` is called only if a row is labelled as a total. `in_use` are the columns that are computed with."""
     positions = _filled_rows(contents)
     if not len(positions) and not contents.misfits:
         raise no_rows()
     end = positions[-1] if len(positions) else -1
     misfits = [misfit for misfit in contents.misfits if not (misfit.is_prose and misfit.position > end >= 0)]
-    numbers = np.arange(1, len(positions) + 1)
+    numbers = np.arange(1, len(positions) + 1) if contents.numbers is None else contents.numbers
     if misfits or skip_rows:
         numbers += np.searchsorted([misfit.position for misfit in misfits], positions, side="right")
         skipped = _skipped(skip_rows, len(positions) + len(misfits))
@@ -54,7 +55,7 @@ def find_data_rows(
             raise invalid_field("skip_rows", "it leaves no row.")
     if totals == "keep":
         return DataRows(positions, numbers, [])
-    found = Totals(contents, all_columns, decimal or contents.decimal, positions, numbers).find()
+    found = Totals(contents, all_columns, decimal or contents.decimal, positions, numbers, in_use).find()
     if not len(found):
         return DataRows(positions, numbers, [])
     message = (

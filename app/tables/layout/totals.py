@@ -5,7 +5,7 @@ and they must agree more closely than chance would have it.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from math import isnan
@@ -46,6 +46,8 @@ class Totals:
     decimal: Decimal | None
     positions: Ints
     numbers: Ints
+    # The columns that are computed with. If that is not yet known, all are heard, and none may decide alone.
+    in_use: Collection[int] | None
 
     def find(self) -> Ints:
         """The rows that are no data. Raises at a first or last row labelled Total that sums nothing."""
@@ -129,15 +131,15 @@ class Totals:
     def _without_bare_sum(self, rows: Ints) -> Ints:
         """Without a last or first row that sums the others, in the columns in use."""
         ends = self.positions[rows[0]], self.positions[rows[-1]]
-        in_use = self.contents.columns.values()
+        in_use = [cells for at, cells in self.contents.columns.items() if self.in_use is None or at in self.in_use]
         numeric = [
             cells for cells in in_use if cells.numbers is not None or any(is_value(cells.text_at(at)) for at in ends)
         ]
         columns = [values if len(values) == len(rows) else values[rows] for values in self._numbers_of(numeric)]
         if any(map(_may_end_in_sum, columns)):
-            if _is_bare_sum([(values[-1], values[:-1]) for values in columns]):
+            if _is_bare_sum([(values[-1], values[:-1]) for values in columns], self.in_use is not None):
                 return rows[:-1]
-            if _is_bare_sum([(values[0], values[1:]) for values in columns]):
+            if _is_bare_sum([(values[0], values[1:]) for values in columns], self.in_use is not None):
                 return rows[1:]
         return rows
 
@@ -182,9 +184,9 @@ def _may_end_in_sum(values: Floats) -> bool:
     return min(abs(float(values[0]) - half), abs(float(values[-1]) - half)) < 0.02 * abs(half)
 
 
-def _is_bare_sum(columns: list[tuple[float, Floats]]) -> bool:
+def _is_bare_sum(columns: list[tuple[float, Floats]], one_may_decide: bool) -> bool:
     """Each column has the row's number, and the other rows'."""
     matches = [match_sum(total, parts, labelled=False) for total, parts in columns if np.isfinite(total)]
     chances = np.array([match.chance for match in matches])
     plain = all(match.agrees[0] and match.stands_out[0] for match in matches)
-    return bool(chances.min(initial=1) < _ALONE or (plain and chances.prod() < _PLAIN))
+    return bool((one_may_decide and chances.min(initial=1) < _ALONE) or (plain and chances.prod() < _PLAIN))

@@ -26,7 +26,7 @@ class _Stopped(Exception):
     """Carries the reason past handlers that deal with a `Problem` of their own."""
 
 
-class Job:
+class Work:
     """The engine's supervisor for one request. A heavy slot, once it has one, is its own until `close`."""
 
     def __init__(self, capacity: Capacity, receive: Receive, seconds: float) -> None:
@@ -99,7 +99,7 @@ class Job:
         if now - self._started > self._seconds:
             detail = (
                 f"The request's work took over {self._seconds:g} seconds (FITLINE_MAX_REQUEST_SECONDS), and was "
-                "stopped. Ask for less at once."
+                "stopped. Ask for less at once, or send the header `Prefer: respond-async` to fit as a job."
             )
             return Problem("limit_exceeded", detail)
         if stopping and now - (stopping if self._slot is None else max(stopping, self._started)) > _GRACE_SECONDS:

@@ -1,0 +1,45 @@
+import re
+from typing import Annotated
+
+from fastapi import Header, Path, Query, Response
+
+from app.api.call import Call
+from app.api.responses import created, located
+from app.api.route import new_router
+from app.operations import jobs
+from app.schemas.jobs import Job, JobKind, JobList
+from app.schemas.queries import PageQuery
+from app.schemas.table import TableRequest
+
+router = new_router("Jobs")
+JobId = Annotated[str, Path(description="A job's id.")]
+Prefer = Annotated[str | None, Header(alias="Prefer", description="`respond-async` answers at once, with a job.")]
+AS_JOB = located(202, Job, "Accepted as a job, with `Prefer: respond-async`.")
+
+
+def wants_job(prefer: str | None) -> bool:
+    return prefer is not None and "respond-async" in re.split(r"[\s,;]+", prefer.lower())
+
+
+async def accept(call: Call, kind: JobKind, body: TableRequest, key: str | None) -> Response:
+    response = created(call, "/jobs", await call.run(jobs.submit, kind, body, key), 202)
+    response.headers["Preference-Applied"] = "respond-async"
+    return response
+
+
+@router.get("/jobs", operation_id="listJobs", summary="List jobs")
+async def list_jobs(call: Call, query: Annotated[PageQuery, Query()]) -> JobList:
+    """Your own jobs, newest first."""
+    return await call.run(jobs.list_jobs, query)
+
+
+@router.get("/jobs/{job_id}", operation_id="getJob", summary="Ask after a job", response_model=Job)
+async def get_job(call: Call, job_id: JobId) -> Response:
+    """Its progress; and once it has ended, its result or its error."""
+    return await call.answer(jobs.get_job, job_id)
+
+
+@router.delete("/jobs/{job_id}", operation_id="cancelJob", summary="Cancel a job", response_model=Job)
+async def cancel_job(call: Call, job_id: JobId) -> Response:
+    """A job that is cancelled stores nothing. One that has already ended stays as it is."""
+    return await call.answer(jobs.cancel_job, job_id)

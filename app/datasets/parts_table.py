@@ -1,0 +1,124 @@
+"""A table that lies in Parquet files, and is read anew on each pass.
+
+Its first rows are opened as an ordinary table. The types and the refusals that they give then hold for every piece.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from app.datasets.batches import Batch, BatchGrid, read_batches, read_rows, stretches_of
+from app.datasets.parts import Parts
+from app.engine.stream import Runner, Stream, fits_in_memory
+from app.errors import Problem, not_in_pieces, quote
+from app.schemas.table import Declaration, Source, TableRequest
+from app.settings import Limits
+from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use, Uses
+from app.tables.column import Column, ColumnType, Frame
+from app.tables.formats.columnar import is_text
+from app.tables.grid import Contents, Grid
+from app.tables.joining import in_natural_order
+from app.tables.table import Table
+
+_FIRST_ROWS = 10_000
+
+
+class PartsTable(Table):
+    is_in_pieces = True
+
+    def __init__(self, parts: Parts, request: TableRequest, limits: Limits, run: Runner) -> None:
+        self._schema, self._stretches, self._parts, self._run = parts.schema(), stretches_of(parts), parts, run
+        super().__init__(_NamesOnly(self._schema.names, Source(format="parquet"), limits), request)
+
+    def page(self, rows: range, names: Iterable[str] | None = None) -> Table:
+        """Some rows of some columns, by default of all, as an ordinary table."""
+        schema = self._schema if names is None else self._schema_of(names)
+        self.limits.check("max_cells", len(rows) * len(schema), "cells in the rows asked for", "Lower `limit`.")
+        return _as_table(read_rows(schema, self._stretches, rows), self._options_for(schema), self.limits)
+
+    def first_rows(self, names: Collection[str]) -> Table:
+        return self.page(range(min(_FIRST_ROWS, self._parts.rows)), names)
+
+    def pieces(self, *uses: Uses) -> Stream[list[Frame]]:
+        names = list(dict.fromkeys(name for group in uses for name in group))
+        first = self.first_rows(names)
+        frames = first.pieces(*uses).whole()
+        self.source = first.source
+        if first.source and first.source.date_order and not self.request.date_order:
+            detail = "Some dates are text with the day or the month first. Set `date_order` to dmy or mdy."
+            raise Problem("ambiguous_value", detail)
+        readings = [
+            {name: self._reading(name, group[name], frame.columns[name]) for name in group}
+            for group, frame in zip(uses, frames, strict=True)
+        ]
+        options = self._options_for(schema := self._schema_of(names))
+        options = options.model_copy(update={"decimal": first.source and first.source.decimal})
+        return self._batches(schema).mapped(partial(_frames, readings, options, self.limits))
+
+    def numeric_pieces(self, names: Collection[str], *others: Uses) -> Stream[list[Frame]]:
+        def is_numeric(name: str) -> bool:
+            kind, declared = self._schema.field(at := self.position(name)).type, self._declared.get(at)
+            is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+            return declared == "number" if declared else is_number or name in self._parts.conflicts
+
+        return self.pieces(dict.fromkeys(filter(is_numeric, names), Use.VALUE), *others)
+
+    def pieces_like(self, types: Mapping[str, ColumnType]) -> Stream[Frame]:
+        options, limits = self._options_for(schema := self._schema_of(types)), self.limits
+        return self._batches(schema).mapped(lambda batch: _as_table(batch, options, limits).pieces_like(types).whole())
+
+    def _batches(self, schema: pa.Schema) -> Stream[Batch]:
+        return Stream(self._stretches, partial(read_batches, schema), self._run, fits_in_memory(self._parts.rows))
+
+    def _schema_of(self, names: Iterable[str]) -> pa.Schema:
+        """With no column asked for, any one tells the number of rows."""
+        fields = [self._schema.field(at) for at in sorted(set(map(self.position, names)))]
+        for name in (field.name for field in fields if field.name in self._parts.conflicts):
+            detail = f"Column {quote(name)} is {self._parts.conflicts[name]}. Write the parts with one type."
+            raise Problem("mixed_column", detail, column=name)
+        return pa.schema(fields or [self._schema.field(0)])
+
+    def _options_for(self, schema: pa.Schema) -> TableRequest:
+        """A row that sums up others would be found in one piece and missed in the next, so none is looked for."""
+        types = {self.header[at]: kind for at, kind in self._declared.items() if self.header[at] in schema.names}
+        return self.request.model_copy(update={"types": types, "totals": "keep"})
+
+    def _reading(self, name: str, use: Use, first: Column) -> "_Reading":
+        at = self.position(name)
+        declared = self._declared.get(at)
+        if not is_text(self._schema.field(at).type) or declared not in (None, "category"):
+            return _Reading(use, declared)
+        as_labels = declared or first.kind == "category" or np.isnan(first.values).all()
+        if as_labels or (first.kind == "number" and use not in NEEDS_A_TYPE):
+            return _Reading(use, "text", sorts_numerals=True)
+        return _Reading(use, first.kind)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    use: Use
+    declared: Declaration | None
+    sorts_numerals: bool = False
+
+
+class _NamesOnly(Grid):
+    def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
+        raise not_in_pieces("This")
+
+
+def _as_table(batch: Batch, options: TableRequest, limits: Limits) -> Table:
+    return Table(BatchGrid(batch, limits), options)
+
+
+def _frames(readings: list[dict[str, _Reading]], options: TableRequest, limits: Limits, batch: Batch) -> list[Frame]:
+    table, frames = _as_table(batch, options, limits), []
+    for group in readings:
+        cells = table.load(group, labels=[name for name, reading in group.items() if reading.use in NEEDS_LABELS])
+        columns = {name: cells.read_as(name, reading.use, reading.declared) for name, reading in group.items()}
+        for name in (name for name, reading in group.items() if reading.sorts_numerals and reading.use != Use.GROUPS):
+            columns[name] = columns[name].with_levels(in_natural_order(columns[name].levels))
+        frames.append(Frame(cells.numbers, columns))
+    return frames

@@ -1,0 +1,36 @@
+"""Making a data set of Parquet files where they lie."""
+
+from app.datasets.dataset import Dataset, reading_options
+from app.datasets.parts import find_parts
+from app.datasets.parts_table import PartsTable
+from app.datasets.profile import read_leniently
+from app.datasets.roots import Roots
+from app.engine.stream import Runner
+from app.errors import Problem, invalid_field
+from app.models.model import Identity
+from app.schemas.datasets import ColumnProfile
+from app.schemas.problem import ProblemDetails
+from app.schemas.table import TableRequest
+from app.settings import Limits
+
+
+def register(uri: str, options: TableRequest, identity: Identity, roots: Roots, limits: Limits, run: Runner) -> Dataset:
+    """Only the files' footers and the first rows are read."""
+    if settled := reading_options(options).keys() & {"skip_rows", "totals"}:
+        raise invalid_field(min(settled), "every row at a `uri` is data. Choose among them with `subset`.")
+    parts = find_parts(uri, roots, run)
+    table = PartsTable(parts, options, limits, run)
+    columns = [_profile(table, name) for name in table.header]
+    return Dataset(identity, reading_options(options), parts.rows, columns, table.source, [], [], parts=parts)
+
+
+def _profile(table: PartsTable, name: str) -> ColumnProfile:
+    try:
+        column, problem = read_leniently(table.first_rows([name]), name)
+    except Problem as refusal:
+        if refusal.column is None:  # It is about a file.
+            raise
+        column, problem = None, refusal
+    return ColumnProfile(
+        name=name, type=column.kind if column else None, problem=problem and ProblemDetails.of(problem)
+    )

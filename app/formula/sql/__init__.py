@@ -1,0 +1,1 @@
+"""Expressions in SQL. Users' names and labels enter it only through a dialect's quoting."""

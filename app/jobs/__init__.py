@@ -1,0 +1,1 @@
+"""Running the jobs that wait in the database."""

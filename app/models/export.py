@@ -1,0 +1,60 @@
+"""A model's record as a document that travels. One that comes in is trusted in nothing."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from app.errors import Problem
+from app.models import record
+from app.models.fit import without_rows_kept
+from app.models.model import Model
+from app.models.soundness import check_soundness
+from app.schemas.export import Export, invalid_model
+from app.settings import Limits
+
+_FIRST_FORMAT = 3
+
+
+def export_record(model: Model) -> Export:
+    """With no rows, no labels that a prediction does not need, and no trace of where it was stored."""
+    model = without_rows_kept(model)
+    document = record.as_document(replace(model, identity=replace(model.identity, id=None, expires_at=None)))
+    # JSON has no NaN. Reading turns the word back into the number.
+    document = from_json(to_json(document, inf_nan_mode="strings"))
+    return Export(format=record.FORMAT, checksum=checksum(document), model=document)
+
+
+def import_record(export: Export, limits: Limits) -> Model:
+    """Raises unless the record is whole, and agrees with itself."""
+    if not _FIRST_FORMAT <= export.format <= record.FORMAT:
+        raise invalid_model(
+            f"this release reads formats {_FIRST_FORMAT} to {record.FORMAT}, and a later one may be needed"
+        )
+    with refusing_damage():
+        if checksum(export.model) != export.checksum:
+            raise invalid_model("it has been changed or damaged since it was exported")
+        model = record.from_document(export.model, export.format)
+        check_soundness(model, limits)
+        return without_rows_kept(model)
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """It stays the same when a program sorts the keys, or writes 1.0 as 1."""
+    plain = json.loads(json.dumps(document), parse_int=float, parse_float=lambda text: float(text) + 0.0)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    """Around any first use of an imported record. Whatever fails there is the record's fault."""
+    try:
+        yield
+    except Problem as problem:
+        raise problem if problem.code == "invalid_model" else invalid_model(problem.detail.rstrip(".")) from None
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise invalid_model("a part of it is missing, or does not fit the rest") from None

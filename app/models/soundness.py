@@ -1,0 +1,152 @@
+"""Whether a model that came from outside is one that a fit could have given, and within the limits."""
+
+import re
+from itertools import chain
+from math import inf, isfinite, isinf
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from app.formula.design import Design, size_of_names
+from app.formula.functions import FUNCTIONS, function_of
+from app.formula.parser import parse_expression, parse_formula
+from app.formula.references import columns_of
+from app.formula.selection import column_or_expression
+from app.models.estimates import Estimates
+from app.models.families import FAMILIES
+from app.models.fit import lacks_smearing
+from app.models.model import Model
+from app.schemas.base import Label
+from app.schemas.export import invalid_model
+from app.settings import Limits
+from app.spelling import spell_name
+from app.tables.cells.dates import END_OF_DAYS, FIRST_DAY, in_zone
+
+
+def check_soundness(model: Model, limits: Limits) -> None:
+    """Sizes come first, so that nothing large is built from a record that only claims to be large."""
+    _check_design(model, limits)
+    _check_variables(model, limits)
+    _check_estimates(model.estimates, len(model.design.names), model.design)
+    spec, measures = model.spec, model.measures
+    TypeAdapter(Label | None).validate_python(model.identity.name)
+    _require(0 < spec.conf_level < 1 and spec.link in FAMILIES[spec.family].links, "its options")
+    _require(spec.is_linear == (spec.method in ("least_squares", "huber", "bisquare")), "its options")
+    _require((spec.family == "negative_binomial") == (0 < measures.theta < inf), "its options")
+    counts = measures.df_residual, model.estimates.basis.rank, model.origin.n_dropped, measures.parameters
+    _require(
+        min(counts) >= 0 and sum(counts[:2]) <= measures.n and max(*counts, measures.n) < 2**53 and measures.n > 0,
+        "its counts",
+    )
+    _require(
+        len(measures.residual_quartiles) == 5 and measures.std_estimates.shape == (len(model.design.names),),
+        "its measures",
+    )
+    _require(not (measures.sigma < 0 or measures.dispersion < 0 or lacks_smearing(model)), "its measures")
+
+
+def _check_design(model: Model, limits: Limits) -> None:
+    design, spec, advice = model.design, model.spec, "Raise the limit to import it."
+    limits.check(
+        "max_design_columns", max(len(design.terms), len(design.offsets) + len(design.absorbed)), "terms", advice
+    )
+    _require(all(term.factors and len(term.variables) == len(term.factors) for term in design.terms), "its terms")
+    _require(all(factor.suffixes for term in design.terms for factor in term.factors), "its terms")
+    width = design.intercept + sum(term.width for term in design.terms)
+    limits.check("max_design_columns", width, "columns in the design", advice)
+    limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", advice)
+    _require(width > 0 and not (design.absorbed and design.intercept), "its terms")
+    parse_formula(spec.formula, limits)
+    texts = [design.response, *design.factors, *design.offsets, *design.absorbed]
+    expressions = [text for text in texts if spell_name(text) != text and not re.fullmatch("`[^`]*`", text)]
+    limits.check("max_formula_length", sum(map(len, expressions)) // 2, "characters in the formula", advice)
+    for text in expressions:
+        parse_expression(text, limits)
+    if spec.weights is not None:
+        column_or_expression(model.columns.__contains__, spec.weights, limits)
+    _require(all(node.text == text for text, node in design.nodes.items()), "its terms")
+    for part in (part for node in design.nodes.values() for part in node.walk() if part.kind == "call"):
+        # A call without its state would learn from the rows that it is asked to predict.
+        _require(not FUNCTIONS[part.value].state or part.text in design.learnt, "what its terms have learnt")
+    for text, state in design.learnt.items():
+        function = function_of(text)
+        _require(function is not None and function.is_sound(state), "what its terms have learnt")
+    for factor in (factor for term in design.terms for factor in term.factors):
+        _require(factor.levels == design.factors[factor.text].levels and factor.is_sound, "its categories")
+
+
+def _check_variables(model: Model, limits: Limits) -> None:
+    design, typical = model.design, model.typical
+    names = [variable.name for variable in model.variables]
+    predictors = columns_of(
+        (design.nodes[text] for text in (*design.factors, *design.offsets, *design.absorbed)), model.columns
+    )
+    others = columns_of([design.nodes[design.response], *filter(None, [model.weights])], model.columns)
+    _require(sorted(names) == sorted(predictors) and {*names, *others} <= model.columns.keys(), "its variables")
+    labels = chain(model.columns, *(known.levels for known in model.columns.values()))
+    limits.check(
+        "max_name_length", max(map(len, labels), default=0), "characters in a name", "Raise the limit to import it."
+    )
+    for known in model.columns.values():
+        _require(known.kind == "category" or not known.levels, "its variables")
+        _require(len(known.zones) <= 100 and (known.kind == "date" or not known.zones), "its variables")
+        for zone in known.zones:
+            in_zone(np.zeros(1), zone)
+    assert typical is not None
+    for variable in model.variables:
+        known = model.columns[variable.name]
+        _require(variable.type in (known.kind, "category"), "its variables")
+        _require((variable.levels is None) == (variable.type in ("number", "date")), "its variables")
+        if variable.levels == []:
+            _require(bool(design.absorbed), "its variables")
+            continue
+        own = typical[variable.name]
+        _require(len(own.levels) == len(own.stored) and bool(own.levels) == bool(variable.levels), "its variables")
+        _require(known.kind != "category" or set(own.stored) <= set(range(len(known.levels))), "its variables")
+        values = np.array(own.stored or [variable.min, own.mean, variable.max])
+        _require(own.has_gaps or np.isfinite(values).all(), "its variables")
+        _require(known.kind != "date" or not ((values < FIRST_DAY) | (values > END_OF_DAYS)).any(), "its variables")
+
+
+def _check_estimates(estimates: Estimates, width: int, design: Design) -> None:
+    basis, covariance = estimates.basis, estimates.covariance
+    rank, kept = basis.kept.size, basis.kept
+    _require(kept.ndim == 1 and (np.diff(kept, prepend=-1, append=width) > 0).all(), "its columns")
+    shapes = [
+        ((width,), [basis.center, basis.spreads, basis.sizes]),
+        ((rank,), [estimates.centred, estimates.effects]),
+        ((rank, rank), [basis.whitening]),
+        ((rank, width - rank), [basis.dependencies]),
+        ((width - rank,), [basis.tolerances]),
+        ((width,), [] if estimates.free_slopes is None else [estimates.free_slopes]),
+        *(((len(effect.levels),), [effect.values, effect.freedom]) for effect in estimates.absorbed),
+    ]
+    _require(
+        all(array.shape == shape and np.isfinite(array).all() for shape, arrays in shapes for array in arrays),
+        "its arrays",
+    )
+    _require(estimates.coefficients.shape == (width,) and isfinite(estimates.origin), "its arrays")
+    _require(covariance.root is None or covariance.root.shape == (rank, rank), "its covariance")
+    _require(np.diag(basis.whitening).all() and not np.tril(basis.whitening, -1).any(), "its covariance")
+    _require(covariance.df >= 0 and not covariance.scale < 0 and not isinf(covariance.scale), "its covariance")
+    _require(tuple(effect.term for effect in estimates.absorbed) == design.absorbed, "its absorbed effects")
+    _require(
+        all(0 < len(set(effect.levels)) == len(effect.levels) for effect in estimates.absorbed), "its absorbed effects"
+    )
+    _require(not basis.center[0] and (design.intercept or not (basis.center.any() or estimates.origin)), "its columns")
+    # The coefficients that are shown must be the ones that predict.
+    has_value = np.isin(np.arange(width), kept) & ~np.isin(np.arange(width), estimates.infinite)
+    _require(
+        set(estimates.infinite) <= set(range(width)) and (np.isfinite(estimates.coefficients) == has_value).all(),
+        "its coefficients",
+    )
+    used = estimates.centred.copy()
+    used[:1] += estimates.origin - basis.center[kept] @ estimates.centred
+    size = np.abs(estimates.centred) @ basis.sizes[kept] + abs(estimates.origin) * basis.sizes[0]
+    gaps = np.nan_to_num(np.abs(used - estimates.coefficients[kept])) * basis.spreads[kept]
+    _require((gaps <= 1e-9 * size + 100 * estimates.noise).all(), "its coefficients")
+
+
+def _require(holds: object, what: str) -> None:
+    if not holds:
+        raise invalid_model(f"{what} cannot be those of a fit")

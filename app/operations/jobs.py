@@ -1,0 +1,85 @@
+"""Accepting work to be done later, doing it, and asking after it."""
+
+import secrets
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import from_json, to_json
+
+from app.engine.supervision import checkpoint
+from app.operations import correlation, fitting, prediction
+from app.operations.context import Caller, Context, Resources
+from app.operations.once import attempt_of, once
+from app.operations.results import Answer
+from app.schemas.fit import FitRequest, GroupsRequest
+from app.schemas.jobs import Job, JobKind, JobList
+from app.schemas.matrix import MatrixRequest
+from app.schemas.queries import PageQuery
+from app.schemas.scores import CrossValidationRequest
+from app.schemas.table import FileOptions, TableRequest
+from app.store.answers import Receipt
+from app.store.leases import Lease, LeaseLost
+from app.tables.formats.text import blocks, spooled
+from app.tables.formats.upload import Upload
+
+_OPERATIONS: dict[JobKind, tuple[type[TableRequest], Callable[[Context, Any], BaseModel | Answer]]] = {
+    "fit": (FitRequest, partial(fitting.fit_model, key=None)),
+    "fit_groups": (GroupsRequest, partial(fitting.fit_groups, key=None)),
+    "cross_validate": (CrossValidationRequest, prediction.cross_validate_formula),
+    "correlate_matrix": (MatrixRequest, correlation.correlate_matrix),
+}
+
+
+def submit(context: Context, kind: JobKind, request: TableRequest, key: str | None) -> Answer:
+    """The request and its file are stored with the job, so that any worker can take it up."""
+    attempt, upload = attempt_of(context, request, key, purpose="job"), context.upload
+
+    def accept() -> bytes:
+        if not context.source(request).was_sent:
+            context.source(request).open([])  # Refuses it, in the usual words.
+        asked = {
+            "request": request.model_dump(exclude_unset=True),
+            "file": upload and upload.options.model_dump(exclude_unset=True),
+        }
+        fields, job_id = to_json(asked, inf_nan_mode="constants"), f"j_{secrets.token_hex(16)}"
+        size = len(fields) + (upload.file.seek(0, 2) if upload else 0)
+        checkpoint(cells=size / 8)
+        inputs = chain([fields], blocks(upload.file, holds_lock=True) if upload else ())
+        return context.store.jobs.accept(Receipt(context.owner, job_id.encode(), attempt), job_id, kind, inputs, size)
+
+    return get_job(context, once(context, attempt, accept).json.decode())
+
+
+def perform(resources: Resources, lease: Lease) -> None:
+    """Does what the job was asked, and records its result."""
+    shape, operation = _OPERATIONS[lease.kind]
+    if (fields := next(inputs := lease.inputs(), None)) is None:
+        raise LeaseLost
+    asked = from_json(fields)
+    with spooled(inputs) as file:
+        upload = None if asked["file"] is None else Upload(file, FileOptions(**asked["file"]))
+        result = operation(Context(Caller(lease.owner), resources, upload, lease), shape(**asked["request"]))
+    if lease.is_held():  # A job that stores models has ended along with that.
+        answer = result if isinstance(result, Answer) else Answer.of(result, resources.limits)
+        with resources.store.database.writing(adds_bytes=len(answer.json)) as connection:
+            lease.succeed(connection, answer.json)
+
+
+def get_job(context: Context, job_id: str) -> Answer:
+    header, result = context.store.jobs.get(context.owner, job_id)
+    # The result is spliced in as it was stored, as it may be large.
+    return Answer(
+        b'%s,"result":%s}' % (Job(**vars(header)).model_dump_json(exclude={"result"}).encode()[:-1], result or b"null")
+    )
+
+
+def list_jobs(context: Context, query: PageQuery) -> JobList:
+    return context.store.jobs.page(context.owner, query)
+
+
+def cancel_job(context: Context, job_id: str) -> Answer:
+    context.store.jobs.cancel(context.owner, job_id)
+    return get_job(context, job_id)

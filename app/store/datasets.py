@@ -1,0 +1,92 @@
+"""Saving, loading, listing and deleting data sets. One that a model uses does not expire."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, exists, or_, select
+
+from app.datasets.arrays import Chunk
+from app.datasets.dataset import Dataset, decode_dataset, encode_dataset
+from app.engine.supervision import checkpoint
+from app.errors import FEW, Problem, quote
+from app.schemas.datasets import DatasetHeader, DatasetList
+from app.schemas.queries import ListQuery
+from app.store import lookup, owned
+from app.store.answers import Receipt, write_once
+from app.store.database import Database
+from app.store.schema import cells, datasets, models, uses
+
+_USERS = select(models.c.id).where(uses.c.model_id == models.c.id, lookup.is_live)
+_in_use = _USERS.where(uses.c.dataset_id == datasets.c.id).exists()
+_is_live = or_(datasets.c.expires_at.is_(None), datasets.c.expires_at > bindparam("now"), _in_use)
+_NAMES_AT_ONCE = 500
+
+
+class Datasets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, receipt: Receipt, dataset: Dataset, chunks: Sequence[Chunk]) -> bytes:
+        """All of it or none. Returns the answer."""
+        record = encode_dataset(dataset)
+        row = owned.identity_columns(dataset.identity, receipt) | {"header": dataset.header.model_dump_json().encode()}
+
+        def write(connection: Connection) -> None:
+            connection.execute(datasets.insert(), row | {"record": record})
+            for name, first_row, end_row, data in chunks:
+                checkpoint(holds_lock=True)
+                place = {"dataset_id": row["id"], "array_name": name, "first_row": first_row, "end_row": end_row}
+                connection.execute(cells.insert(), place | {"data": data})
+
+        return write_once(self._database, receipt, len(record) + sum(len(chunk.data) for chunk in chunks), write)
+
+    def get(self, owner: str, dataset_id: str) -> Dataset:
+        with self._database.reading() as connection:
+            row = _find(connection, select(datasets.c.record, _in_use), owner, dataset_id)
+        dataset = decode_dataset(row[0])
+        return replace(dataset, identity=replace(dataset.identity, expires_at=None)) if row[1] else dataset
+
+    def chunks(self, dataset_id: str, names: Collection[str], rows: range) -> Iterator[Chunk]:
+        query = select(cells.c.array_name, cells.c.first_row, cells.c.end_row, cells.c.data)
+        query = query.where(
+            cells.c.dataset_id == dataset_id, cells.c.first_row < rows.stop, cells.c.end_row > rows.start
+        )
+        with self._database.reading() as connection:
+            for start in range(0, len(names), _NAMES_AT_ONCE):
+                some = query.where(cells.c.array_name.in_(list(names)[start : start + _NAMES_AT_ONCE]))
+                yield from map(Chunk._make, connection.execute(some.execution_options(yield_per=4)))
+
+    def page(self, owner: str, query: ListQuery) -> DatasetList:
+        own = select(datasets.c.header, _in_use.label("in_use")).where(datasets.c.owner == owner, _is_live)
+        rows, cursor = owned.read_page(self._database, datasets, own, query)
+        headers = [DatasetHeader.model_validate_json(row.header) for row in rows]
+        for header, row in zip(headers, rows, strict=True):
+            header.expires_at = None if row.in_use else header.expires_at
+        return DatasetList(datasets=headers, next_cursor=cursor)
+
+    def expire(self, owner: str, dataset_id: str) -> None:
+        with owned.deleting(self._database) as connection:
+            require(connection, owner, dataset_id)
+            query = _USERS.where(uses.c.dataset_id == dataset_id).limit(FEW + 1)
+            if users := connection.scalars(query, {"now": owned.now()}).all():
+                detail = f"The data set holds the rows of {quote(*users)}. Delete those models first."
+                raise Problem("dataset_in_use", detail)
+            connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(expires_at=0))
+
+    def erase_expired(self) -> None:
+        expired = (datasets.c.expires_at <= owned.now()) & ~exists().where(uses.c.dataset_id == datasets.c.id)
+        owned.erase(self._database, datasets, expired, cells)
+
+
+def require(connection: Connection, owner: str, dataset_id: str) -> None:
+    """Raises unless the data set is there, and holds off others' changes to it until the commit."""
+    _find(connection, select(datasets.c.id).with_for_update(of=datasets), owner, dataset_id)
+
+
+def _find(connection: Connection, query: Any, owner: str, dataset_id: str) -> Any:
+    query = query.where(datasets.c.owner == owner, datasets.c.id == dataset_id, _is_live)
+    if not owned.is_id("d", dataset_id) or (row := connection.execute(query, {"now": owned.now()}).first()) is None:
+        detail = f"There is no data set {quote(dataset_id)}. It may have expired or been deleted; see GET /datasets."
+        raise Problem("dataset_not_found", detail)
+    return row

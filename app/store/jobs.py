@@ -1,0 +1,103 @@
+"""Jobs as their callers see them: accepting, listing and cancelling."""
+
+from collections.abc import Iterable
+from threading import Event
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, func, or_, select
+
+from app.errors import Problem, quote
+from app.schemas.jobs import JobHeader, JobKind, JobList
+from app.schemas.problem import ProblemDetails
+from app.schemas.queries import PageQuery
+from app.settings import Settings
+from app.store import owned
+from app.store.answers import Receipt, write_once
+from app.store.database import Database
+from app.store.schema import job_inputs, jobs
+
+UNFINISHED = jobs.c.status.in_(["queued", "running"])
+_HEADER = select(jobs.c.kind, jobs.c.status, jobs.c.progress, jobs.c.expires_at, jobs.c.error)
+_is_live = or_(jobs.c.expires_at.is_(None), jobs.c.expires_at > bindparam("now"))
+# Any number that other programs in the same database are unlikely to lock.
+_QUEUE_LOCK = 0x4669746A6F6273
+
+
+class Jobs:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self.accepted = Event()  # Wakes this process's runner.
+
+    def accept(self, receipt: Receipt, job_id: str, kind: JobKind, inputs: Iterable[bytes], size: int) -> bytes:
+        """`size` is that of all the inputs. Returns the answer."""
+        row = {"id": job_id, "owner": receipt.owner, "kind": kind, "request_key": receipt.key, "status": "queued"}
+
+        def write(connection: Connection) -> None:
+            if not self._database.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_QUEUE_LOCK)))
+            waiting = connection.scalar(select(func.count()).where(jobs.c.owner == receipt.owner, UNFINISHED)) or 0
+            if waiting >= self._settings.max_queued_jobs:
+                detail = f"You have {waiting:,} unfinished jobs (FITLINE_MAX_QUEUED_JOBS). Wait, or cancel some."
+                raise Problem("busy", detail)
+            connection.execute(
+                jobs.insert(), row | {"created_at": owned.now(), "progress": 0, "attempts": 0, "free_at": 0}
+            )
+            for position, data in enumerate(inputs):
+                connection.execute(job_inputs.insert(), {"job_id": job_id, "position": position, "data": data})
+
+        answer = write_once(self._database, receipt, size, write)
+        self.accepted.set()
+        return answer
+
+    def get(self, owner: str, job_id: str) -> tuple[JobHeader, bytes | None]:
+        """With its result."""
+        query = _HEADER.add_columns(jobs.c.id, jobs.c.created_at, jobs.c.result).where(_own(owner, job_id), _is_live)
+        with self._database.reading() as connection:
+            row = connection.execute(query, {"now": owned.now()}).first()
+        if row is None:
+            raise _not_found(job_id)
+        return _header(row), row.result
+
+    def page(self, owner: str, query: PageQuery) -> JobList:
+        rows, cursor = owned.read_page(self._database, jobs, _HEADER.where(jobs.c.owner == owner, _is_live), query)
+        return JobList(jobs=list(map(_header, rows)), next_cursor=cursor)
+
+    def cancel(self, owner: str, job_id: str) -> None:
+        """One that has ended stays as it is."""
+        with self._database.writing(frees_space=True) as connection:
+            end_job(connection, self._settings, job_id, _own(owner, job_id), status="cancelled")
+
+    def erase_expired(self) -> None:
+        owned.erase(self._database, jobs, jobs.c.expires_at <= owned.now(), job_inputs)
+
+
+def end_job(connection: Connection, settings: Settings, job_id: str, only_if: Any, **outcome: object) -> bool:
+    """Whether it was unfinished, and so has now ended."""
+    expiry = owned.now() + 10**6 * settings.job_ttl_seconds
+    ending = jobs.update().where(jobs.c.id == job_id, UNFINISHED, only_if).values(expires_at=expiry, **outcome)
+    if has_ended := connection.execute(ending).rowcount > 0:
+        connection.execute(job_inputs.delete().where(job_inputs.c.job_id == job_id))
+    return has_ended
+
+
+def _own(owner: str, job_id: str) -> Any:
+    if not owned.is_id("j", job_id):
+        raise _not_found(job_id)
+    return (jobs.c.owner == owner) & (jobs.c.id == job_id)
+
+
+def _header(row: Any) -> JobHeader:
+    return JobHeader(
+        id=row.id,
+        kind=row.kind,
+        status=row.status,
+        progress=row.progress,
+        created_at=owned.moment_of(row.created_at),
+        expires_at=row.expires_at and owned.moment_of(row.expires_at),
+        error=row.error and ProblemDetails.model_validate_json(row.error),
+    )
+
+
+def _not_found(job_id: str) -> Problem:
+    detail = f"There is no job {quote(job_id)}. It may have expired, or gone with its model; see GET /jobs."
+    return Problem("job_not_found", detail)

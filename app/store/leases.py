@@ -1,0 +1,100 @@
+"""Jobs as workers see them. One has a job only while it keeps renewing its lease, and only then can it end it."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from app.errors import Problem
+from app.schemas.jobs import JobKind
+from app.schemas.problem import ProblemDetails
+from app.settings import Settings
+from app.store import owned
+from app.store.database import Database
+from app.store.jobs import UNFINISHED, end_job
+from app.store.schema import job_inputs, jobs
+
+MOST_ATTEMPTS = 3
+_LOST = Problem(
+    "worker_lost",
+    f"The job's worker ended {MOST_ATTEMPTS} times while running it, perhaps for want of memory. Ask for less at once.",
+)
+
+
+class LeaseLost(Exception):
+    """The job was cancelled, or another worker has it."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    database: Database
+    settings: Settings
+    job_id: str
+    owner: str
+    kind: JobKind
+    attempt: int  # From 1.
+    token: str
+
+    def inputs(self) -> Iterator[bytes]:
+        query = select(job_inputs.c.data).where(job_inputs.c.job_id == self.job_id).order_by(job_inputs.c.position)
+        with self.database.reading() as connection:
+            yield from connection.scalars(query.execution_options(yield_per=4))
+
+    def is_held(self) -> bool:
+        with self.database.reading() as connection:
+            return connection.scalar(select(jobs.c.id).where(self._held)) is not None
+
+    def renew(self, progress: float) -> None:
+        self._update(progress=progress, free_at=_after(self.settings.job_lease_seconds))
+
+    def give_up(self, *, counts: bool) -> None:
+        """Puts the job back. An attempt that `counts` is followed by a pause."""
+        pause = _after(self.settings.job_lease_seconds) if counts else 0
+        self._update(status="queued", lease=None, progress=0, attempts=self.attempt - (not counts), free_at=pause)
+
+    def succeed(self, connection: Connection, result: bytes) -> None:
+        """In the open transaction, so that whatever the job stores is stored once."""
+        if not end_job(
+            connection, self.settings, self.job_id, self._held, status="succeeded", progress=1, result=result
+        ):
+            raise LeaseLost
+
+    def fail(self, problem: Problem) -> None:
+        error = ProblemDetails.of(problem, self.job_id).model_dump_json().encode()
+        with self.database.writing(frees_space=True) as connection:
+            end_job(connection, self.settings, self.job_id, self._held, status="failed", error=error)
+
+    @property
+    def _held(self) -> Any:
+        return (jobs.c.id == self.job_id) & (jobs.c.lease == self.token) & UNFINISHED
+
+    def _update(self, **values: object) -> None:
+        with self.database.writing() as connection:
+            connection.execute(jobs.update().where(self._held).values(**values))
+
+
+def take_job(database: Database, settings: Settings) -> Lease | None:
+    """The oldest that no worker has."""
+    while True:
+        is_free = UNFINISHED & (jobs.c.free_at <= owned.now())
+        oldest = (
+            select(jobs.c.id, jobs.c.owner, jobs.c.kind, jobs.c.attempts).where(is_free).order_by(jobs.c.created_at)
+        )
+        with database.reading() as connection:
+            if (row := connection.execute(oldest.limit(1)).first()) is None:
+                return None
+        lease = Lease(database, settings, row.id, row.owner, row.kind, row.attempts + 1, secrets.token_hex(8))
+        taking = jobs.update().where(jobs.c.id == row.id, jobs.c.attempts == row.attempts, is_free)
+        taking = taking.values(status="running", lease=lease.token, attempts=lease.attempt, progress=0)
+        with database.writing() as connection:
+            is_taken = connection.execute(taking.values(free_at=_after(settings.job_lease_seconds))).rowcount
+        if is_taken and lease.attempt <= MOST_ATTEMPTS:
+            return lease
+        if is_taken:
+            lease.fail(_LOST)
+
+
+def _after(seconds: float) -> int:
+    return owned.now() + round(1e6 * seconds)
