@@ -17,6 +17,7 @@ from app.api.middleware import Envelope, routing_problem, validation_problem
 from app.api.openapi import build_document
 from app.api.routes import catalog, correlation, datasets, fitting, jobs, pictures, prediction, probes, questions
 from app.api.service import Service
+from app.engine.allocator import keep_freed_memory
 from app.settings import Settings
 
 _DESCRIPTION = """Send a table and a formula, and get R's answer, never a silently wrong one.
@@ -55,6 +56,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     logs.configure(settings.log_level)
     # Requests run side by side, so BLAS's own threads would only fight them.
     threadpool_limits(1, user_api="blas")
+    keep_freed_memory()
     service = Service(settings)
 
     @asynccontextmanager

@@ -19,7 +19,7 @@ from app.tables.grid import Contents
 
 # A stretch is worth a task of its own. A batch, with the copies made of it, is all that a thread holds.
 _STRETCH_ROWS = 2**20
-_BATCH_CELLS, _MOST_BATCH_ROWS = 2**21, 2**17
+_BATCH_CELLS, _MOST_BATCH_ROWS = 2**22, 2**18
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ def read_batches(schema: pa.Schema, stretch: Stretch, most_rows: int = _MOST_BAT
         reader = pq.ParquetFile(
             file,
             metadata=metadata,
-            buffer_size=2**22,
+            buffer_size=2**21,
+            pre_buffer=False,  # Or a whole row group would be held.
             coerce_int96_timestamp_unit="us",
             page_checksum_verification=True,
         )

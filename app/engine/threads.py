@@ -48,7 +48,7 @@ def _on_threads(task: Callable[[Partition], Result], partitions: Sequence[Partit
             # The context carries the supervisor.
             pending.append(_THREADS.submit(copy_context().run, run_task, task, partition))
             # Few at a time, so that results do not pile up and other requests get their turn.
-            if len(pending) > CORES:
+            if len(pending) > 2 * CORES:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

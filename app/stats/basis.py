@@ -60,7 +60,7 @@ class Basis:
 
     def whiten(self, x: Floats) -> Floats:
         """The coordinates of any rows of the design."""
-        return self.centre(x) @ self.whitening
+        return (self.whitening.T @ self.centre(x).T).T  # Column by column in memory, as the blocks are.
 
     def rows_of(self, block: Block) -> Floats:
         """The block's rows of the orthonormal matrix: their coordinates times the roots of their weights."""

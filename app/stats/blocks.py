@@ -13,7 +13,7 @@ from app.errors import not_in_pieces
 
 Rows = slice | Ints
 # A block should fit the processor's cache; a partition should be worth handing to another core.
-_BLOCK_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**19, 512, 16_384
+_BLOCK_CELLS, _MOST_ROWS = 2**19, 32_768
 _PARTITION_CELLS = 2**21
 
 
@@ -101,7 +101,8 @@ def _side_by_side(columns: list[Floats]) -> Builder:
 
 
 def _step(width: int) -> int:
-    return max(_FEWEST_ROWS, min(_MOST_ROWS, _BLOCK_CELLS // max(width, 1)))
+    """Each block costs a square of the width beside its rows, so it is several times as tall as that."""
+    return max(4 * width, min(_MOST_ROWS, _BLOCK_CELLS // max(width, 1)))
 
 
 def _blocks_of(rows: range | Ints, step: int, build: Builder) -> Iterator[Block]:

@@ -20,7 +20,8 @@ QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 
 def norm(x: Floats) -> float:
     """The Euclidean norm, without overflow or underflow."""
-    return float(dnrm2(x)) if len(x) else 0.0
+    squares = float(x @ x)  # Far quicker, and safe but for extreme values.
+    return sqrt(squares) if 1e-280 < squares < 1e280 or not len(x) else float(dnrm2(x))
 
 
 def norms(matrix: Floats, axis: int) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
-from scipy.linalg.lapack import dtpqrt, dtrtri
+from scipy.linalg.lapack import dgeqrf, dtrtri
 
 from app.arrays import Floats, Mask
 from app.engine.supervision import checkpoint
@@ -54,7 +54,7 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     """With `intercept`, the first column is all ones. Raises OverflowError if the design is not finite."""
     width = blocks.width + 1
     center = _center(blocks.first()) if intercept else np.zeros(width)
-    triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width), order="F"), partial(_take_in, center)))
+    triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width)), partial(_take_in, center)))
     uncentred = triangle.copy()
     uncentred[0] += triangle[0, 0] * center
     sizes = norms(uncentred, axis=0)
@@ -69,19 +69,24 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
 
 
 def _take_in(center: Floats, triangle: Floats, block: Block) -> Floats:
-    both = np.empty((len(block.y), len(center)), order="F")
-    np.subtract(block.x, center[:-1], out=both[:, :-1])
-    np.subtract(block.y, center[-1], out=both[:, -1])
+    stacked = np.empty((len(triangle) + len(block.y), len(center)), order="F")
+    stacked[: len(triangle)], rows = triangle, stacked[len(triangle) :]
+    np.subtract(block.x, center[:-1], out=rows[:, :-1])
+    np.subtract(block.y, center[-1], out=rows[:, -1])
     if block.weights is not None:
-        both *= np.sqrt(block.weights)[:, None]
-    return _merge(triangle, both, triangular_rows=0)
+        rows *= np.sqrt(block.weights)[:, None]
+    return _triangle_of(stacked)
 
 
-def _merge(triangle: Floats, rows: Floats, triangular_rows: int | None = None) -> Floats:
-    """The triangle of both. By default the rows are a triangle too."""
-    width = len(triangle)
-    panel, known = min(width, 8 if width < 100 else 32), width if triangular_rows is None else triangular_rows
-    return np.asarray(dtpqrt(known, panel, triangle, rows, overwrite_a=1, overwrite_b=1)[0])
+def _merge(one: Floats, other: Floats) -> Floats:
+    return _triangle_of(np.vstack([one, other]))
+
+
+def _triangle_of(rows: Floats) -> Floats:
+    """Of LAPACK's routines for this, only dgeqrf lets other threads run meanwhile."""
+    width = rows.shape[1]
+    reflected: Floats = dgeqrf(rows, lwork=64 * width, overwrite_a=1)[0]
+    return np.triu(reflected[:width])
 
 
 def spreads_about_means(blocks: Blocks) -> Floats:

@@ -65,7 +65,8 @@ def _merged(points: Floats, count: int) -> Floats:
         return points
     ranks = np.cumsum(points[-1])
     starts = np.searchsorted(ranks, np.arange(count) * (ranks[-1] / count), side="right")
-    starts = np.unique(np.append(starts, [1, len(ranks) - 1]))
+    starts = np.sort(np.append(starts, [1, len(ranks) - 1]))
+    starts = starts[np.diff(starts, prepend=-1) > 0]
     merged = np.add.reduceat(points, starts, axis=1)
     merged[0] = np.add.reduceat(points[0] * points[-1], starts) / merged[-1]
     return np.asarray(merged)

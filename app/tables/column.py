@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from math import isfinite
 
 import numpy as np
 import pyarrow as pa
 
 from app.arrays import Floats, Ints, Mask
 from app.errors import Problem, quote
+from app.lazy import lazy
 from app.schemas.table import Cell, Kind
 
 LOGICAL_LEVELS = ("FALSE", "TRUE")
@@ -43,6 +45,11 @@ class Column:
     @property
     def type(self) -> ColumnType:
         return ColumnType(self.kind, self.levels, self.zones, self.float32)
+
+    @lazy
+    def is_surely_finite(self) -> bool:
+        """One quick look, which spares most columns the search for gaps and infinities."""
+        return isfinite(np.vdot(self.values, self.values))
 
     def numbers(self, name: str) -> Floats:
         """The values, unless they are categories. `name` is for the refusal."""
@@ -140,7 +147,8 @@ class Frame:
         """Which rows have a value in each of these columns."""
         missing = np.zeros(len(self), dtype=bool)
         for name in names:
-            missing |= np.isnan(self.columns[name].values)
+            if not self.columns[name].is_surely_finite:
+                missing |= np.isnan(self.columns[name].values)
         return ~missing
 
 

@@ -42,7 +42,7 @@ class Answer:
 def as_frame(records: list[dict[str, Any]]) -> pd.DataFrame:
     """A field that is an object gives a column for each of its own. A column of nulls alone is NaN."""
     frame = pd.DataFrame(records)
-    for name in list(frame):
+    for name in map(str, list(frame)):
         if any(isinstance(cell, dict) for cell in frame[name]) and name not in ("problem", "error"):
             inner = pd.DataFrame([cell or {} for cell in frame.pop(name)])
             is_input = name in ("at", "values")

@@ -39,7 +39,7 @@ class Fitline:
         self, table: Table, formula: str, by: str, *, background: bool | None = None, **fields: Any
     ) -> dict[str, Model]:
         """A group that cannot be fitted is left out, with a warning."""
-        models = {}
+        models: dict[str, Model] = {}
         for own in self._work("/fit/groups", table, fields | {"formula": formula, "by": by}, background).json["groups"]:
             notices = own["model"]["warnings"] if own["model"] else [own["error"] | {"message": own["error"]["detail"]}]
             warn(notice | {"message": f"Group {own['group']!r}: {notice['message']}"} for notice in notices)

@@ -25,7 +25,8 @@ def folder(tmp_path_factory):
 def service(start, folder, monkeypatch):
     def as_on_a_cluster(task, partitions):
         """Tasks and results must survive the trip, and be small enough to send."""
-        assert len(sent := cloudpickle.dumps(task)) < 100_000
+        sent = cloudpickle.dumps(task)
+        assert len(sent) < 100_000
         return (cloudpickle.loads(cloudpickle.dumps(run_task(cloudpickle.loads(sent), own))) for own in partitions)
 
     monkeypatch.setattr(batches, "_STRETCH_ROWS", 500)

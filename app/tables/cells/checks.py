@@ -37,7 +37,7 @@ def refuse_mixed_case(name: str, column: Column, use: Use) -> None:
 
 
 def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
-    if np.count_nonzero(infinite := np.isinf(column.values)):
+    if not column.is_surely_finite and (infinite := np.isinf(column.values)).any():
         detail = f"Column {quote(name)} is infinite in {name_rows(rows[infinite])}. Correct it, or leave it empty."
         raise Problem("non_finite_value", detail, column=name, rows=rows[infinite])
 
