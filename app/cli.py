@@ -36,10 +36,9 @@ def main() -> None:
     database.close()
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(arguments.host, arguments.host)
     address = f"[{host}]" if ":" in host else host
-    print(
-        f"Fitline {__version__}\n  Docs:     http://{address}:{arguments.port}{settings.path_prefix}/docs", flush=True
-    )
-    print(f"  Database: {database.location}", flush=True)
+    url = f"http://{address}:{arguments.port}{settings.path_prefix}"
+    print(f"Fitline {__version__}\n  Workbench: {url}/\n  Docs:      {url}/docs", flush=True)
+    print(f"  Database:  {database.location}", flush=True)
     with ExitStack() as stack:
         if arguments.workers > 1:
             os.environ[FOLDER_VARIABLE] = stack.enter_context(TemporaryDirectory(prefix="fitline-metrics-"))
@@ -73,7 +72,7 @@ def worker() -> object:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fitline",
-        description="Serve correlation and linear regression over HTTP.",
+        description="Serve correlation and regression over HTTP.",
         epilog="Other settings are FITLINE_* environment variables; see docs/deployment.md.",
     )
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")

@@ -15,7 +15,18 @@ from app import __version__, logs
 from app.api.access import DOCS_ASSETS
 from app.api.middleware import Envelope, routing_problem, validation_problem
 from app.api.openapi import build_document
-from app.api.routes import catalog, correlation, datasets, fitting, jobs, pictures, prediction, probes, questions
+from app.api.routes import (
+    catalog,
+    correlation,
+    datasets,
+    fitting,
+    jobs,
+    pictures,
+    prediction,
+    probes,
+    questions,
+    workbench,
+)
 from app.api.service import Service
 from app.engine.allocator import keep_freed_memory
 from app.settings import Settings
@@ -23,7 +34,9 @@ from app.settings import Settings
 _DESCRIPTION = """Send a table and a formula, and get R's answer, never a silently wrong one.
 
 Start with **POST /fit**: *Try it out*, then *Execute*. To upload a file, choose `multipart/form-data` above the
-request body. Paste the `id` of the answer wherever you see `MODEL_ID` or a field `id`."""
+request body. Paste the `id` of the answer wherever you see `MODEL_ID` or a field `id`.
+
+For an analysis without JSON, open the [workbench](./)."""
 _ROUTERS = [
     fitting.router,
     prediction.router,
@@ -35,6 +48,7 @@ _ROUTERS = [
     catalog.router,
     jobs.router,
     probes.router,
+    workbench.router,
 ]
 _ROUTES = [route for router in _ROUTERS for route in router.routes]
 # Routes are tried in turn, so these go first.

@@ -33,7 +33,7 @@ class Access:
 
     def caller(self, scope: Scope, headers: dict[str, str]) -> Caller:
         """Raises if they may not make this request."""
-        path = scope["path"].removeprefix(scope["root_path"])
+        path = scope["path"].removeprefix(scope["root_path"]) or "/"
         if path in _PROBES:  # Kubernetes calls them by the pod's address, and they tell nothing.
             return ANONYMOUS
         if self._hosts or not self._keys:
@@ -42,7 +42,7 @@ class Access:
             if scope["method"] not in ("GET", "HEAD") and not {"*", headers.get("origin")} & set(self._origins):
                 _refuse_other_sites(headers)
             return ANONYMOUS
-        if path in PUBLIC_PATHS or path.startswith(f"{DOCS_ASSETS}/"):
+        if path in PUBLIC_PATHS or path.startswith((f"{DOCS_ASSETS}/", "/workbench/")):
             return ANONYMOUS
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         # Digests are all of one length, and every key is compared, so that timing tells nothing.

@@ -20,6 +20,7 @@ from app.schemas.table import FileOptions, TableRequest
 Json = dict[str, Any]
 
 _EMPTY: Json = {"array": [], "object": {}}
+_KEY = "Paste the secret alone. Of `etl:SECRET` in FITLINE_API_KEYS that is `SECRET`, with no `Bearer` before it."
 _TEXT = {"schema": {"type": "string"}}
 
 
@@ -45,11 +46,15 @@ def build_document(app: FastAPI, routes: Sequence[BaseRoute], *, keys: bool) -> 
             parameter["schema"] = plain_schema(parameter["schema"])
             if parameter["name"] == "alias":
                 parameter["example"] = "nightly"
+            elif parameter["name"] == "limit":  # Swagger UI takes many seconds to colour a thousand rows.
+                parameter["example"] = 10
         operation["responses"] |= {str(status): _problem(status) for status in _statuses(path, method, keys)}
         if keys and path not in PUBLIC_PATHS:
             operation["security"] = [{"apiKey": []}]
     if keys:
-        document["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+        document["components"]["securitySchemes"] = {
+            "apiKey": {"type": "http", "scheme": "bearer", "description": _KEY}
+        }
     return document
 
 

@@ -13,12 +13,13 @@ from app.errors import Problem, first_rows, name_rows, quote
 from app.formula.evaluate import Scope, learn_ahead
 from app.formula.functions.categories import crossed
 from app.formula.parser import parse_expression
-from app.formula.references import uses_of
+from app.formula.references import mentioned_names, uses_of
 from app.formula.syntax import Node, name_node
 from app.formula.terms import crossed_parts
 from app.notices import FoundRows
 from app.schemas.base import Notice
 from app.settings import Limits
+from app.spelling import snippet, spell_string
 from app.tables.cells.use import Use, Uses
 from app.tables.column import Column, Frame
 from app.tables.table import Table
@@ -99,6 +100,7 @@ def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool =
         return read(uses).mapped(lambda frames: _selection(frames[0], np.zeros(len(frames[0]), dtype=bool)))
     with _in_subset():
         condition = parse_expression(subset, limits)
+        require_columns(condition, table)
     pieces = read(uses, uses_of([(condition, Use.VALUE)], table.header))
     with _in_subset():
         learnt = learn_ahead([condition], pieces.mapped(lambda frames: frames[1]), limits)
@@ -120,6 +122,18 @@ def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool =
 
 def _selection(frame: Frame, undecided: Mask) -> Selection:
     return Selection(frame, undecided, int(frame.rows[-1]))
+
+
+def require_columns(node: Node, table: Table) -> None:
+    """Raises at a name that the table lacks. One that something is compared with may be a label without its quotes."""
+    try:
+        for name in mentioned_names([node]):
+            table.position(name)
+    except Problem as problem:
+        comparisons = (part for part in node.walk() if part.kind == "chain" and {"==", "!=", "%in%"} & set(part.marks))
+        if problem.code == "unknown_column" and name in mentioned_names(part.children[-1] for part in comparisons):
+            problem.detail = f"A label needs quotes, as in {snippet(spell_string(name))}. {problem.detail}"
+        raise
 
 
 def as_values(names: Iterable[str]) -> Uses:
@@ -154,4 +168,5 @@ def _in_subset() -> Iterator[None]:
     except Problem as problem:
         if problem.position:
             problem.detail = problem.detail.replace("At position", "In `subset` at position", 1)
+        problem.fields = [("subset", problem.detail)]
         raise

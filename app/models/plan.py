@@ -6,7 +6,7 @@ from functools import cache
 from app.errors import invalid_field
 from app.formula.parser import parse_formula
 from app.formula.references import columns_of, mentioned_names, uses_of
-from app.formula.selection import column_or_expression
+from app.formula.selection import column_or_expression, require_columns
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed, summands
 from app.lazy import lazy
@@ -83,9 +83,9 @@ def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -
         positions = [table.position(name) for name in table.variables]
         return [name_node(spelling.get(at, table.header[at]), side.position) for at in positions if at not in taken]
 
+    require_columns(response, table)
     terms = expand_terms(response, side, absorbed, dot, table.limits)
-    for name in named:  # Even a column that is only removed must exist, or a typing slip would leave it in.
-        table.position(name)
+    require_columns(whole_side, table)  # Even one that is only removed, or a typing slip would leave it in.
     return Plan(request, table, formula, terms, weights, clusters, groups)
 
 

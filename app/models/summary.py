@@ -7,9 +7,19 @@ from math import log, nan
 import numpy as np
 
 from app.arrays import Floats
+from app.formula.design import Design
 from app.models.model import Model
 from app.schemas.base import Notice
-from app.schemas.fit import Absorbed, ChiSquaredTest, Coefficient, FTest, ModelHeader, Quartiles, Summary
+from app.schemas.fit import (
+    Absorbed,
+    ChiSquaredTest,
+    Coefficient,
+    FTest,
+    ModelHeader,
+    Quartiles,
+    ReferenceLevel,
+    Summary,
+)
 from app.stats.tails import t_p_value
 
 
@@ -32,7 +42,7 @@ def summarise(
 ) -> Summary:
     """The summary, with its intervals at `conf_level` if that is given. They are Wald's without a `profile`."""
     measures, level = model.measures, conf_level or model.spec.conf_level
-    aic, bic = information_criteria(model)
+    (aic, bic), recipe = information_criteria(model), model.origin.recipe
     return Summary(
         **vars(model.identity),
         **vars(model.spec) | {"conf_level": level},
@@ -41,6 +51,7 @@ def summarise(
         n_dropped=model.origin.n_dropped,
         df_residual=measures.df_residual,
         coefficients=_coefficients(model, level, profile),
+        reference_levels=_reference_levels(model.design),
         r_squared=measures.r_squared,
         adj_r_squared=measures.adj_r_squared,
         within_r_squared=measures.within_r_squared,
@@ -63,7 +74,8 @@ def summarise(
         residuals=Quartiles(**dict(zip(_QUARTILES, measures.residual_quartiles, strict=True))),
         variables=model.variables,
         aliases=list(aliases),
-        dataset_id=model.origin.recipe.dataset_id if model.origin.recipe else None,
+        dataset_id=recipe and recipe.dataset_id,
+        request=recipe and recipe.request,
         keep_rows=model.origin.rows_kept,
         source=model.origin.source,
         warnings=model.warnings + (profile.warnings if profile else []),
@@ -75,6 +87,15 @@ def information_criteria(model: Model) -> tuple[float, float]:
     measures = model.measures
     misfit = -2 * measures.log_likelihood
     return misfit + 2 * measures.parameters, misfit + log(measures.n) * measures.parameters
+
+
+def _reference_levels(design: Design) -> list[ReferenceLevel]:
+    factors = {factor.text: factor for term in design.terms for factor in term.factors if factor.omits_reference}
+    return [
+        ReferenceLevel(term=text, level=own.levels[0])
+        for text, own in factors.items()
+        if own.levels and not own.ordered
+    ]
 
 
 def _coefficients(model: Model, level: float, profile: Intervals | None) -> list[Coefficient]:

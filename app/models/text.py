@@ -55,6 +55,7 @@ def summary_text(summary: Summary) -> str:
         f"{summary.n:,} rows used, {summary.n_dropped:,} left out for a missing value",
         "",
         *("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table),
+        *(f"Reference level of {own.term}: {own.level}" for own in summary.reference_levels),
         "",
         *(_linear_measures(summary) if is_linear else _generalised_measures(summary)),
         *(f"Absorbed: {effect.term}, with {effect.levels:,} levels" for effect in summary.absorbed),

@@ -1,8 +1,9 @@
 """Drawing. Each operation imports its own drawing code, so that matplotlib loads only when it is first needed."""
 
+import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from app.correlation.matrix import correlate_matrix, read_matrix
 from app.correlation.scatter import read_scatter
@@ -10,6 +11,7 @@ from app.engine.supervision import declare_heavy
 from app.errors import invalid_field
 from app.inference.effects import average_effects
 from app.inference.means import marginal_means
+from app.models.fitted import Fitted
 from app.models.model import require_own_columns
 from app.operations.context import Context
 from app.operations.correlation import open_pair
@@ -17,45 +19,50 @@ from app.operations.results import Document
 from app.prediction.curves import trace_curves
 from app.schemas.correlation import ScatterRequest
 from app.schemas.matrix import MatrixRequest
-from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureFormat
+from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureQuery
 from app.schemas.questions import EffectsRequest, MeansRequest
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 
 
 def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuery) -> Document:
-    if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format"})):
+    if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format", "width"})):
         raise invalid_field(min(idle), "it applies only to the picture `fit`.")
     fitted, curves, overlays = context.fitted(reference), None, []
     if kind != "coefficients":
         require_own_columns(fitted.model, "Pictures of the fit and of its residuals")
     declare_heavy()
-    from app.plots.model import model_picture
+    from app.plots.model import draw_titled
 
     if kind == "fit":
         curves = trace_curves(fitted, query.x, query.x_min, query.x_max)
         overlays = [
             trace_curves(context.fitted(other), curves.x_name, query.x_min, query.x_max) for other in query.others
         ]
-    return Document(model_picture(fitted, kind, query.format, curves, overlays), MEDIA_TYPES[query.format])
+    draw = partial(draw_titled, fitted=fitted, kind=kind, curves=curves, overlays=overlays)
+    return _picture(draw, _file_stem(fitted, kind), query.format, query.width)
 
 
-def plot_means(context: Context, reference: str, request: MeansRequest, query: PictureFormat) -> Document:
+def plot_means(context: Context, reference: str, request: MeansRequest, query: PictureQuery) -> Document:
     fitted = context.fitted(reference)
     found = marginal_means(fitted, request)
     declare_heavy()
     from app.plots.answers import draw_means
 
-    return _picture(partial(draw_means, model=fitted.model, found=found), query)
+    return _picture(
+        partial(draw_means, model=fitted.model, found=found), _file_stem(fitted, "means"), query.format, query.width
+    )
 
 
-def plot_effects(context: Context, reference: str, request: EffectsRequest, query: PictureFormat) -> Document:
+def plot_effects(context: Context, reference: str, request: EffectsRequest, query: PictureQuery) -> Document:
     fitted = context.fitted(reference)
     found = average_effects(fitted, request)
     declare_heavy()
     from app.plots.answers import draw_effects
 
-    return _picture(partial(draw_effects, model=fitted.model, found=found), query)
+    return _picture(
+        partial(draw_effects, model=fitted.model, found=found), _file_stem(fitted, "effects"), query.format, query.width
+    )
 
 
 def write_report(context: Context, reference: str) -> Document:
@@ -63,15 +70,15 @@ def write_report(context: Context, reference: str) -> Document:
     declare_heavy()
     from app.plots import report
 
-    return Document(report.write_report(fitted), "text/html")
+    return Document(report.write_report(fitted), "text/html", f"{_file_stem(fitted, 'report')}.html")
 
 
-def plot_pair(context: Context, request: ScatterRequest, query: PictureFormat) -> Document:
+def plot_pair(context: Context, request: ScatterRequest, query: PictureQuery) -> Document:
     scatter = read_scatter(*open_pair(context, request), request)
     declare_heavy()
     from app.plots.scatter import draw_scatter
 
-    return _picture(partial(draw_scatter, scatter=scatter, request=request), query)
+    return _picture(partial(draw_scatter, scatter=scatter, request=request), "scatter", query.format, query.width)
 
 
 def plot_matrix(context: Context, request: MatrixRequest, query: MatrixPlotQuery) -> Document:
@@ -84,10 +91,18 @@ def plot_matrix(context: Context, request: MatrixRequest, query: MatrixPlotQuery
     from app.plots.matrix import draw_heatmap, draw_pairs
 
     draw = partial(draw_pairs, data=data) if query.kind == "pairs" else draw_heatmap
-    return _picture(partial(draw, result=result, request=request), query)
+    return _picture(partial(draw, result=result, request=request), query.kind, query.format)
 
 
-def _picture(draw: Callable[[Any], None], query: PictureFormat) -> Document:
+def _picture(
+    draw: Callable[[Any], None], stem: str, format: Literal["png", "svg"], width: int | None = None
+) -> Document:
     from app.plots.canvas import render
 
-    return Document(render(draw, query.format), MEDIA_TYPES[query.format])
+    return Document(render(draw, format, width), MEDIA_TYPES[format], f"{stem}.{format}")
+
+
+def _file_stem(fitted: Fitted, what: str) -> str:
+    """Only plain letters and digits of a name go into a header."""
+    identity = fitted.model.identity
+    return "-".join([*(re.findall("[A-Za-z0-9]+", (identity.name or "")[:60]) or [str(identity.id)[:10]]), what])

@@ -8,7 +8,8 @@ from app.errors import Problem
 from app.models.equation import write_mean
 from app.models.model import Model
 from app.models.text import show
-from app.plots.canvas import FAINT, Canvas, label
+from app.plots.axes import name_axis
+from app.plots.canvas import FAINT, Canvas
 from app.plots.coefficients import draw_forest
 from app.schemas.questions import Effects, Estimate, InOwnUnits, Means
 from app.schemas.table import Cell
@@ -19,15 +20,15 @@ _MOST = 100
 def draw_means(canvas: Canvas, model: Model, found: Means) -> None:
     means, comparisons = found.means, found.comparisons
     top, *below = _panels(canvas, [len(means), len(comparisons)] if comparisons else [len(means)])
-    _draw_intervals(top, [_place(mean.at) for mean in means], [mean.back_transformed or mean for mean in means])
+    _draw_intervals(canvas, top, [_place(mean.at) for mean in means], [mean.back_transformed or mean for mean in means])
     response = _response(model)
-    top.set_xlabel(label(f"{response}, transformed back" if means[0].back_transformed else response, 70))
+    name_axis(top.xaxis, f"{response}, transformed back" if means[0].back_transformed else response)
     canvas.note(f"Lines are {100 * found.conf_level:g}% confidence intervals.")
     for axes in below:
         axes.axvline(0, color=FAINT, linestyle="--", linewidth=1)
-        _draw_intervals(axes, [_place(row.at, row.contrast) for row in comparisons], comparisons)
+        _draw_intervals(canvas, axes, [_place(row.at, row.contrast) for row in comparisons], comparisons)
         scale = "" if model.spec.link == "identity" else f", on the {model.spec.link} scale"
-        axes.set_xlabel(label(f"Difference in {response}{scale}", 70))
+        name_axis(axes.xaxis, f"Difference in {response}{scale}")
         canvas.note(f"The comparisons' adjustment is {found.adjust}. Judge a difference by them, not by overlap.")
     canvas.title(f"Adjusted means: {model.spec.formula}")
 
@@ -35,8 +36,10 @@ def draw_means(canvas: Canvas, model: Model, found: Means) -> None:
 def draw_effects(canvas: Canvas, model: Model, found: Effects) -> None:
     (axes,) = _panels(canvas, [len(found.effects)])
     axes.axvline(0, color=FAINT, linestyle="--", linewidth=1)
-    _draw_intervals(axes, [_place(row.at, f"{row.variable}: {row.contrast}") for row in found.effects], found.effects)
-    axes.set_xlabel(label(f"Average change in {_response(model)}", 70))
+    _draw_intervals(
+        canvas, axes, [_place(row.at, f"{row.variable}: {row.contrast}") for row in found.effects], found.effects
+    )
+    name_axis(axes.xaxis, f"Average change in {_response(model)}")
     canvas.note(f"Lines are {100 * found.conf_level:g}% confidence intervals. A slope is per unit of its variable.")
     canvas.title(f"Average effects: {model.spec.formula}")
 
@@ -44,14 +47,13 @@ def draw_effects(canvas: Canvas, model: Model, found: Effects) -> None:
 def _panels(canvas: Canvas, counts: list[int]) -> list[Axes]:
     if not 0 < sum(counts) <= _MOST:
         raise Problem("not_supported", f"A picture holds from 1 to {_MOST} estimates, and these are {sum(counts):,}.")
-    canvas.resize(7.5, 1 + 0.8 * len(counts) + sum(counts) * (0.36 if sum(counts) < 15 else 0.22))
+    canvas.resize(7.5, 0.8 * len(counts) + sum(counts) * (0.36 if sum(counts) < 15 else 0.22))
     return list(canvas.figure.subplots(len(counts), squeeze=False, height_ratios=[count + 1 for count in counts]).flat)
 
 
-def _draw_intervals(axes: Axes, names: list[str], rows: Sequence[Estimate | InOwnUnits]) -> None:
-    axes.locator_params(axis="x", nbins=5)
+def _draw_intervals(canvas: Canvas, axes: Axes, names: list[str], rows: Sequence[Estimate | InOwnUnits]) -> None:
     draw_forest(
-        axes, names, *([getattr(row, field) for row in rows] for field in ("estimate", "conf_low", "conf_high"))
+        canvas, axes, names, *([getattr(row, field) for row in rows] for field in ("estimate", "conf_low", "conf_high"))
     )
 
 

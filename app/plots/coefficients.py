@@ -2,12 +2,14 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from app.errors import Problem
 from app.formula.design import INTERCEPT
 from app.models.text import ratio_name, show
-from app.plots.canvas import BLUE, FAINT, Canvas, distinct_labels
+from app.plots.axes import RoomyLocator
+from app.plots.canvas import BLUE, FAINT, Canvas
+from app.plots.lettering import TICKS
 from app.schemas.fit import Summary
 
 _MOST = 100
@@ -17,18 +19,16 @@ def draw_coefficients(canvas: Canvas, summary: Summary) -> None:
     rows = [row for row in summary.coefficients if row.term != INTERCEPT] or summary.coefficients
     if len(rows) > _MOST:
         raise Problem("not_supported", f"{len(rows):,} coefficients are too many to draw. The most is {_MOST}.")
-    canvas.resize(7.5, 1.8 + len(rows) * (0.36 if len(rows) < 15 else 0.22))
+    canvas.resize(7.5, 0.9 + len(rows) * (0.36 if len(rows) < 15 else 0.22))
     axes = canvas.figure.subplots()
     ratio = ratio_name(summary)
     fields = ("ratio", "ratio_low", "ratio_high") if ratio else ("estimate", "conf_low", "conf_high")
     centers, lows, highs = ([getattr(row, field) for row in rows] for field in fields)
     axes.axvline(1 if ratio else 0, color=FAINT, linestyle="--", linewidth=1)
-    draw_forest(axes, [row.term for row in rows], centers, lows, highs)
+    draw_forest(canvas, axes, [row.term for row in rows], centers, lows, highs)
     axes.set_xlabel((ratio or "estimate").capitalize())
     if ratio:
-        _use_ratio_scale(axes)
-    else:
-        axes.locator_params(axis="x", nbins=5)
+        _use_ratio_scale(canvas, axes)
     canvas.note(
         f"Lines are {100 * summary.conf_level:g}% confidence intervals. Each estimate is in its own term's units."
     )
@@ -36,24 +36,26 @@ def draw_coefficients(canvas: Canvas, summary: Summary) -> None:
         canvas.note("The intercept is not drawn.")
 
 
-def draw_forest(axes: Axes, names: list[str], centers: list[float], lows: list[float], highs: list[float]) -> None:
+def draw_forest(
+    canvas: Canvas, axes: Axes, names: list[str], centers: list[float], lows: list[float], highs: list[float]
+) -> None:
     """A line for each interval, from the top down, with its name on the left and its figure on the right."""
     places = np.arange(len(names))
     axes.hlines(places, lows, highs, color=BLUE, linewidth=2)
     axes.plot(centers, places, "o", color=BLUE, markersize=7, markeredgecolor="white")
-    axes.set_yticks(places, distinct_labels(names, 38))
+    axes.set_yticks(places, TICKS.shorten_all(names, 0.42 * canvas.width))
     axes.set_ylim(len(names) - 0.4, -0.6)
     margin = axes.secondary_yaxis("right")
     margin.set_ticks(places, ["no estimate" if np.isnan(center) else show(center, 3) for center in centers])
     margin.spines["right"].set_visible(False)
 
 
-def _use_ratio_scale(axes: Axes) -> None:
+def _use_ratio_scale(canvas: Canvas, axes: Axes) -> None:
     """Logarithmic, so that a half and a double are as far from 1, with ticks in plain figures."""
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,), numticks=8))
-    if high < 5 * low:
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+    steps = (1, 2, 5) if high < (30 if canvas.is_narrow else 1000) * low else (1,)
+    locator = LogLocator(subs=steps, numticks=3 if canvas.is_narrow else 7)
+    axes.xaxis.set_major_locator(RoomyLocator() if high < 5 * low else locator)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_locator(NullLocator())

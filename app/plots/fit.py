@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 
 from app.errors import Problem, quote
 from app.models.fitted import Fitted
 from app.models.units import own_units
-from app.plots.canvas import INK, RED, Canvas, colours, distinct_labels, label, name_axis
+from app.plots.axes import name_axis
+from app.plots.canvas import INK, RED, Canvas, colours
+from app.plots.lettering import POINTS_AN_INCH, TICKS
 from app.plots.points import draw_points, group_keys
-from app.prediction.curves import Curves
+from app.prediction.curves import MOST_GROUPS, Curves
 
 _DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (10, 3)))
 
@@ -64,40 +66,46 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
         )
     if curves.held:
         canvas.note(f"Held fixed: {'; '.join(curves.held)}.")
-    keys = group_keys(curves.groups)
+    keys = group_keys(curves.groups) if len(curves.positions) <= MOST_GROUPS else []
     if overlays:
         keys.append((Line2D([], [], color=INK if keys else colours(1)[0]), curves.name))
         keys += [_draw_overlay(axes, curves, overlay, at) for at, overlay in enumerate(overlays)]
     if keys:
-        canvas.legend(keys, curves.group_name)
+        canvas.legend(keys, curves.group_name if len(curves.positions) <= MOST_GROUPS else "")
 
 
 def _draw_lines(canvas: Canvas, axes: Axes, curves: Curves, level: str) -> None:
-    draw_points(canvas, axes, curves.x.values, curves.y.values, curves.groups)
     lines, count = curves.lines, len(curves.positions)
-    dense = len(curves.x.values) > 2000
+    is_dense, is_coloured = len(curves.x.values) > 2000, count <= MOST_GROUPS
+    draw_points(canvas, axes, curves.x.values, curves.y.values, curves.groups if is_coloured else None)
+    # Over a dense cloud, a line of the cloud's own colour would vanish.
+    inks = [INK] * count if not is_coloured or (is_dense and count == 1) else colours(count)
     bands = [band for band in _BANDS if count <= band.most_groups and (lines[f"{band.key}_low"] < lines["fit"]).any()]
-    for at, (x, colour) in enumerate(zip(curves.positions, colours(count), strict=True)):
-        # Over a dense cloud, a line or a band of the cloud's own colour would vanish.
-        ink = INK if dense and count == 1 else colour
-        for band in bands:
-            low, high = lines[f"{band.key}_low"][at], lines[f"{band.key}_high"][at]
+    for band in bands:
+        lows, highs = lines[f"{band.key}_low"], lines[f"{band.key}_high"]
+        for x, low, high, colour, ink in zip(curves.positions, lows, highs, colours(count), inks, strict=True):
             axes.fill_between(x, low, high, color=colour, alpha=band.alpha, linewidth=0)
-            if dense:
+            if is_dense:
                 axes.plot(x, low, x, high, color=ink, linewidth=0.7, zorder=3)
-        halo = [withStroke(linewidth=4, foreground="white")] if dense else []
-        axes.plot(x, lines["fit"][at], color=ink, linewidth=2 if count < 9 else 1.2, path_effects=halo, zorder=4)
+    paths, width = list(np.stack([curves.positions, lines["fit"]], axis=-1)), 2 if count < 9 else 1.4
+    if is_dense and is_coloured:  # All the halos lie under all the lines, so that none hides a line.
+        axes.add_collection(LineCollection(paths, colors="white", linewidths=width + 2, zorder=3.5))
+    axes.add_collection(LineCollection(paths, colors=inks, linewidths=width if is_coloured else 0.5, zorder=4))
+    axes.autoscale_view()
+    if not is_coloured:
+        canvas.note(f"Each of the {count:,} levels of {curves.group_name} has its own line, across its own rows.")
     if bands:
         canvas.note(f"Shaded: the {level} {' band and the wider '.join(band.name for band in bands)} band.")
-    name_axis(axes.xaxis, curves.x_name, curves.x, 70)
+    name_axis(axes.xaxis, curves.x_name, curves.x)
     name_axis(axes.yaxis, curves.y_name, curves.y)
 
 
 def _draw_means(canvas: Canvas, axes: Axes, curves: Curves) -> None:
-    count, names = len(curves.positions), distinct_labels(curves.x.levels, 32)
+    count, names = len(curves.positions), TICKS.shorten_all(curves.x.levels, 0.4 * canvas.width)
     # Names that would not fit side by side go down the left instead.
-    across = max(map(len, names)) * len(names) <= 60 and "".join(names).isascii()
-    canvas.resize(7.5, 5 if across else max(3.5, 1.6 + len(names) * min(0.5, 0.16 + 0.08 * count)))
+    across = (max(map(TICKS.width, names)) + TICKS.size) * len(names) <= canvas.width - POINTS_AN_INCH
+    if not across:
+        canvas.resize(7.5, max(2.8, 0.9 + len(names) * min(0.5, 0.16 + 0.08 * count)))
     step = 0.7 / count
     shifts = (np.arange(count) - (count - 1) / 2) * step
     jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(curves.x.values)) * min(step, 0.5)
@@ -116,7 +124,7 @@ def _draw_means(canvas: Canvas, axes: Axes, curves: Curves) -> None:
     level_axis.set_ticks(range(len(names)), names)
     level_axis.grid(visible=False)
     axes.set(**{"xlim": (-0.6, len(names) - 0.4)} if across else {"ylim": (len(names) - 0.4, -0.6)})
-    level_axis.set_label_text(label(curves.x_name))
+    name_axis(level_axis, curves.x_name)
     name_axis(value_axis, curves.y_name, curves.y)
 
 

@@ -9,7 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from app.arrays import Floats
 from app.correlation.matrix import MatrixData
-from app.plots.canvas import BLUE, INK, Canvas, distinct_labels, name_axis
+from app.plots.axes import name_axis
+from app.plots.canvas import BLUE, INK, Canvas
+from app.plots.lettering import NAMES, POINTS_AN_INCH, TICKS
 from app.plots.points import draw_points
 from app.plots.scatter import COEFFICIENTS
 from app.schemas.matrix import CorrelationMatrix, MatrixRequest
@@ -21,9 +23,9 @@ _SCALE = mpl.colormaps["RdBu"].with_extremes(bad="#cccccc")
 
 
 def draw_heatmap(canvas: Canvas, result: CorrelationMatrix, request: MatrixRequest) -> None:
-    count, names = len(result.columns), distinct_labels(result.columns, 26)
-    side = min(max(3.4, 0.5 * count), 13) + 0.07 * max(map(len, names))
-    canvas.resize(side + 1.6, side + 0.9)
+    count, names = len(result.columns), TICKS.shorten_all(result.columns, 2 * POINTS_AN_INCH)
+    side = min(max(3.4, 0.5 * count), 13) + max(map(TICKS.width, names)) / POINTS_AN_INCH
+    canvas.resize(side + 1.6, side + 0.2)
     axes = canvas.figure.subplots()
     image = axes.imshow(result.estimate, cmap=_SCALE, vmin=-1, vmax=1, interpolation="nearest", aspect="auto")
     canvas.figure.colorbar(image, shrink=0.6, ticks=[-1, -0.5, 0, 0.5, 1]).outline.set_visible(False)
@@ -52,12 +54,10 @@ def draw_heatmap(canvas: Canvas, result: CorrelationMatrix, request: MatrixReque
 def draw_pairs(canvas: Canvas, data: MatrixData, result: CorrelationMatrix, request: MatrixRequest) -> None:
     count = len(result.columns)
     side = max(6, 1.0 + 1.35 * count)
-    canvas.resize(side, side + 0.4)
-    order, names = (
-        [data.names.index(name) for name in result.columns],
-        distinct_labels(result.columns, int(11 * side / count)),
-    )
-    canvas.figure.set_layout_engine("constrained", w_pad=0.05, h_pad=0.05, wspace=0, hspace=0)
+    canvas.resize(side, side - 0.3)
+    order, room = [data.names.index(name) for name in result.columns], (side - 1.4) / count * POINTS_AN_INCH - 12
+    names = NAMES.shorten_all(result.columns, 1.5 * room)
+    canvas.layout.set(w_pad=0.05, h_pad=0.05, wspace=0, hspace=0)
     grid = canvas.figure.subplots(count, count)
     for i, j in np.ndindex(count, count):
         axes, x, y = grid[i, j], data.pieces.whole()[order[j]], data.pieces.whole()[order[i]]
@@ -72,12 +72,18 @@ def draw_pairs(canvas: Canvas, data: MatrixData, result: CorrelationMatrix, requ
             draw_points(canvas, axes, x, y, small=True)
             axes.set_ylim(_span(y))
         axes.set_xlim(_span(x))
+        axes.tick_params(labelbottom=i == count - 1, labelleft=j == 0 < i)
         for axis in (axes.xaxis, axes.yaxis)[: 1 + (i > j)]:
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.tick_params(labelbottom=i == count - 1, labelleft=j == 0 < i, labelsize=8)
+        axes.tick_params(axis="x", labelrotation=90)  # Side by side, one long number would fill a panel.
     for at, name in enumerate(names):
-        name_axis(grid[-1, at].xaxis, name, data.types[order[at]], ticks=3)
-        name_axis(grid[at, 0].yaxis, name, data.types[order[at]] if at else None, ticks=3)
+        for axis, kind in (
+            (grid[-1, at].xaxis, data.types[order[at]]),
+            (grid[at, 0].yaxis, data.types[order[at]] if at else None),
+        ):
+            name_axis(axis, name, kind)
+            axis.set_label_text(NAMES.wrap(name, room, 3))
+    canvas.figure.align_labels()
     _describe(canvas, result, request, starred=True)
 
 

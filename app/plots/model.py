@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.models.fitted import Fitted
 from app.models.summary import summarise
-from app.plots.canvas import Canvas, Format, render
+from app.plots.canvas import Canvas
 from app.plots.coefficients import draw_coefficients
 from app.plots.fit import draw_fit
 from app.plots.residuals import draw_diagnostic
@@ -22,11 +22,6 @@ def draw_model(
         draw_diagnostic(canvas, fitted, kind)
 
 
-def model_picture(
-    fitted: Fitted, kind: str, format: Format, curves: Curves | None, overlays: Sequence[Curves]
-) -> bytes:
-    def draw(canvas: Canvas) -> None:
-        draw_model(canvas, fitted, kind, curves, overlays)
-        canvas.title(fitted.model.spec.formula)
-
-    return render(draw, format)
+def draw_titled(canvas: Canvas, fitted: Fitted, kind: str, curves: Curves | None, overlays: Sequence[Curves]) -> None:
+    draw_model(canvas, fitted, kind, curves, overlays)
+    canvas.title(fitted.model.spec.formula)

@@ -3,6 +3,7 @@
 import re
 from base64 import b64encode
 from dataclasses import dataclass
+from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -13,7 +14,7 @@ from app.models.equation import write_mean
 from app.models.fitted import Fitted
 from app.models.summary import summarise
 from app.models.text import coefficient_table, ratio_name, show, state_p
-from app.plots.canvas import Canvas, render
+from app.plots.canvas import render
 from app.plots.model import draw_model
 
 # Splitting at it gives words, a fence, the code inside it, words again, and so on.
@@ -46,13 +47,12 @@ class _Picture:
 
 
 def write_report(fitted: Fitted) -> str:
-    def picture(kind: str, size: tuple[float, float] | None = None) -> _Picture:
-        def draw(canvas: Canvas) -> None:
-            canvas.resize(*size or (7.5, 4.4))
-            draw_model(canvas, fitted, kind)
-
+    def picture(kind: str, width: int | None) -> _Picture:
         try:
-            return _Picture(uri="data:image/svg+xml;base64," + b64encode(render(draw, "svg")).decode())
+            return _Picture(
+                uri="data:image/svg+xml;base64,"
+                + b64encode(render(partial(draw_model, fitted=fitted, kind=kind), "svg", width)).decode()
+            )
         except Problem as problem:
             return _Picture(excuse=problem.detail)
 

@@ -10,7 +10,8 @@ from app.arrays import Floats
 from app.diagnostics.evidence import is_binary, quantile_residuals
 from app.errors import Problem, name_rows
 from app.models.fitted import Fitted
-from app.plots.canvas import FAINT, MUTED, RED, Canvas, name_axis
+from app.plots.axes import RoomyLocator, name_axis
+from app.plots.canvas import FAINT, MUTED, RED, Canvas
 from app.plots.chances import draw_binned_residuals, draw_calibration, draw_roc
 from app.plots.points import draw_points, draw_smooth, label_extremes
 from app.stats.moments import quantiles
@@ -21,13 +22,12 @@ _STANDARDIZED = "Standardized residual"
 def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
     if not fitted.has_residuals:
         raise Problem("not_supported", "The fit leaves no residual variation, so there is nothing to diagnose.")
-    if kind == "diagnostics":
-        canvas.resize(10, 7.6)
-    kinds = [kind]
+    kinds, grid = [kind], (1, 1)
     if kind == "diagnostics":
         kinds = ["residuals", *(["calibration", "roc"] if is_binary(fitted) else ["qq", "scale-location"]), "leverage"]
-    side = 2 if kind == "diagnostics" else 1
-    for axes, name in zip(canvas.figure.subplots(side, side, squeeze=False).flat, kinds, strict=True):
+        grid = (4, 1) if canvas.is_narrow else (2, 2)
+        canvas.resize(10, 12 if canvas.is_narrow else 7)
+    for axes, name in zip(canvas.figure.subplots(*grid, squeeze=False).flat, kinds, strict=True):
         title, draw = _PICTURES[name]
         axes.set_title(title)
         axes.margins(0.05, 0.08)
@@ -57,7 +57,7 @@ def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
         axes.plot(x[in_turn], fitted.each_row.residuals[in_turn], color=FAINT, linewidth=0.6)
     _draw_residuals(canvas, axes, fitted, x)
     if time is None:
-        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.xaxis.set_major_locator(RoomyLocator(integer=True))
     name_axis(axes.xaxis, time or "Row", frame.columns[time] if time else None)
 
 

@@ -4,7 +4,9 @@ from math import isnan
 
 from app.correlation.scatter import Scatter
 from app.models.text import state_p
-from app.plots.canvas import INK, Canvas, colours, label, name_axis
+from app.plots.axes import name_axis
+from app.plots.canvas import INK, Canvas, colours
+from app.plots.lettering import NAMES
 from app.plots.points import draw_points, draw_smooth, group_keys
 from app.schemas.correlation import ScatterRequest
 from app.stats.smoothing import straight_line
@@ -27,16 +29,16 @@ def draw_scatter(canvas: Canvas, scatter: Scatter, request: ScatterRequest) -> N
             axes.fill_between(
                 at, line - margin, line + margin, color=colour, alpha=0.2 if len(palette) < 9 else 0, linewidth=0
             )
-    name_axis(axes.xaxis, scatter.x_name, scatter.x, 70)
+    name_axis(axes.xaxis, scatter.x_name, scatter.x)
     name_axis(axes.yaxis, scatter.y_name, scatter.y)
     if keys := group_keys(scatter.groups):
         canvas.legend(keys, request.color_by or "")
-    canvas.title(f"{label(scatter.y_name)} and {label(scatter.x_name)}")
+    canvas.title(" and ".join(NAMES.shorten_all([scatter.y_name, scatter.x_name], canvas.width)))
     facts = [f"{COEFFICIENTS[request.method]} = {result.estimate:.3f}"]
     if not isnan(result.conf_low):
         facts[0] += f" ({level}: {result.conf_low:.3f} to {result.conf_high:.3f})"
     facts = ["No correlation: a column is constant"] if isnan(result.estimate) else [*facts, state_p(result.p_value)]
-    axes.set_title(", ".join([*facts, f"n = {result.n:,}"]), fontsize=10)
+    axes.set_title(", ".join([*facts, f"n = {result.n:,}"]))
     canvas.note(f"Least squares with its {level} confidence band." if request.method == "pearson" else "Lowess smooth.")
     if keys:
         canvas.note("The correlation is over all groups together.")

@@ -21,10 +21,10 @@ from app.tables.cells.raw import Cells
 from app.tables.cells.reader import ColumnReader
 from app.tables.column import Column, ColumnType, Frame, date_texts
 
-_MOST_GROUPS = 40
+MOST_GROUPS = 40  # That colours can tell apart.
 _MOST_CROSSED_GROUPS = 8
 _MOST_LEVELS = 80
-_POINTS = 200
+_POINTS, _FEWEST_POINTS = 200, 16
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
     require_own_columns(model, "Pictures of the fit")
     along = _axis_variable(model.variables, x_name)
     others = [variable for variable in model.variables if variable is not along]
-    split = _split_by(others)
+    split = _split_by(others, along_number=along is not None and along.levels is None)
     groups, combinations = _groups(fitted, split)
     x = (
         labels_of(frame, along.name, fitted.typical[along.name])
@@ -100,12 +100,18 @@ def _axis_variable(variables: list[Variable], name: str | None) -> Variable | No
     return find_variable(variables, name)
 
 
-def _split_by(variables: list[Variable]) -> list[Variable]:
-    """The first category, and more while their combinations are few."""
+def _split_by(variables: list[Variable], *, along_number: bool) -> list[Variable]:
+    """The first category, and more while their combinations are few.
+
+    A category of very many levels goes before all: the line of any one level would seem to miss the points.
+    """
+    largest = max(variables, key=lambda variable: len(variable.levels or ()), default=None)
+    if along_number and largest and len(largest.levels or ()) > MOST_GROUPS:
+        return [largest]
     split: list[Variable] = []
     for variable in variables:
         count = prod(len(member.levels or ()) for member in [*split, variable])
-        if len(variable.levels or ()) > 1 and count <= (_MOST_CROSSED_GROUPS if split else _MOST_GROUPS):
+        if len(variable.levels or ()) > 1 and count <= (_MOST_CROSSED_GROUPS if split else MOST_GROUPS):
             split.append(variable)
     return split
 
@@ -134,13 +140,15 @@ def _positions(x: Column, groups: Column, low: str | None, high: str | None) -> 
     start, stop = _bound("x_min", low, x, np.nanmin(x.values)), _bound("x_max", high, x, np.nanmax(x.values))
     if (low is not None or high is not None) and not 0 < stop - start < np.inf:
         raise invalid_field("x_min", "it must be less than `x_max`, which by default is the largest value fitted.")
-    ends = []
-    for code in range(len(groups.levels)):
-        # Unless a range is asked for, a group's line spans its own rows.
-        own = x.values[(groups.values == code) & ~np.isnan(x.values)]
-        spans = low is None and high is None and len(own) and own.min() < own.max()
-        ends.append((own.min(), own.max()) if spans else (start, stop))
-    return np.array([np.linspace(first, last, _POINTS) for first, last in ends])
+    count = len(groups.levels)
+    firsts, lasts = np.full(count, np.inf), np.full(count, -np.inf)
+    if low is None and high is None:  # A group's line spans its own rows.
+        placed = ~np.isnan(groups.values)
+        np.fmin.at(firsts, codes := groups.values[placed].astype(np.intp), x.values[placed])
+        np.fmax.at(lasts, codes, x.values[placed])
+    spans = firsts <= lasts if count > MOST_GROUPS else firsts < lasts
+    points = _POINTS if count <= MOST_GROUPS else max(_FEWEST_POINTS, _POINTS * MOST_GROUPS // count)
+    return np.linspace(np.where(spans, firsts, start), np.where(spans, lasts, stop), points, axis=1)
 
 
 def _bound(field: str, text: str | None, x: Column, default: float) -> float:

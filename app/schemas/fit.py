@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from math import nan
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -142,6 +142,13 @@ class Variable(Shape):
     """The categories, the reference first. Empty for an absorbed effect with over 1,000."""
 
 
+class ReferenceLevel(Shape):
+    term: str
+    """A category, as the formula has it."""
+    level: str
+    """The level that has no coefficient, and that the others are compared with."""
+
+
 class Absorbed(Shape):
     term: str
     """The groups."""
@@ -201,6 +208,8 @@ class Summary(TableResult, ModelHeader):
     """The rows used less the coefficients estimated."""
     coefficients: list[Coefficient]
     """One for each column of the design."""
+    reference_levels: list[ReferenceLevel]
+    """One for each category that has one."""
     r_squared: Number
     """The share of the variation explained; measured from zero without an intercept."""
     adj_r_squared: Number
@@ -245,6 +254,8 @@ class Summary(TableResult, ModelHeader):
     """Those that stand for the model."""
     dataset_id: str | None
     """The data set that holds its rows."""
+    request: dict[str, Any] | None
+    """With a data set: the fields that fitted it, to change and send again."""
     keep_rows: bool
     """Whether its rows can be had."""
 

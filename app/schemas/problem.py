@@ -68,7 +68,7 @@ class ProblemDetails(Shape):
     position: int | None
     """The character of the formula concerned, counted from 1."""
     errors: list[FieldError]
-    """For `invalid_request`, the faults by field."""
+    """The faults by field: for `invalid_request`, and for any in `subset`."""
     request_id: str | None
     """The request's id in the logs."""
 

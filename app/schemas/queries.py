@@ -81,7 +81,12 @@ class PictureFormat(Options):
     """The picture's format."""
 
 
-class ModelPlotQuery(PictureFormat):
+class PictureQuery(PictureFormat):
+    width: Annotated[int, Field(ge=300, le=2000)] | None = None
+    """The most CSS pixels that it will be shown in. It is laid out to be legible at that width."""
+
+
+class ModelPlotQuery(PictureQuery):
     x: str | None = None
     """For `fit`: the variable along the axis. Other numbers are held at their means."""
     x_min: str | None = None

@@ -57,7 +57,7 @@ def test_unknown_paths_and_methods_are_problems(api):
     assert_refused(api.get("/nowhere"), "not_found")
     assert_refused(api.put("/predict"), "method_not_allowed")
     assert_refused(api.get("/fit/%00"), "model_not_found")
-    assert api.get("/", follow_redirects=False).headers["Location"] == "/docs"
+    assert 'href="docs"' in api.get("/").text
 
 
 def test_location_leads_to_the_same_summary(api):

@@ -24,7 +24,7 @@ def without_ids(result):
     return {
         key: value
         for key, value in result.items()
-        if key not in ("id", "created_at", "dataset_id", "request_id", "source")
+        if key not in ("id", "created_at", "dataset_id", "request", "request_id", "source")
     }
 
 

@@ -1,14 +1,12 @@
 """Swagger UI in a real browser."""
 
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from app.api.examples import FOLDER
 from tests.helpers import MTCARS
-from tests.servers import skip_unless_ci
 
 KEY = {"Authorization": "Bearer secret"}
 
@@ -21,11 +19,8 @@ def server(serve):
 
 
 @pytest.fixture
-def page(server):
-    if not (chromium := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)):
-        skip_unless_ci("Chromium is not installed")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"]).new_page()
+def page(server, browser):
+    with browser.new_page() as page:
         requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto(f"{server.url}/docs")
@@ -68,8 +63,9 @@ def test_upload_fit_picture_predict(page):
     model = shown_answer(execute(page, "fit", upload=True))
     # R: coef(lm(mpg ~ wt + hp, mtcars))
     assert [row["estimate"] for row in model["coefficients"]] == pytest.approx([37.22727012, -3.87783074, -0.03177295])
+    assert model["name"] is None
     picture = execute(page, "plotModel", [model["id"]]).locator(".live-responses-table img")
-    expect(picture).to_have_js_property("naturalHeight", 650)
+    expect(picture).to_have_js_property("naturalWidth", 975)
     prediction = shown_answer(execute(page, "predict", [model["id"]]))["predictions"][0]
     assert prediction["fit"] == pytest.approx(37.22727012 - 3 * 3.87783074 - 120 * 0.03177295)
 

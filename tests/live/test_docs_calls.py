@@ -10,10 +10,11 @@ import pytest
 from tests.helpers import ROOT
 from tests.servers import skip_unless_ci
 
-NUMBER = re.compile(r"-?\d+\.\d+(?:e-?\d+)?")
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e-?\d+)?")
 # From R: lm, cor.test, anova, predict, and lmtest::coefci with sandwich::vcovHC.
 FROM_R = {
     "README.md": [0.826785451883],
+    "docs/datasets.md": [31.5],
     "docs/tutorial.md": [-0.601546529889, -0.706391790442, 3.92798793221, 50.6756618969, 0.00336501564415],
     # glm; avg_comparisons with lnratioavg; hatvalues and emmeans; TukeyHSD.
     "docs/generalised.md": [1.96732203722, 1.55948277576],

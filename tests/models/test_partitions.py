@@ -11,8 +11,8 @@ CASES = oracle("fits")[::2]
 @pytest.mark.parametrize("case", CASES, ids=[case["request"]["formula"] for case in CASES])
 def test_partitions_of_a_few_rows(api, monkeypatch, case):
     whole = api.about(answer(api.send_table("/fit", TABLE, **case["request"])), "diagnostics")
-    for name, value in {"_FEWEST_ROWS": 3, "_MOST_ROWS": 3, "_PARTITION_CELLS": 1}.items():
-        monkeypatch.setattr(blocks, name, value)
+    monkeypatch.setattr(blocks, "_step", lambda _width: 3)
+    monkeypatch.setattr(blocks, "_PARTITION_CELLS", 1)
     model = answer(api.send_table("/fit", TABLE, **case["request"]))
     assert_matches(model, case["summary"], rel=1e-7)
     assert_matches(api.predict(model, case["new"])["predictions"], case["predictions"], rel=1e-7)

@@ -107,6 +107,21 @@ def test_the_report_is_one_inert_file(api):
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
 
 
+def test_a_picture_and_the_report_have_file_names(api):
+    model = api.fit("y ~ x", name='Price "model"; 東京')
+    for path, name in [("report", "Price-model-report.html"), ("plots/qq?format=svg", "Price-model-qq.svg")]:
+        assert api.get(f"/fit/{model['id']}/{path}").headers["Content-Disposition"] == f'inline; filename="{name}"'
+
+
+@pytest.mark.parametrize(
+    ("terms", "references"),
+    [("g", {"g": "a"}), ('relevel(g, "b")', {'relevel(g, "b")': "b"}), ("0 + g", {}), ("ordered(g)", {})],
+)
+def test_the_summary_names_a_reference_level_only_where_there_is_one(api, terms, references):
+    model = api.fit(f"y ~ {terms}", LINE | {"g": list("aabbc")})
+    assert {own["term"]: own["level"] for own in model["reference_levels"]} == references
+
+
 def test_concurrent_pictures_are_alike_and_leave_no_figure(api):
     from matplotlib.figure import Figure
 

@@ -9,7 +9,7 @@ from app.api.route import new_router
 from app.operations import pictures
 from app.schemas.correlation import ScatterRequest
 from app.schemas.matrix import MatrixRequest
-from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureFormat
+from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureQuery
 from app.schemas.questions import EffectsRequest, MeansRequest
 
 router = new_router("Pictures")
@@ -42,14 +42,14 @@ async def model_plot(call: Call, id: ModelId, kind: Kind, query: Annotated[Model
 
 
 @router.post("/fit/{id}/means/plot", operation_id="plotMeans", summary="Draw adjusted means", **_PICTURE)
-async def means_plot(call: Call, id: ModelId, body: MeansRequest, query: Annotated[PictureFormat, Query()]) -> Response:
+async def means_plot(call: Call, id: ModelId, body: MeansRequest, query: Annotated[PictureQuery, Query()]) -> Response:
     """The means with their intervals, and any comparisons beside them."""
     return await call.answer(pictures.plot_means, id, body, query)
 
 
 @router.post("/fit/{id}/effects/plot", operation_id="plotEffects", summary="Draw average effects", **_PICTURE)
 async def effects_plot(
-    call: Call, id: ModelId, body: EffectsRequest, query: Annotated[PictureFormat, Query()]
+    call: Call, id: ModelId, body: EffectsRequest, query: Annotated[PictureQuery, Query()]
 ) -> Response:
     """The effects with their intervals."""
     return await call.answer(pictures.plot_effects, id, body, query)
@@ -62,7 +62,7 @@ async def report(call: Call, id: ModelId) -> Response:
 
 
 @router.post("/correlation/plot", operation_id="plotCorrelation", summary="Draw two columns", **_PICTURE)
-async def scatter_plot(call: Call, body: ScatterRequest, query: Annotated[PictureFormat, Query()]) -> Response:
+async def scatter_plot(call: Call, body: ScatterRequest, query: Annotated[PictureQuery, Query()]) -> Response:
     """A scatter plot with the correlation, and a line for each colour."""
     return await call.answer(pictures.plot_pair, body, query)
 

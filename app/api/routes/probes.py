@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app import __version__
@@ -36,8 +36,3 @@ async def ready(request: Request) -> Status:
 async def read_metrics(request: Request) -> Response:
     """Prometheus text, over all workers."""
     return Response(request.app.state.service.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-
-@router.get("/", include_in_schema=False)
-async def home(request: Request) -> Response:
-    return RedirectResponse(f"{request.scope['root_path']}/docs")
