@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 import uvicorn
 from pydantic import ValidationError
 
-from app import __version__, logs
+from app import logs
 from app.api.access import is_loopback
 from app.api.metrics import FOLDER_VARIABLE
 from app.settings import Settings
 from app.store.database import Database
 from app.store.failures import StoreError
+from app.version import __version__
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
-from app import __version__, logs
+from app import logs
 from app.api.access import DOCS_ASSETS
 from app.api.middleware import Envelope, routing_problem, validation_problem
 from app.api.openapi import build_document
@@ -30,6 +30,7 @@ from app.api.routes import (
 from app.api.service import Service
 from app.engine.allocator import keep_freed_memory
 from app.settings import Settings
+from app.version import __version__
 
 _DESCRIPTION = """Send a table and a formula, and get R's answer, never a silently wrong one.
 

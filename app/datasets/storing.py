@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -89,8 +88,8 @@ class _RawGrid(Grid):
         return grid
 
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
-        # Copies, so that what is worked out about one column is freed with it.
-        return Contents({at: replace(self._columns[at]) for at in positions}, numbers=self._numbers)
+        # Copies, so that what more is worked out about one column is freed with it.
+        return Contents({at: copy(self._columns[at]) for at in positions}, numbers=self._numbers)
 
 
 def _may_stay_parsed(cells: Cells, column: Column) -> bool:

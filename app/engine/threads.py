@@ -24,7 +24,7 @@ def map_partitions(task: Callable[[Partition], Result], partitions: Sequence[Par
     """Each partition's result, in order, so that merging them gives one answer on any number of threads."""
     checkpoint()
     # A task that waited for the threads from one of them could wait for ever.
-    if len(partitions) == 1 or _IN_TASK.get():
+    if len(partitions) <= 1 or _IN_TASK.get():
         return map(task, partitions)
     declare_heavy()
     return tracked(_on_threads(task, partitions), len(partitions))

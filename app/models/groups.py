@@ -18,6 +18,7 @@ from app.schemas.problem import ProblemDetails
 from app.tables.column import rows_by_level
 from app.tables.source import TableSource
 
+_BYTES_A_COEFFICIENT = 160  # At least, beside its name.
 _FEWER = "Use fewer groups or terms."
 
 
@@ -45,7 +46,7 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
         fits.append(fitted)
         cells += len(model.design.names) * (model.measures.n + 2 * model.estimates.basis.rank)
         limits.check("max_cells", cells, "cells in the groups' designs and factors", _FEWER)
-        size += len(groups[-1].model_dump_json())
+        size += len(model.equation) + sum(len(name) + _BYTES_A_COEFFICIENT for name in model.design.names)
         # The groups so far show what all will need, so the refusal need not wait for them.
         expected = size * len(labels.levels) // len(groups) if size > limits.max_answer_bytes // 16 else size
         limits.check("max_answer_bytes", expected, "bytes in the answer", _FEWER)

@@ -11,7 +11,7 @@ from app.formula.references import uses_of
 from app.formula.terms import crossed_parts
 from app.models.model import Typical
 from app.schemas.fit import Variable
-from app.stats.moments import Moments, moments_of_present
+from app.stats.moments import Moments
 from app.tables.cells.use import Use
 from app.tables.column import LOGICAL_LEVELS, Column, Frame
 from app.tables.layout.header import folded
@@ -42,7 +42,7 @@ def describe_variables(design: Design, frame: Frame, groups: Sequence[Column]) -
             shown = own if len(own) <= _MOST_LEVELS_SHOWN or not design.absorbed else ()
             described.append(Variable(name=name, type="category", levels=list(shown)))
         else:
-            low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
+            low, high = column.extremes
             described.append(Variable(name=name, type=column.kind, min=low, max=high))
     return described
 
@@ -67,7 +67,8 @@ def typical_values(variables: list[Variable], frame: Frame, means: dict[str, Mom
             two_values = all(
                 ((some == ends[0]) | (some == ends[1])).all() for some in (column.values[:50], column.values)
             )
-            mean = (means.get(name) or moments_of_present(column.values)).mean
+            present = column.values[~gaps] if gaps.any() else column.values
+            mean = means[name].mean if name in means else float(np.add.reduce(present) / len(present))
             found[name] = Typical(bool(gaps.any()), mean, two_values)
         elif variable.levels:
             labels = column.as_category(name).without_unused_levels()

@@ -7,7 +7,6 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app import __version__
 from app.diagnostics.diagnose import diagnose
 from app.errors import Problem
 from app.models.equation import write_mean
@@ -16,6 +15,7 @@ from app.models.summary import summarise
 from app.models.text import coefficient_table, ratio_name, show, state_p
 from app.plots.canvas import render
 from app.plots.model import draw_model
+from app.version import __version__
 
 # Splitting at it gives words, a fence, the code inside it, words again, and so on.
 _CODE = re.compile(r"(`+) ?(.+?) ?(?<!`)\1(?!`)")

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -54,8 +56,10 @@ class Blocks(Stream[Block]):
                 return only if isinstance(rows, range) else _blocks_of(rows, step, build)
 
             return cls([range(height)], read, height=height, width=width)
-        size = step * max(4, min(16, _PARTITION_CELLS // (step * max(width, 1))))
-        partitions = [range(at, min(at + size, height)) for at in range(0, height, size)]
+        # Equal partitions, and an even number of them, keep all the cores busy to the end.
+        count = ceil(height / (step * max(2, min(16, _PARTITION_CELLS // (step * max(width, 1))))))
+        edges = np.linspace(0, height, 1 + count + (count % 2 if count > 1 else 0)).astype(int).tolist()
+        partitions = [range(start, stop) for start, stop in pairwise(edges)]
         return cls(partitions, lambda rows: _blocks_of(rows, step, build), height=height, width=width)
 
     @classmethod

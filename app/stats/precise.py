@@ -36,6 +36,14 @@ def add(a: Pair, b: Pair) -> Pair:
     return two_sum(high, low + a[1] + b[1])
 
 
+def power(x: Floats, exponent: int) -> Pair:
+    high, low = x, np.zeros_like(x)
+    for _ in range(exponent - 1):
+        high, lost = two_product(high, x)
+        high, low = two_sum(high, lost + low * x)
+    return high, low
+
+
 def _halves(a: Floats) -> Pair:
     spread = (2.0**27 + 1) * a
     high = spread - (spread - a)

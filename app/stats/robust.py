@@ -1,13 +1,17 @@
 """M-estimation by iteratively reweighted least squares (Huber 1981)."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 from app.arrays import Floats
-from app.stats.blocks import Block
+from app.engine.supervision import checkpoint
+from app.stats.blocks import Block, Blocks, Rows
 from app.stats.moments import norm
 from app.stats.projection import Projection
 
@@ -15,6 +19,7 @@ Loss = Literal["huber", "bisquare"]
 
 # Each gives 95% efficiency under normal errors.
 _HUBER, _BISQUARE = 1.345, 4.685
+_NEAR = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,38 +43,58 @@ def robust_weights(loss: Loss, residuals: Floats, scale: float) -> Floats:
 def fit_robust(projection: Projection, residuals: Floats, loss: Loss, noise: float, most_steps: int) -> RobustFit:
     """`residuals` are those of least squares, weighted, and `noise` is their rounding."""
     rows, rank = projection.shape
-    move, converged = np.zeros(rank), False
+    q = projection.blocks.stack(lambda block: projection.basis.rows_of(block).T)
+    move, converged, equations = np.zeros(rank), False, None
     for _ in range(most_steps):
+        checkpoint()
         scale = _scale(residuals)
         if scale * rows**0.5 <= noise:  # Most rows lie on the fit exactly.
             exact = np.abs(residuals) <= 100 * noise
             return RobustFit(move, np.where(exact, 0.0, residuals), 0.0, 0.0, converged=True)
-        task = partial(_normal_equations, projection, residuals, robust_weights(loss, residuals, scale))
-        step = _solve(*projection.blocks.sum(task))
-        move, residuals = move + step, residuals - projection.combine(step)
-        if converged := norm(step) <= 1e-11 * scale * rows**0.5:
+        weights, small = robust_weights(loss, residuals, scale), 1e-11 * scale * rows**0.5
+        gradient = q @ (weights * residuals)
+        # The fit that the steps settle on does not depend on the equations' matrix, so an earlier one may serve.
+        step = equations.step_if_sound(q, weights, gradient) if equations else None
+        if step is None or norm(step[0]) <= small:
+            step = (equations := _Equations.of(q, weights)).step(q, gradient)
+        move, residuals = move + step[0], residuals - step[1]
+        if converged := norm(step[0]) <= small:
             break
     scale = _scale(residuals)
     return RobustFit(move, residuals, scale, _spread(loss, residuals, scale, rank), converged)
 
 
-def _normal_equations(
-    projection: Projection, residuals: Floats, weights: Floats, block: Block
-) -> tuple[Floats, Floats]:
-    """In the orthonormal basis they are well conditioned, and each step mends the rounding of the one before."""
-    roots = np.sqrt(weights[block.rows])
-    rows = projection.basis.rows_of(block) * roots[:, None]
-    return rows.T @ rows, (residuals[block.rows] * roots) @ rows
+@dataclass(frozen=True)
+class _Equations:
+    """The weighted normal equations. In the orthonormal basis `q`, which is (k, n), they are well conditioned."""
 
+    weights: Floats
+    solve: Callable[[Floats], Floats]
 
-def _solve(products: Floats, gradient: Floats) -> Floats:
-    """A direction in which every row has lost its weight is left where it is."""
-    try:
-        if np.diag(np.linalg.cholesky(products)).min(initial=1) > 1e-6:
-            return np.asarray(np.linalg.solve(products, gradient))
-    except np.linalg.LinAlgError:
-        pass
-    return np.asarray(np.linalg.pinv(products, 1e-13, hermitian=True) @ gradient)
+    @classmethod
+    def of(cls, q: Floats, weights: Floats) -> Self:
+        def weighted(rows: Rows, _count: int) -> Block:
+            return Block(rows, (q[:, rows] * np.sqrt(weights[rows])).T, weights[rows])
+
+        products = Blocks.built(len(weights), len(q), weighted).total(lambda block: block.x.T @ block.x)
+        with suppress(np.linalg.LinAlgError):
+            if np.diag(root := np.linalg.cholesky(products).T).min(initial=1) > 1e-6:
+                return cls(weights, partial(cho_solve, (root, False), check_finite=False))
+        # A direction in which every row has lost its weight is left where it is.
+        return cls(weights, np.linalg.pinv(products, 1e-13, hermitian=True).dot)
+
+    def step(self, q: Floats, gradient: Floats) -> tuple[Floats, Floats]:
+        """In the basis, and in each row."""
+        step = self.solve(gradient)
+        return step, step @ q
+
+    def step_if_sound(self, q: Floats, weights: Floats, gradient: Floats) -> tuple[Floats, Floats] | None:
+        """None unless these other weights are near its own, and would take a step of about the same length."""
+        if np.abs(weights - self.weights).max() > _NEAR:
+            return None
+        step, change = self.step(q, gradient)
+        expected = float(step @ gradient)
+        return (step, change) if abs(weights @ change**2 - expected) <= _NEAR * expected else None
 
 
 def _scale(residuals: Floats) -> float:

@@ -1,6 +1,6 @@
 """Saving, loading, listing and deleting models. Each belongs to an owner, and no one else can see it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from threading import Lock
 from typing import Any
@@ -54,10 +54,8 @@ class Models:
                 dataset_id = next(iter(recipes.values())).dataset_id
                 datasets.require(connection, receipt.owner, dataset_id)
                 connection.execute(uses.insert(), [{"model_id": key, "dataset_id": dataset_id} for key in recipes])
-            for fitted in copied:
-                for first_row, data in samples.encode_sample(fitted.frame):
-                    chunk = {"model_id": fitted.model.identity.id, "first_row": first_row, "data": data}
-                    connection.execute(_INSERT_CHUNK, chunk)
+            for batch in _in_batches(copied):
+                connection.execute(_INSERT_CHUNK, batch)
 
         return write_once(self._database, receipt, 8 * cells + sum(len(row["record"]) for row in rows), write)
 
@@ -137,6 +135,19 @@ class Models:
             with self._cache_lock:
                 self._cache[model_id] = model, len(stored)
         return model
+
+
+def _in_batches(fits: Sequence[Fitted]) -> Iterator[list[dict[str, Any]]]:
+    """Their rows' chunks. The small ones of many groups go into one statement."""
+    batch, size = [], 0
+    for fitted in fits:
+        for first_row, data in samples.encode_sample(fitted.frame):
+            batch.append({"model_id": fitted.model.identity.id, "first_row": first_row, "data": data})
+            if (size := size + len(data)) >= MIB:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _row(model: Model, receipt: Receipt, lease: Lease | None) -> dict[str, Any]:

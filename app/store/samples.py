@@ -1,27 +1,33 @@
-"""A model's own rows as chunks of little-endian float64."""
+"""A model's own rows, in chunks: row numbers, then the model's columns, one after another, little-endian.
+
+Most columns are counts, codes or numbers of a few decimals. Such a one is kept as int32 and a count of decimals, but
+only if that gives back every bit. So a chunk begins with one byte for each column: that count, or -1 for float64.
+"""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.models.model import Model
 from app.tables.column import Frame
 
 _CHUNK_CELLS = 2**18
+_SCALES = 10.0 ** np.arange(10)
 
 
 def count_cells(model: Model) -> int:
     return (1 + len(model.columns)) * model.measures.n
 
 
-def encode_sample(frame: Frame) -> Iterator[tuple[int, memoryview]]:
-    """Each chunk's first row and its data: row numbers, then the model's columns, one after another."""
+def encode_sample(frame: Frame) -> Iterator[tuple[int, bytes]]:
+    """Each chunk's first row and its data."""
     columns = [frame.rows, *(column.values for column in frame.columns.values())]
     step = max(1, _CHUNK_CELLS // len(columns))
     for start in range(0, len(frame), step):
         checkpoint(holds_lock=True)
-        yield start, np.array([column[start : start + step] for column in columns], dtype="<f8").data.cast("B")
+        yield start, _pack(np.array([column[start : start + step] for column in columns], dtype="<f8"))
 
 
 def decode_sample(model: Model, chunks: Iterable[tuple[int, bytes, int]]) -> Frame | None:
@@ -29,10 +35,8 @@ def decode_sample(model: Model, chunks: Iterable[tuple[int, bytes, int]]) -> Fra
     values, filled = np.empty((1 + len(model.columns), model.measures.n)), 0
     for start, data, format in chunks:
         checkpoint(holds_lock=True)
-        first = 2 if format < 3 else 1  # The residuals used to follow the row numbers.
-        chunk = np.frombuffer(data, "<f8").reshape(first + len(model.columns), -1)
-        rows = slice(start, start + chunk.shape[1])
-        values[0, rows], values[1:, rows] = chunk[0], chunk[first:]
+        chunk = _unpack(data, len(values)) if format >= 3 else _unpack_format_1(data, len(values))
+        values[:, start : start + chunk.shape[1]] = chunk
         filled += chunk.shape[1]
     if filled < model.measures.n:
         return None
@@ -40,3 +44,27 @@ def decode_sample(model: Model, chunks: Iterable[tuple[int, bytes, int]]) -> Fra
         name: known.holding(column) for (name, known), column in zip(model.columns.items(), values[1:], strict=True)
     }
     return Frame(values[0].astype(np.intp), columns)
+
+
+def _pack(columns: Floats) -> bytes:
+    first = columns[:, None, :16]
+    decimals = (np.rint(first * _SCALES[:, None]) / _SCALES[:, None] == first).all(axis=2).argmax(axis=1)
+    scales = _SCALES[decimals, None]
+    whole = np.rint(scaled := columns * scales, out=scaled).astype("<i4")
+    is_exact = (np.divide(whole, scales, out=scaled).view("<i8") == columns.view("<i8")).all(axis=1)
+    parts = [own if exact else full for own, full, exact in zip(whole, columns, is_exact.tolist(), strict=True)]
+    return b"".join([np.where(is_exact, decimals, -1).astype("i1").data, *parts])
+
+
+def _unpack(data: bytes, width: int) -> Floats:
+    decimals = np.frombuffer(data, "i1", width).tolist()
+    columns, at = np.empty((width, (len(data) - width) // sum(8 if count < 0 else 4 for count in decimals))), width
+    for column, count in zip(columns, decimals, strict=True):
+        stored = np.frombuffer(data, "<f8" if count < 0 else "<i4", len(column), at)
+        column[:], at = stored if count < 0 else stored / _SCALES[count], at + stored.nbytes
+    return columns
+
+
+def _unpack_format_1(data: bytes, width: int) -> Floats:
+    """All float64, with the residuals after the row numbers. Format 2 is the same."""
+    return np.delete(np.frombuffer(data, "<f8").reshape(width + 1, -1), 1, axis=0)

@@ -51,6 +51,11 @@ class Column:
         """One quick look, which spares most columns the search for gaps and infinities."""
         return isfinite(np.vdot(self.values, self.values))
 
+    @lazy
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest value, gaps aside."""
+        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
+
     def numbers(self, name: str) -> Floats:
         """The values, unless they are categories. `name` is for the refusal."""
         if self.kind == "category":

@@ -1,6 +1,7 @@
 """Writing columns as CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -8,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats
-from app.engine.supervision import checkpoint
+from app.engine.threads import map_partitions
 from app.settings import Limits
 from app.tables.cells.numbers import NUMBER
-from app.tables.cells.raw import Cells, mask, matches, text_bytes, trimmed
+from app.tables.cells.raw import Cells, mask, matches, plain_numbers, text_bytes, trimmed
 from app.tables.column import LARGEST_EXACT, Column
 
 # Each column's name, with its values or its text.
 Named = Sequence[tuple[str, Column | pa.Array]]
 
-_BYTES_AT_ONCE = 2**23
+_BYTES_AT_ONCE = 2**22
 
 
 def write_csv(parts: Iterable[Named], file: IO[bytes], limits: Limits) -> None:
@@ -31,9 +32,9 @@ def write_csv(parts: Iterable[Named], file: IO[bytes], limits: Limits) -> None:
             file.write(",".join(names.to_pylist()).encode() + b"\n")
         first = columns[0][1]
         step = max(1, _BYTES_AT_ONCE // sum(_widest(column) for _, column in columns))
-        for start in range(0, len(first.values if isinstance(first, Column) else first), step):
-            checkpoint()
-            file.write(_lines([_fields(column, slice(start, start + step)) for _, column in columns]))
+        starts = range(0, len(first.values if isinstance(first, Column) else first), step)
+        for lines in map_partitions(partial(_lines, columns), [slice(start, start + step) for start in starts]):
+            file.write(lines)
 
 
 def cells_as_sent(cells: Cells) -> pa.Array:
@@ -59,13 +60,14 @@ def _widest(column: Column | pa.Array) -> int:
 
 def _fields(column: Column | pa.Array, rows: slice) -> pa.Array:
     if not isinstance(column, Column):
-        return _safe(column[rows])
+        return column[rows] if _is_plain_numbers(column[rows]) else _safe(column[rows])
     if column.kind == "number":
         return _number_texts(column.values[rows], float32=column.float32)
     return _safe(Cells(column.values[rows], type=column.type).as_text().as_written())
 
 
-def _lines(fields: list[pa.Array]) -> memoryview:
+def _lines(columns: Named, rows: slice) -> memoryview:
+    fields = [_fields(column, rows) for _, column in columns]
     lines = pc.binary_join_element_wise(*fields, ",", null_handling="replace")
     lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # Readers skip an empty line.
     return text_bytes(pc.binary_join_element_wise(lines, "", "\n")).data
@@ -78,6 +80,11 @@ def _number_texts(values: Floats, *, float32: bool) -> pa.Array:
     if (long := (np.abs(values) >= 1e10) & (np.abs(values) < LARGEST_EXACT) & (np.rint(values) == values)).any():
         return pc.replace_with_mask(texts, long, pa.array(values[long].astype(np.int64)).cast(pa.string()))
     return texts
+
+
+def _is_plain_numbers(text: pa.Array) -> bool:
+    """Such cells are safe as they stand, and this is far quicker to see."""
+    return bool(text_bytes(text).max(initial=0) <= ord("9")) and plain_numbers(text) is not None
 
 
 def _safe(text: pa.Array, *, quote_all: bool = False) -> pa.Array:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from app.arrays import Ints
 from app.engine.stream import Stream, Whole
+from app.engine.threads import map_partitions
 from app.errors import Problem, quote
 from app.lazy import lazy
 from app.schemas.base import Notice
@@ -114,6 +115,11 @@ class Table:
         """The data rows, and every column's cells in them as they were sent."""
         everything = range(len(self.header))
         contents = self._grid.read(everything, everything)
+        if (
+            len(texts := [cells for cells in contents.columns.values() if cells.text is not None])
+            and len(texts[0]) > 10_000
+        ):
+            list(map_partitions(lambda cells: cells.plain_numbers, texts))  # On all the cores, as each will be asked.
         found = self._data_rows(contents, contents.columns.values, keep_totals=keep_totals, in_use=None)
         return found, [contents.columns[at].take(found.positions) for at in everything]
 

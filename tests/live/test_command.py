@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from app import __version__
+from app.version import __version__
 from tests.servers import BIN
 
 

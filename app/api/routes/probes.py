@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from app import __version__
 from app.schemas.base import Result
+from app.version import __version__
 
 router = APIRouter(tags=["Operation"])
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import Problem, quote
+from app.formula.powers import find_powers
 from app.lazy import lazy
 from app.models.estimates import Covariance, Estimates
 from app.models.estimators.estimator import Fit, digits_needed
@@ -24,6 +25,7 @@ from app.stats.blocks import Block, Blocks
 from app.stats.least_squares import Solution, solve
 from app.stats.moments import EPSILON, QUARTILES, Moments, Range, is_zero_or_one, norm, norms
 from app.stats.qr import Factorisation, factorise
+from app.stats.refinement import sharpened
 from app.stats.sketch import Sketch
 
 
@@ -139,8 +141,9 @@ def fit_linear(rows: Observations) -> LinearFit:
     """The least-squares solution."""
     blocks, qr = factorise_rows(rows, rows.blocks)
     hidden_size = rows.pieces.reduce(_size_of_offset, hypot) if rows.design.offsets else 0.0
+    qr = sharpened(blocks, qr, powers := find_powers(rows.design))
     try:
-        solution = solve(blocks, qr, hidden_size)
+        solution = solve(blocks, qr, hidden_size, powers)
     except OverflowError:
         raise too_large() from None
     df = len(rows) - qr.basis.rank

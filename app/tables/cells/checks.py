@@ -44,7 +44,7 @@ def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
 
 def check_extremes(name: str, column: Column, rows: Ints) -> list[Notice]:
     """A warning if the column seems to hold a code for a missing value. Raises if it holds an infinity."""
-    low, high = float(np.fmin.reduce(column.values)), float(np.fmax.reduce(column.values))
+    low, high = column.extremes
     if low == -np.inf or high == np.inf:
         refuse_infinite(name, column, rows)
     if (code := kinds.missing_code(column.values, low, high)) is None:

@@ -9,7 +9,7 @@ from app.arrays import Floats
 from app.tables.cells.dates import DATE, TIME_OF_DAY
 from app.tables.cells.missing import MARK
 from app.tables.cells.numbers import MARKED_NUMBER, NUMBER_LIKE, value_texts
-from app.tables.cells.raw import Cells, mask, matches, text_bytes
+from app.tables.cells.raw import Cells, mask, matches, text_bytes, text_edges
 
 # `nearly_number` has too many numbers to be a category, and too few, or too many marked ones, to be a slip of the pen.
 Guess = Literal["number", "nearly_number", "date", "time", "logical", "category"]
@@ -43,9 +43,13 @@ def guess_kind(cells: Cells, na_values: list[str] | None) -> Guess:
 
 def has_leading_zeros(cells: Cells) -> bool:
     """Whether some whole numeral is written as codes are: 007."""
-    if cells.text is None or not (text_bytes(cells.text) == ord("0")).any():
+    if cells.text is None or len(codes := text_bytes(cells.text)) < 2:
         return False
-    return bool(matches(cells.text.filter(pc.starts_with(pc.ascii_ltrim(cells.text, " "), "0")), " *0[0-9]+ *").any())
+    # Each cell's first two bytes rule out nearly all.
+    starts = text_edges(cells.text)[:-1]
+    first, second = (codes.take(starts - (starts[0] - shift), mode="clip") for shift in (0, 1))
+    suspects = (first == ord(" ")) | ((first == ord("0")) & (second >= ord("0")))
+    return bool(suspects.any() and matches(cells.text.filter(suspects), " *0[0-9]+ *").any())
 
 
 def are_whole_numerals(cells: Cells, values: Floats) -> bool:

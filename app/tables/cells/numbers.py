@@ -121,7 +121,7 @@ def _may_hold_a_mark(cells: Cells) -> bool:
     if cells.text is None:
         return False
     codes = text_bytes(cells.text)
-    return bool(((codes == ord(".")) | (codes == ord(",")) | (codes >= 0x80)).any())
+    return any(((some == ord(".")) | (some == ord(",")) | (some >= 0x80)).any() for some in (codes[:1000], codes))
 
 
 def _unclear_cell(cells: Cells) -> str | None:

@@ -158,9 +158,13 @@ def trimmed(text: pa.Array) -> pa.Array:
 
 def text_bytes(text: pa.Array) -> np.typing.NDArray[np.uint8]:
     """All the cells' bytes, without a copy. One look at them can spare a search of each cell."""
-    _, offsets, data = text.buffers()
-    start, stop = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]] if len(text) else (0, 0)
-    return np.frombuffer(data or b"", np.uint8)[start:stop]
+    start, stop = text_edges(text)[[0, -1]] if len(text) else (0, 0)
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[start:stop]
+
+
+def text_edges(text: pa.Array) -> np.typing.NDArray[np.int32]:
+    """Where each cell starts in Arrow's buffer, and where the last one ends."""
+    return np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
 
 
 def mask(flags: pa.Array) -> Mask:

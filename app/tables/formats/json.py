@@ -1,7 +1,7 @@
 """A table in JSON: a request's `data`, or a file of JSON or JSON Lines."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import IO, Any
 
 import jiter
@@ -42,7 +42,7 @@ class JsonGrid(Grid):
     def _values(self, position: int) -> list[Any]:
         checkpoint()
         data, name = self._data, self.names[position]
-        return data[name] if isinstance(data, dict) else [record.get(name) for record in data]
+        return data[name] if isinstance(data, dict) else list(map(dict.get, data, repeat(name)))
 
 
 def read_json_file(file: IO[bytes], source: Source, limits: Limits) -> JsonGrid:
@@ -67,7 +67,7 @@ def _columns_of_lines(file: IO[bytes], limits: Limits) -> Columns:
         for name in names:
             if name not in columns:
                 columns[name] = [None] * height
-            columns[name] += [record.get(name) for record in records]
+            columns[name] += map(dict.get, records, repeat(name))
         height += rows
     return columns
 
@@ -75,7 +75,10 @@ def _columns_of_lines(file: IO[bytes], limits: Limits) -> Columns:
 def _record_batches(file: IO[bytes], limits: Limits) -> Iterator[list[Any]]:
     for block in line_blocks(file):
         limits.check("max_json_bytes", len(block), "bytes in a line of JSON", "Send one record on each line.")
-        yield [_decode(line) for line in block.splitlines() if line.strip()]
+        lines = list(filter(bytes.strip, block.splitlines()))
+        records = _decode(b"[%s]" % b",".join(lines), or_none=True)
+        # One line at a time is slower, but tells where a fault lies.
+        yield records if records and len(records) == len(lines) else list(map(_decode, lines))
 
 
 def _decode(raw: bytes, *, or_none: bool = False) -> Any:

@@ -1,24 +1,27 @@
 """Gathering a text file's columns, in no more memory than they need.
 
-Every cell is parsed as text. A column that is plain numbers is turned into numbers as it goes; any other stays text.
+A column that seems to be plain numbers is parsed straight to numbers, for as long as it is. Any other stays text.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import count, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.arrays import Floats, Ints
+from app.arrays import Floats, Ints, Mask
 from app.engine.threads import map_partitions
 from app.schemas.table import Decimal
 from app.tables.cells.missing import MISSING_MARKS
-from app.tables.cells.raw import Cells, mask, plain_numbers, text_bytes, trimmed
-from app.tables.formats.text_rows import Part, TextRows
+from app.tables.cells.raw import Cells, floats, mask, text_bytes, trimmed
+from app.tables.formats.text_rows import AsNumbers, NotNumbers, Part, TextRows
 
 # Enough for any notes below a table. Past them the file is refused anyway, so the parse can stop.
 _MOST_MISFITS = 10_000
+# A part is parsed again for each column that is not plain numbers after all; and past so many, as text throughout.
+_MOST_RETRIES = 4
 
 
 @dataclass(frozen=True)
@@ -52,31 +55,17 @@ class _Piece:
 
 def gather(rows: TextRows, request: Request) -> Gathered:
     # Numbers go straight to their final place, so the table is never in memory twice.
-    numbers, place = np.empty((len(request.as_numbers), rows.line_ends + 1)), dict(enumerate(request.as_numbers))
+    numbers = dict(zip(request.as_numbers, np.empty((len(request.as_numbers), rows.line_ends + 1)), strict=True))
     not_plain: set[int] = set()
 
     def read_part(part: Part) -> _Piece:
-        piece = _Piece(part.lines_before)
-        seen = 0
-
-        def note_misfit(number: int, cells: int, text: str) -> None:
-            nonlocal seen
-            if text.strip(' \t,;|"\x1a'):
-                piece.misfits.append((number - 1 - seen, cells, text))
-            seen += 1
-
-        for columns in rows.batches(part, note_misfit):
-            start, height = piece.first_line + piece.height, len(columns[0])
-            plain = {row: columns[at] for row, at in place.items() if at not in not_plain}
-            not_plain.update(place[row] for row in _convert(plain, numbers[:, start : start + height], request))
-            others = (at for at in range(len(columns)) if at not in request.as_numbers or at in not_plain)
-            texts = {at: columns[at] for at in others if at in request.as_text or _has_words(columns[at])}
-            piece.texts.append((height, texts))
-            piece.filled.append(_count_filled(columns))
-            piece.height += height
-            if len(piece.misfits) > _MOST_MISFITS:
-                break
-        return piece
+        for _ in range(_MOST_RETRIES):
+            try:
+                return _read(rows, part, request, {at: numbers[at] for at in numbers if at not in not_plain})
+            except NotNumbers as failure:
+                not_plain.add(failure.position)
+        not_plain.update(numbers)
+        return _read(rows, part, request, {})
 
     pieces, misfits, height = [], list[tuple[int, int, str]](), 0
     for piece in map_partitions(read_part, rows.parts):
@@ -88,46 +77,39 @@ def gather(rows: TextRows, request: Request) -> Gathered:
             break
     batches = [batch for piece in pieces for batch in piece.texts]
     return Gathered(
-        {
-            at: Cells(_closed_up(values, pieces))
-            for at, values in zip(request.as_numbers, numbers, strict=True)
-            if at not in not_plain
-        },
+        {at: Cells(_closed_up(values, pieces)) for at, values in numbers.items() if at not in not_plain},
         {at: _joined(at, batches) for at in sorted({*request.as_text}.union(*(texts for _, texts in batches)))},
         np.concatenate([np.zeros(0, np.int8), *(filled for piece in pieces for filled in piece.filled)]),
         misfits,
     )
 
 
-def _convert(columns: dict[int, pa.Array], numbers: Floats, request: Request) -> list[int]:
-    """Writes each column to its row of `numbers`, and gives those that are not plain. All at once is far quicker."""
-    if not columns:
-        return []
-    if (values := _plain(pa.concat_arrays(list(columns.values())), request)) is not None:
-        numbers[slice(None) if len(columns) == len(numbers) else list(columns)] = values.reshape(len(columns), -1)
-        return []
-    if len(columns) == 1:
-        return list(columns)
-    return [failed for row, text in columns.items() for failed in _convert({row: text}, numbers, request)]
+def _read(rows: TextRows, part: Part, request: Request, numbers: dict[int, Floats]) -> _Piece:
+    """Writes the columns in `numbers` to their places there. Raises `NotNumbers`."""
+    piece, seen = _Piece(part.lines_before), count()
 
+    def note_misfit(number: int, cells: int, text: str) -> None:
+        before = number - 1 - next(seen)
+        if text.strip(' \t,;|"\x1a'):
+            piece.misfits.append((before, cells, text))
 
-def _plain(text: pa.Array, request: Request) -> Floats | None:
-    """The cells as numbers, if each is a plain one or a usual mark of a missing one."""
-    codes = text_bytes(text)
-    if request.decimal == ",":
-        if (codes == ord(".")).any():
-            return None
-        text = pc.replace_substring(text, ",", ".")
-    # A mark is empty or does not end in a digit, which leaves few cells to look up.
-    _, offsets, data = text.buffers()
-    edges = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
-    last = np.frombuffer(data, np.uint8)[edges[1:] - 1] if len(codes) else np.zeros(len(text), np.uint8)
-    if not (odd := (edges[1:] == edges[:-1]) | (last < ord("0")) | (last > ord("9"))).any():
-        return plain_numbers(text)
-    marks = pa.array(["", *(MISSING_MARKS if request.na_values is None else ())])
-    odd[odd] = mask(pc.is_in(text.filter(odd), marks))
-    buffers = [pa.array(~odd).buffers()[1], pa.py_buffer(edges), data]
-    return plain_numbers(pa.Array.from_buffers(pa.string(), len(text), buffers))
+    marks = ["", *(MISSING_MARKS if request.na_values is None else ())]
+    for columns in rows.batches(part, note_misfit, AsNumbers(numbers, request.decimal, marks)):
+        start, height = piece.first_line + piece.height, len(columns[0])
+        for at, values in numbers.items():
+            values[start : start + height] = floats(columns[at])
+        others = (at for at in range(len(columns)) if at not in numbers)
+        piece.texts.append(
+            (height, {at: columns[at] for at in others if at in request.as_text or _has_words(columns[at])})
+        )
+        piece.filled.append(_count_filled(columns))
+        piece.height += height
+        if len(piece.misfits) > _MOST_MISFITS:
+            break
+    # Among numbers an empty cell and NA look alike, but only a row of the first is no data.
+    if numbers and any(filled.min(initial=2) < 2 for filled in piece.filled):
+        piece.filled = list(map(_count_filled, islice(rows.batches(part), len(piece.filled))))
+    return piece
 
 
 def _has_words(text: pa.Array) -> bool:
@@ -138,13 +120,19 @@ def _has_words(text: pa.Array) -> bool:
 
 def _count_filled(columns: list[pa.Array]) -> Ints:
     counts: Ints = np.zeros(len(columns[0]), "int8")
-    for text in columns:
-        codes = text_bytes(text)
-        may_be_blank = len(codes) > 0 and (codes.min() <= ord(" ") or codes.max() >= 0x80)
-        counts += mask(trimmed(text).is_valid()) if may_be_blank else np.asarray(pc.binary_length(text)) > 0
+    for cells in columns:
+        counts += _is_filled(cells)
         if np.minimum(counts, 2, out=counts).min(initial=2) == 2:
             break
     return counts
+
+
+def _is_filled(cells: pa.Array) -> Mask:
+    if cells.type != pa.string():
+        return mask(cells.is_valid()) if cells.null_count else np.ones(len(cells), dtype=bool)
+    codes = text_bytes(cells)
+    may_be_blank = len(codes) > 0 and (codes.min() <= ord(" ") or codes.max() >= 0x80)
+    return mask(trimmed(cells).is_valid()) if may_be_blank else np.asarray(pc.binary_length(cells)) > 0
 
 
 def _closed_up(values: Floats, pieces: list[_Piece]) -> Floats:

@@ -1,7 +1,8 @@
 """The rows of a text file, split into cells by Arrow, in parts that can be parsed side by side."""
 
 import io
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 from threading import Lock
 from typing import IO, NamedTuple
@@ -23,35 +24,54 @@ class Part(NamedTuple):
     lines_before: int
 
 
+class AsNumbers(NamedTuple):
+    positions: Collection[int] = ()
+    decimal: str = "."
+    missing_marks: Sequence[str] = ()
+
+
+class NotNumbers(Exception):
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+
 class TextRows:
     def __init__(self, file: IO[bytes], start: int, delimiter: str, width: int) -> None:
         self._file, self._delimiter, self._width, self._lock = file, delimiter, width, Lock()
         self.line_ends = self.quotes = 0
-        cuts = [(start, 0)]
+        self._is_ascii, has_line_in_quotes, cuts = True, False, [(start, 0)]
         for count, block in enumerate(blocks(file, start), 1):
             codes = np.frombuffer(block, np.uint8)
             ends = codes == ord("\n")
             if b"\r" in block:
                 ends |= (codes == ord("\r")) & ~np.append(ends[1:], False)
             self.line_ends += int(np.count_nonzero(ends))
-            self.quotes += int(np.count_nonzero(codes == ord('"'))) if b'"' in block else 0
+            self._is_ascii = self._is_ascii and block.isascii()
+            if self.quotes % 2 or b'"' in block:
+                quotes = np.flatnonzero(codes == ord('"'))
+                has_line_in_quotes |= bool(((self.quotes + quotes.searchsorted(np.flatnonzero(ends))) % 2).any())
+                self.quotes += len(quotes)
             if count % _BLOCKS_A_PART == 0 and (last := block.rfind(b"\n")) >= 0:
                 cuts.append((file.tell() - len(block) + last + 1, self.line_ends))
-        # A line may end inside quotes, so a file with any is one part.
-        cuts = [*(cuts[:1] if self.quotes else cuts), (file.tell(), 0)]
+        # Where a line may end inside quotes, only a parse from the start can tell where rows do.
+        cuts = [*(cuts[:1] if has_line_in_quotes else cuts), (file.tell(), 0)]
         self.parts = [Part(start, stop, lines) for (start, lines), (stop, _) in pairwise(cuts) if start < stop]
 
-    def batches(self, part: Part, on_misfit: Callable[[int, int, str], None]) -> Iterator[list[pa.Array]]:
-        """The part's columns as text, some rows at a time. An empty line is a row of empty cells.
+    def batches(
+        self, part: Part, on_misfit: Callable[[int, int, str], None] | None = None, numbers: AsNumbers | None = None
+    ) -> Iterator[list[pa.Array]]:
+        """The part's columns, some rows at a time, as text but for the `numbers`. An empty line is an empty row.
 
         `on_misfit` gets each row of the wrong length: its number in the part from 1, its count of cells, and its text.
         """
 
         def skip(row: arrow_csv.InvalidRow) -> str:
-            on_misfit(row.number, row.actual_columns, row.text)
+            if on_misfit:
+                on_misfit(row.number, row.actual_columns, row.text)
             return "skip"
 
-        names = [str(at) for at in range(self._width)]
+        names, numbers = [str(at) for at in range(self._width)], numbers or AsNumbers()
+        types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers.positions}
         block_size = BLOCK * (1 + min(self._width // 250, 7))
         try:
             for batch in arrow_csv.open_csv(
@@ -63,11 +83,18 @@ class TextRows:
                     ignore_empty_lines=False,
                     invalid_row_handler=skip,
                 ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                arrow_csv.ConvertOptions(
+                    column_types=types,
+                    decimal_point=numbers.decimal,
+                    null_values=numbers.missing_marks,
+                    check_utf8=not self._is_ascii,
+                ),
             ):
                 checkpoint()
                 yield batch.columns
         except pa.ArrowInvalid as error:
+            if (found := re.match(r"In CSV column #(\d+)", str(error))) and int(found[1]) in numbers.positions:
+                raise NotNumbers(int(found[1])) from None
             too_long = "A row of the file is too long, at over 1 MiB. Look for a quote left open."
             no_table = "The file cannot be read as a table. If it is text, set `encoding`."
             raise Problem("invalid_table", too_long if "straddl" in str(error) else no_table) from None

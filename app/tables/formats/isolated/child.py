@@ -28,7 +28,7 @@ def check_text(settings: Settings, lines: Iterable[Sequence[Any]]) -> None:
     """`lines` are rows or columns. Only the count is kept, so they may be made one at a time."""
     size = 0
     for cells in lines:
-        size += sum(len(cell) for cell in cells if type(cell) is str)
+        size += sum(len(cell) for cell in cells if type(cell) is str) if str in map(type, cells) else 0
         check(settings, "max_unzipped_bytes", size, "bytes of text in the unpacked file")
 
 

@@ -22,7 +22,7 @@ def uncalculated_in_xlsx(file: IO[bytes], sheet: str) -> list[tuple[int, int, st
     with ZipFile(file) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         xml = archive.read(_sheet_path(archive, book, sheet))
-    if not re.search(rb"[<:]f[ />]", xml):
+    if not any(re.search(start + rb"f[ />]", xml) for start in (b"<", b":")):  # Far quicker than one search for both.
         return []
     awaits_calculation = any(node.get("fullCalcOnLoad") in ("1", "true") for node in book.iterfind("{*}calcPr"))
     results: dict[str, dict[int, bytes | None]] = defaultdict(dict)

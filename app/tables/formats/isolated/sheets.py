@@ -1,6 +1,7 @@
 """Reads one sheet of an xlsx, xls or ods workbook."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from typing import IO, Any
 
@@ -17,12 +18,14 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
     is_ods = settings["format"] == "ods"
     book = CalamineWorkbook.from_filelike(file)
     name = _named(book, settings["sheet"]) if settings["sheet"] else _first_with_a_table(book)
+    # The search for formulas unzips the sheet a second time, which another core can do meanwhile.
+    search = ThreadPoolExecutor(1).submit(uncalculated_in_xlsx, file, name) if settings["format"] == "xlsx" else None
     sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     last_row, last_column = sheet.end or (-1, -1)
     check(settings, "max_workbook_cells", (last_row + 1) * (last_column + 1), "cells in the sheet")
     check_text(settings, sheet.iter_rows() if sheet.end else ())
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    uncalculated = uncalculated_in_xlsx(file, name) if settings["format"] == "xlsx" else []
+    uncalculated = search.result() if search else []
     for row, column, _ in uncalculated:
         if row <= last_row and column <= last_column:
             rows[row][column] = None
