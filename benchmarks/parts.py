@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import combinations_with_replacement
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import distributed
@@ -26,7 +25,9 @@ LOGISTIC = {"formula": tables.formula(10).replace("y", "event"), "family": "bino
 
 
 def main() -> None:
-    print("\n| Rows by 10 | Job | Fitline | Its peak memory | DuckDB | Fitline over DuckDB |\n" + "|---" * 6 + "|")
+    print(
+        "\n| Rows by 10 | Job | Fitline, s | Its peak memory | DuckDB, s | Fitline over DuckDB |\n" + "|---" * 6 + "|"
+    )
     for rows in (10_000_000, 100_000_000):
         with TemporaryDirectory(dir=HERE, prefix="tmp") as name:
             folder = write(Path(name), rows)
@@ -59,7 +60,7 @@ def beside_duckdb(folder: Path, rows: int) -> None:
             spread(ours),
             f"{service.peak_megabytes():.0f} MB",
             spread(theirs),
-            f"{median(ours) / median(theirs):.1f}",
+            spread(np.divide(ours, theirs).tolist(), 1),
         )
     print(f"| {rows:,} | least squares |", " | ".join(cells), "|", flush=True)
 

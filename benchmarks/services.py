@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,9 @@ from typing import Any
 import httpx2
 
 HERE = Path(__file__).parent
-PEERS = ["statsmodels", *["plumber"] * bool(shutil.which("Rscript"))]
+# `make bench` installs it as the image has it. Beside the tests' packages, Arrow would load pandas too.
+_SHIPPED = HERE.parent / ".tools/shipped/bin/fitline"
+FITLINE = _SHIPPED if _SHIPPED.exists() else Path(sys.executable).with_name("fitline")
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,22 @@ class Service:
         command = ["curl", "-sSf", "--noproxy", "*", "-H", "Expect:", "-o", str(output), "-w", "%{time_total}"]
         return float(subprocess.check_output([*command, *arguments, self.url + path]))
 
-    def curl(self, path: str, *arguments: str) -> tuple[float, Any]:
+    def curl(self, path: str, *arguments: str, read: Callable[[bytes], Any] = json.loads) -> tuple[float, Any]:
         """The seconds, and the answer."""
         output = self.folder / "answer"
-        return self.seconds(path, *arguments, output=output), json.loads(output.read_bytes())
+        return self.seconds(path, *arguments, output=output), read(output.read_bytes())
 
-    def upload(self, path: str, file: Path, **fields: str) -> tuple[float, Any]:
+    def upload(
+        self, path: str, file: Path, read: Callable[[bytes], Any] = json.loads, **fields: str
+    ) -> tuple[float, Any]:
         form = [part for name, value in fields.items() for part in ("--form-string", f"{name}={value}")]
-        return self.curl(path, *form, "-F", f"file=@{file};type=application/octet-stream")
+        return self.curl(path, *form, "-F", f"file=@{file};type=application/octet-stream", read=read)
 
     def send(self, path: str, body: dict[str, Any]) -> tuple[float, Any]:
         (file := self.folder / "body.json").write_text(json.dumps(body))
         return self.curl(path, "-H", "Content-Type: application/json", "--data-binary", f"@{file}")
 
-    def rate(self, path: str, body: dict[str, Any], seconds: int = 3) -> float:
+    def rate(self, path: str, body: dict[str, Any], seconds: int = 2) -> float:
         """Requests a second under wrk: the better of 1 and 8 connections, so that each is seen at its best."""
         script = self.folder / "request.lua"
         post = 'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"'
@@ -81,8 +84,7 @@ def running(name: str, **settings: str) -> Iterator[Service]:
     port = free_port()
     uvicorn = [sys.executable, "-m", "uvicorn", "--app-dir", str(HERE / "peers"), "--no-access-log", "--port", port]
     command = {
-        "fitline": [str(Path(sys.executable).with_name("fitline")), "--port", port],
-        "floor": [*uvicorn, "floor:app"],
+        "fitline": [str(FITLINE), "--port", port],
         "statsmodels": [*uvicorn, "with_statsmodels:app"],
         "plumber": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port],
     }[name]
@@ -101,9 +103,9 @@ def running(name: str, **settings: str) -> Iterator[Service]:
             process.wait()
 
 
-def spread(values: list[float], unit: str = "s", digits: int = 2) -> str:
+def spread(values: list[float], digits: int = 2) -> str:
     """The median and the range."""
-    return f"{median(values):,.{digits}f} {unit} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+    return f"{median(values):,.{digits}f} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
 
 
 def free_port() -> str:

@@ -10,17 +10,17 @@ from pyarrow import csv
 Columns = dict[str, NDArray[np.float64]]
 
 
-def regression(rows: int, predictors: int) -> Columns:
-    """Half of the predictors have no effect."""
+def regression(rows: int, predictors: int, mean: float = 0) -> Columns:
+    """Half of the predictors have no effect. With a `mean` of zero, the intercept is zero too."""
     random = np.random.default_rng(0)
-    x = random.normal(size=(predictors, rows))
-    y = 1 + (np.arange(predictors) % 2 == 0) @ x + random.normal(size=rows)
+    x = random.normal(mean, size=(predictors, rows))
+    y = mean + (np.arange(predictors) % 2 == 0) @ x + random.normal(size=rows)
     return {"y": y.round(6), **{f"x{at}": column.round(6) for at, column in enumerate(x, 1)}}
 
 
 def logistic(rows: int, predictors: int) -> Columns:
     columns = regression(rows, predictors)
-    return columns | {"y": (columns["y"] / 3 + np.random.default_rng(1).logistic(size=rows) > 1).astype(float)}
+    return columns | {"y": (columns["y"] / 3 + np.random.default_rng(1).logistic(size=rows) > 0.7).astype(float)}
 
 
 def panel(rows: int, workers: int, firms: int, *, well_linked: bool) -> Columns:

@@ -1,11 +1,12 @@
 """What an endpoint is given, to run its operation with."""
 
+import re
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Concatenate, ParamSpec, TypeVar
+from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from fastapi import Header, Path, Request, Response
+from fastapi import Path, Request, Response
 from pydantic import BaseModel
 from starlette.datastructures import Headers, QueryParams
 
@@ -36,6 +37,15 @@ class Call(Request):
         self.context, self.work = context, work
         self.is_small = is_small  # Whether the body is a few kilobytes of JSON at most, with few strings.
 
+    @property
+    def key(self) -> str | None:
+        key: str | None = self.scope["header_values"].get("idempotency-key")
+        return key
+
+    @property
+    def wants_job(self) -> bool:
+        return "respond-async" in re.split(r"[\s,;]+", self.scope["header_values"].get("prefer", "").lower())
+
     async def run(
         self, operation: Callable[Concatenate[Context, Arguments], T], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> T:
@@ -63,8 +73,15 @@ class Call(Request):
             return to_response(operation(self.context, *args, **kwargs), self.context.limits)
 
 
-Key = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", description="A retry with the same key gets the first answer, and stores no more."),
-]
+def _taking(*headers: str) -> dict[str, Any]:
+    """Documents the headers that an endpoint reads from its `Call`. As parameters they would slow each request."""
+    about = {
+        "Idempotency-Key": "A retry with the same key gets the first answer, and stores no more.",
+        "Prefer": "`respond-async` answers at once, with a job.",
+    }
+    schema = {"in": "header", "required": False, "schema": {"type": "string"}}
+    return {"parameters": [{"name": name, "description": about[name], **schema} for name in headers]}
+
+
+ONCE, ONCE_OR_AS_JOB = _taking("Idempotency-Key"), _taking("Idempotency-Key", "Prefer")
 ModelId = Annotated[str, Path(description="A model's id or alias.")]

@@ -96,7 +96,8 @@ def _may_stay_parsed(cells: Cells, column: Column) -> bool:
     """Whether no request could read the text in another way, or have a doubt about it that the values do not show."""
     if cells.text is None or column.kind not in ("number", "date"):
         return False
-    return column.kind == "date" or not (cells.quoted or kinds.has_leading_zeros(cells) or reads_two_ways(cells))
+    may_be_codes = kinds.begins_whole(column.values) and kinds.has_leading_zeros(cells)
+    return column.kind == "date" or not (cells.quoted or may_be_codes or reads_two_ways(cells))
 
 
 def _as_read(source: Source | None, by_column: list[Source | None]) -> Source | None:

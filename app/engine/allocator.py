@@ -10,5 +10,5 @@ _MIB = 2**20
 def keep_freed_memory() -> None:
     """By default glibc hands each freed block back to the kernel, which must then map and clear its pages again."""
     if platform.libc_ver()[0] == "glibc":
-        for option, size in ((_MMAP_THRESHOLD, 16 * _MIB), (_TOP_PAD, 16 * _MIB), (_TRIM_THRESHOLD, 48 * _MIB)):
+        for option, size in ((_MMAP_THRESHOLD, 6 * _MIB), (_TOP_PAD, 4 * _MIB), (_TRIM_THRESHOLD, 24 * _MIB)):
             ctypes.CDLL(None).mallopt(option, size)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, nan
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from app.schemas.base import Notice
 from app.schemas.fit import (
     Absorbed,
     ChiSquaredTest,
-    Coefficient,
     FTest,
     ModelHeader,
     Quartiles,
@@ -98,7 +98,7 @@ def _reference_levels(design: Design) -> list[ReferenceLevel]:
     ]
 
 
-def _coefficients(model: Model, level: float, profile: Intervals | None) -> list[Coefficient]:
+def _coefficients(model: Model, level: float, profile: Intervals | None) -> list[dict[str, Any]]:
     estimates, covariance = model.estimates, model.estimates.covariance
     values, errors = estimates.coefficients, estimates.std_errors
     testable = covariance.scale > 0 and not model.warnings_of("constant_column")
@@ -117,7 +117,7 @@ def _coefficients(model: Model, level: float, profile: Intervals | None) -> list
     if model.family.link.gives_ratios:
         columns |= {"ratio": np.exp(values), "ratio_low": np.exp(low), "ratio_high": np.exp(high)}
     rows = zip(model.design.names, np.array(list(columns.values())).T.tolist(), strict=True)
-    return [Coefficient(term=name, **dict(zip(columns, numbers, strict=True))) for name, numbers in rows]
+    return [dict(zip(columns, numbers, strict=True), term=name) for name, numbers in rows]
 
 
 _QUARTILES = tuple(Quartiles.model_fields)

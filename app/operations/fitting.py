@@ -44,6 +44,8 @@ def _once(
 
     def fit_and_store() -> bytes:
         result, fits = work()
+        if context.upload:  # It has been read, and the store can use its room.
+            context.upload.file.close()
         receipt = Receipt(context.owner, Answer.of(result, context.limits).json, attempt)
         return context.store.models.save(receipt, fits, context.lease) if request.store and fits else receipt.answer
 

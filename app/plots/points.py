@@ -21,12 +21,10 @@ _MOST_VECTORS = 1500
 
 def draw_points(
     canvas: Canvas, axes: Axes, x: Floats, y: Floats, groups: Column | None = None, *, small: bool = False
-) -> None:
-    codes = np.zeros(len(x)) if groups is None else groups.values
-    if not (finite := np.isfinite(x) & np.isfinite(y) & ~np.isnan(codes)).all():
-        x, y, codes = x[finite], y[finite], codes[finite]
-    shown = thin(x, y, codes)
-    if len(shown) < len(x):
+) -> Floats:
+    """Returns the points that were drawn, as (points, 2)."""
+    shown = thin(x, y, groups.values if groups else None)
+    if len(shown) < np.count_nonzero(np.isfinite(x) & np.isfinite(y)):
         canvas.note("Dense regions are thinned; every outlying row is drawn.")
     size = float(np.clip(9 - 1.7 * np.log10(len(x) + 1), 2.6, 5.5)) * (0.65 if small else 1)
     style: dict[str, Any] = {
@@ -38,8 +36,9 @@ def draw_points(
     style["rasterized"] = len(shown) > _MOST_VECTORS // (10 if small else 1)
     palette = colours(len(groups.levels) if groups else 1)
     for code, colour in enumerate(palette):
-        own = shown[codes[shown] == code]
+        own = shown[groups.values[shown] == code] if groups else shown
         axes.plot(x[own], y[own], marker=_MARKERS[code % len(_MARKERS)], color=colour, **style)
+    return np.column_stack([x[shown], y[shown]])
 
 
 def group_keys(groups: Column) -> list[tuple[Artist, str]]:
@@ -52,19 +51,23 @@ def group_keys(groups: Column) -> list[tuple[Artist, str]]:
 
 
 def draw_smooth(axes: Axes, x: Floats, y: Floats, colour: Any = RED, *, robust: bool = True) -> None:
-    finite = np.isfinite(x) & np.isfinite(y)
-    if finite.sum() > 4 and np.ptp(x[finite]) > 0:
-        axes.plot(*lowess(x[finite], y[finite], robust=robust), color=colour, linewidth=1.6, scaley=False)
+    if not (finite := np.isfinite(x) & np.isfinite(y)).all():
+        x, y = x[finite], y[finite]
+    if len(x) > 4 and np.ptp(x) > 0:
+        axes.plot(*lowess(x, y, robust=robust), color=colour, linewidth=1.6, scaley=False)
 
 
-def label_extremes(axes: Axes, x: Floats, y: Floats, rows: Ints, sizes: Floats) -> None:
-    """Numbers the three rows of largest size, each where it covers least."""
-    sizes = np.nan_to_num(np.where(np.isfinite(x) & np.isfinite(y), np.abs(sizes), 0))
-    largest = np.argpartition(-sizes, min(2, len(sizes) - 1))[:3]
+def label_extremes(axes: Axes, drawn: Floats, x: Floats, y: Floats, rows: Ints, sizes: Floats) -> None:
+    """Numbers the three rows of largest size, each where it covers least of the points `drawn`."""
+    sizes, largest = np.abs(sizes), list[np.intp]()
+    sizes[~(np.isfinite(x) & np.isfinite(y)) | np.isnan(sizes)] = 0
+    while len(largest) < 3 and sizes[at := sizes.argmax()] > 0:
+        largest.append(at)
+        sizes[at] = 0
     axes.autoscale_view()
-    places, taken = axes.transLimits.transform(np.column_stack([x, y])), list[Bbox]()
-    for at in sorted(largest[sizes[largest] > 0], key=lambda at: -y[at]):
-        text, (u, v) = str(rows[at]), places[at]
+    places, taken = axes.transLimits.transform(drawn), list[Bbox]()
+    for at in sorted(largest, key=lambda at: -y[at]):
+        text, (u, v) = str(rows[at]), axes.transLimits.transform((x[at], y[at]))
         width, height = 0.022 * len(text), 0.05
         spots = [(side, lift) for lift in (0, 0.045, -0.045, -0.1) for side in (0.015, -0.015 - width)]
         boxes = [Bbox.from_bounds(u + side, v + lift - height / 2, width, height) for side, lift in spots]

@@ -69,10 +69,10 @@ def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> No
 
 
 def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats, sizes: Floats | None = None) -> None:
-    draw_points(canvas, axes, x, y)
+    drawn = draw_points(canvas, axes, x, y)
     draw_smooth(axes, x, y, robust=fitted.model.spec.is_linear)
     canvas.note("The most extreme rows are numbered. The orange line is a lowess smooth.")
-    label_extremes(axes, x, y, fitted.frame.rows, y if sizes is None else sizes)
+    label_extremes(axes, drawn, x, y, fitted.frame.rows, y if sizes is None else sizes)
 
 
 def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
@@ -82,11 +82,12 @@ def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
         axes.set_title("Distribution: the points should follow the line")
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     shift = 3 / 8 if len(order) <= 10 else 1 / 2
-    x, y = ndtri((np.arange(1, len(order) + 1) - shift) / (len(order) + 1 - 2 * shift)), values[order]
-    draw_points(canvas, axes, x, y)
+    margin = (1 - shift) / (len(order) + 1 - 2 * shift)
+    x, y = ndtri(np.linspace(margin, 1 - margin, len(order))), values[order]
+    drawn = draw_points(canvas, axes, x, y)
     (low, high), quartile = quantiles(y, [0.25, 0.75]), ndtri(0.75)
     axes.axline((-quartile, low), (quartile, high), color=RED, linewidth=1.4)
-    label_extremes(axes, x, y, fitted.frame.rows[order], y)
+    label_extremes(axes, drawn, x, y, fitted.frame.rows[order], y)
     axes.set(xlabel="Normal quantile", ylabel=name)
 
 

@@ -1,7 +1,7 @@
 """Householder QR of the centred [X | y], in column order, by partitions."""
 
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dtrtri
@@ -86,7 +86,12 @@ def _triangle_of(rows: Floats) -> Floats:
     """Of LAPACK's routines for this, only dgeqrf lets other threads run meanwhile."""
     width = rows.shape[1]
     reflected: Floats = dgeqrf(rows, lwork=64 * width, overwrite_a=1)[0]
-    return np.triu(reflected[:width])
+    return np.where(_upper(width), reflected[:width], 0.0)
+
+
+@lru_cache(16)
+def _upper(width: int) -> Mask:
+    return ~np.tri(width, k=-1, dtype=bool)
 
 
 def spreads_about_means(blocks: Blocks) -> Floats:

@@ -10,6 +10,7 @@ from app.stats.tails import t_critical
 _SMOOTHED_ROWS = 5_000
 _SAMPLED_ROWS = 10_000
 _GRID = 150
+_ROWS_AT_ONCE = 2**16
 
 
 def lowess(x: Floats, y: Floats, *, robust: bool = True) -> tuple[Floats, Floats]:
@@ -53,15 +54,20 @@ def thin(x: Floats, y: Floats, groups: Floats | None = None) -> Ints:
 
     So each point left out has a drawn one, of its group, within a marker's width: no extreme row is lost.
     """
-    if len(x) <= 2 * _SAMPLED_ROWS:
-        return np.arange(len(x))
-    cells = np.zeros(len(x), np.intp) if groups is None else groups.astype(np.intp)
-    for values in (x, y):
-        cells = cells * (_GRID + 1) + ((values - values.min()) / (np.ptp(values) or 1) * _GRID).astype(np.intp)
-    holder = np.full(cells.max() + 1, -1)
-    holder[cells] = np.arange(len(x))
-    ends = [x.argmin(), x.argmax(), y.argmin(), y.argmax()]
-    return np.unique(np.concatenate([_sample(len(x), _SAMPLED_ROWS), holder[holder >= 0], ends]))
+    drawable = np.isfinite(x) & np.isfinite(y) & (True if groups is None else ~np.isnan(groups))
+    if np.count_nonzero(drawable) <= 2 * _SAMPLED_ROWS:
+        return np.flatnonzero(drawable)
+    spans = [(own.min(where=drawable, initial=np.inf), own.max(where=drawable, initial=-np.inf)) for own in (x, y)]
+    holders = np.full((1 if groups is None else int(np.nanmax(groups)) + 1) * (_GRID + 1) ** 2, -1)
+    for start in range(0, len(x), _ROWS_AT_ONCE):
+        rows = start + np.flatnonzero(drawable[start : start + _ROWS_AT_ONCE])
+        cells = 0 if groups is None else groups[rows].astype(np.intp)
+        for values, (low, high) in zip((x, y), spans, strict=True):
+            cells = cells * (_GRID + 1) + ((values[rows] - low) / (high - low or 1) * _GRID).astype(np.intp)
+        holders[cells] = rows
+    ends = [(drawable & (values == end)).argmax() for values, span in zip((x, y), spans, strict=True) for end in span]
+    sample = _sample(len(x), _SAMPLED_ROWS)
+    return np.unique(np.concatenate([sample[drawable[sample]], holders[holders >= 0], ends]))
 
 
 def _sample(rows: int, size: int) -> Ints:

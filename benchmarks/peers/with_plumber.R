@@ -1,6 +1,11 @@
 # The service that a team would write with plumber, data.table, and lm or fixest. Its models stay in memory.
 suppressMessages({library(plumber); library(data.table)})
+threads <- parallel::detectCores()
+setDTthreads(threads)
+invisible(lapply(c("fixest", "readxl"), loadNamespace))
 models <- new.env()
+
+field <- function(req, name) if (!is.null(req$body[[name]])) rawToChar(req$body[[name]]$value)
 
 fit <- function(formula, data, store) {
   model <- lm(as.formula(formula), data)
@@ -15,35 +20,49 @@ read_upload <- function(req) {
   path <- tempfile()
   on.exit(unlink(path))
   writeBin(req$body$file$value, path)
-  fread(path)
+  if (endsWith(req$body$file$filename, ".xlsx")) readxl::read_xlsx(path) else fread(path)
 }
-# With fixest, on every core.
 fit_fast <- function(req) {
-  field <- function(name) if (!is.null(req$body[[name]])) rawToChar(req$body[[name]]$value)
-  formula <- as.formula(field("formula"))
-  vcov <- if (is.null(field("cluster"))) "iid" else as.formula(paste("~", field("cluster")))
-  threads <- parallel::detectCores()
-  setDTthreads(threads)
-  model <- if (is.null(field("family"))) fixest::feols(formula, read_upload(req), vcov = vcov, nthreads = threads) else
-    fixest::feglm(formula, read_upload(req), field("family"), vcov = vcov, nthreads = threads)
+  formula <- as.formula(field(req, "formula"))
+  family <- field(req, "family")
+  vcov <- if (is.null(field(req, "cluster"))) "iid" else as.formula(paste("~", field(req, "cluster")))
+  model <- if (is.null(family)) fixest::feols(formula, read_upload(req), vcov = vcov, nthreads = threads) else
+    fixest::feglm(formula, read_upload(req), family, vcov = vcov, nthreads = threads)
   models[[as.character(length(models) + 1)]] <- model
   list(coefficients = data.frame(estimate = coef(model), std_error = fixest::se(model), row.names = NULL))
 }
+fit_groups <- function(req) {
+  parts <- unname(split(read_upload(req), by = field(req, "by")))
+  list(groups = lapply(parts, function(part) list(model = fit(field(req, "formula"), part, TRUE))))
+}
+
+predictions <- function(model, data) {
+  mean <- predict(model, data, interval = "confidence", se.fit = TRUE)
+  one <- predict(model, data, interval = "prediction")
+  data.frame(fit = one[, 1], std_error = mean$se.fit, conf_low = mean$fit[, 2], conf_high = mean$fit[, 3],
+    pred_low = one[, 2], pred_high = one[, 3], row.names = NULL)
+}
+
+predict_file <- function(req, res) {
+  data <- read_upload(req)
+  path <- tempfile()
+  on.exit(unlink(path))
+  fwrite(cbind(data, predictions(models[[field(req, "model_id")]], data)), path)
+  res$body <- readBin(path, "raw", file.size(path))
+  res
+}
+
 form <- c("multi", "octet")
 
 pr() |>
   pr_set_serializer(serializer_unboxed_json(digits = NA)) |>
   pr_get("/health", function() list()) |>
   pr_post("/fit", function(formula, data, store = TRUE) fit(formula, as.data.frame(data), store)) |>
-  pr_post("/fit-file", function(req) fit(rawToChar(req$body$formula$value), read_upload(req), TRUE), parsers = form) |>
+  pr_post("/fit-file", function(req) fit(field(req, "formula"), read_upload(req), TRUE), parsers = form) |>
   pr_post("/fit-fixest", fit_fast, parsers = form) |>
-  pr_post("/predict", function(model_id, data) {
-    data <- as.data.frame(data)
-    mean <- predict(models[[model_id]], data, interval = "confidence", se.fit = TRUE)
-    one <- predict(models[[model_id]], data, interval = "prediction")
-    list(predictions = data.frame(fit = one[, 1], std_error = mean$se.fit, conf_low = mean$fit[, 2],
-      conf_high = mean$fit[, 3], pred_low = one[, 2], pred_high = one[, 3], row.names = NULL))
-  }) |>
+  pr_post("/fit/groups", fit_groups, parsers = form) |>
+  pr_post("/predict-file", predict_file, parsers = form) |>
+  pr_post("/predict", function(model_id, data) list(predictions = predictions(models[[model_id]], as.data.frame(data)))) |>
   pr_post("/correlation", function(x, y) {
     test <- cor.test(x, y)
     list(estimate = test$estimate, p_value = test$p.value, conf_low = test$conf.int[1], conf_high = test$conf.int[2])

@@ -1,6 +1,8 @@
 """The service that a team would write with FastAPI, pandas and statsmodels. Its models stay in memory."""
 
 import uuid
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
@@ -8,6 +10,13 @@ import statsmodels.formula.api as smf
 from fastapi import FastAPI, Form, Response, UploadFile
 from pydantic import BaseModel
 from scipy import stats
+
+READERS = {
+    ".csv": pd.read_csv,
+    ".parquet": pd.read_parquet,
+    ".dta": pd.read_stata,
+    ".jsonl": partial(pd.read_json, lines=True),
+}
 
 app = FastAPI()
 models: dict[str, Any] = {}
@@ -41,7 +50,7 @@ def fit(body: Fit) -> dict[str, Any]:
 
 @app.post("/fit-file")
 def fit_file(formula: Annotated[str, Form()], file: UploadFile) -> dict[str, Any]:
-    return _fit(formula, pd.read_csv(file.file), store=True)
+    return _fit(formula, READERS[Path(str(file.filename)).suffix](file.file), store=True)
 
 
 @app.post("/predict")

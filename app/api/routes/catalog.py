@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from fastapi import Header, Path, Query, Response
 
-from app.api.call import Call, Key, ModelId
+from app.api.call import ONCE, Call, ModelId
 from app.api.responses import also, created, located
 from app.api.route import new_router
 from app.operations import catalog, travel
@@ -50,10 +50,11 @@ async def export_model(call: Call, id: ModelId, query: Annotated[ExportQuery, Qu
     summary="Import a model",
     status_code=201,
     responses=located(201, Summary, "Stored, under a new id."),
+    openapi_extra=ONCE,
 )
-async def import_model(call: Call, body: Export, query: Annotated[ImportQuery, Query()], key: Key = None) -> Response:
+async def import_model(call: Call, body: Export, query: Annotated[ImportQuery, Query()]) -> Response:
     """It predicts as it did where it was exported, to the last bit."""
-    return created(call, "/fit", await call.run(travel.import_model, body, query, key))
+    return created(call, "/fit", await call.run(travel.import_model, body, query, call.key))
 
 
 @router.put("/aliases/{alias}", operation_id="setAlias", summary="Point an alias at a model", responses=_TAGGED)

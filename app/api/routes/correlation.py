@@ -1,8 +1,8 @@
 from fastapi import Response
 
-from app.api.call import Call, Key
+from app.api.call import ONCE_OR_AS_JOB, Call
 from app.api.route import new_router
-from app.api.routes.jobs import AS_JOB, Prefer, accept, wants_job
+from app.api.routes.jobs import AS_JOB, accept
 from app.operations import correlation
 from app.schemas.correlation import (
     Correlation,
@@ -31,11 +31,12 @@ async def pair(call: Call, body: CorrelationRequest) -> Response:
     summary="Correlate every pair of columns",
     response_model=CorrelationMatrix,
     responses=AS_JOB,
+    openapi_extra=ONCE_OR_AS_JOB,
 )
-async def matrix(call: Call, body: MatrixRequest, key: Key = None, prefer: Prefer = None) -> Response:
+async def matrix(call: Call, body: MatrixRequest) -> Response:
     """Each cell equals `/correlation` on that pair. The p-values are also given adjusted for their number."""
-    if wants_job(prefer):
-        return await accept(call, "correlate_matrix", body, key)
+    if call.wants_job:
+        return await accept(call, "correlate_matrix", body)
     return await call.answer(correlation.correlate_matrix, body)
 
 

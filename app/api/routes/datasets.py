@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Path, Query, Response
 
-from app.api.call import Call, Key
+from app.api.call import ONCE, Call
 from app.api.responses import also, created, located
 from app.api.route import new_router
 from app.operations import datasets
@@ -19,10 +19,11 @@ DatasetId = Annotated[str, Path(description="A data set's id.")]
     summary="Store a table",
     status_code=201,
     responses=located(201, DatasetSummary, "Stored."),
+    openapi_extra=ONCE,
 )
-async def create(call: Call, body: DatasetRequest, key: Key = None) -> Response:
+async def create(call: Call, body: DatasetRequest) -> Response:
     """Then send its `id` as `dataset_id` wherever a table is taken. Its models copy none of its rows."""
-    return created(call, "/datasets", await call.run(datasets.create_dataset, body, key))
+    return created(call, "/datasets", await call.run(datasets.create_dataset, body, call.key))
 
 
 @router.get("/datasets", operation_id="listDatasets", summary="List data sets")

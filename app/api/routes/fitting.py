@@ -1,9 +1,9 @@
 from fastapi import Response
 
-from app.api.call import Call, Key
+from app.api.call import ONCE_OR_AS_JOB, Call
 from app.api.responses import created, located
 from app.api.route import new_router
-from app.api.routes.jobs import AS_JOB, Prefer, accept, wants_job
+from app.api.routes.jobs import AS_JOB, accept
 from app.operations import fitting
 from app.schemas.fit import FitRequest, GroupFits, GroupsRequest, Summary
 
@@ -17,16 +17,17 @@ router = new_router("Regression")
     response_model=Summary,
     response_description="Fitted with `store: false`.",
     responses=located(201, Summary, "Fitted and stored.") | AS_JOB,
+    openapi_extra=ONCE_OR_AS_JOB,
 )
-async def fit(call: Call, body: FitRequest, key: Key = None, prefer: Prefer = None) -> Response:
+async def fit(call: Call, body: FitRequest) -> Response:
     """As R's `lm`, or `glm` with a `family`. A 201 means that the model is safely stored under its `id`."""
-    if wants_job(prefer):
-        return await accept(call, "fit", body, key)
-    if call.is_small and fitting.is_instant(body, key):
-        return call.answer_now(fitting.fit_model, body, key)
+    if call.wants_job:
+        return await accept(call, "fit", body)
+    if call.is_small and fitting.is_instant(body, call.key):
+        return call.answer_now(fitting.fit_model, body, call.key)
     if not body.store:
-        return await call.answer(fitting.fit_model, body, key)
-    return created(call, "/fit", await call.run(fitting.fit_model, body, key))
+        return await call.answer(fitting.fit_model, body, call.key)
+    return created(call, "/fit", await call.run(fitting.fit_model, body, call.key))
 
 
 @router.post(
@@ -35,9 +36,10 @@ async def fit(call: Call, body: FitRequest, key: Key = None, prefer: Prefer = No
     summary="Fit a model for each group",
     response_model=GroupFits,
     responses=AS_JOB,
+    openapi_extra=ONCE_OR_AS_JOB,
 )
-async def fit_groups(call: Call, body: GroupsRequest, key: Key = None, prefer: Prefer = None) -> Response:
+async def fit_groups(call: Call, body: GroupsRequest) -> Response:
     """A group that cannot be fitted spoils no other. To test whether slopes differ, fit `y ~ x * group` instead."""
-    if wants_job(prefer):
-        return await accept(call, "fit_groups", body, key)
-    return await call.answer(fitting.fit_groups, body, key)
+    if call.wants_job:
+        return await accept(call, "fit_groups", body)
+    return await call.answer(fitting.fit_groups, body, call.key)

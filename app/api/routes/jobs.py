@@ -1,7 +1,6 @@
-import re
 from typing import Annotated
 
-from fastapi import Header, Path, Query, Response
+from fastapi import Path, Query, Response
 
 from app.api.call import Call
 from app.api.responses import created, located
@@ -13,16 +12,11 @@ from app.schemas.table import TableRequest
 
 router = new_router("Jobs")
 JobId = Annotated[str, Path(description="A job's id.")]
-Prefer = Annotated[str | None, Header(alias="Prefer", description="`respond-async` answers at once, with a job.")]
 AS_JOB = located(202, Job, "Accepted as a job, with `Prefer: respond-async`.")
 
 
-def wants_job(prefer: str | None) -> bool:
-    return prefer is not None and "respond-async" in re.split(r"[\s,;]+", prefer.lower())
-
-
-async def accept(call: Call, kind: JobKind, body: TableRequest, key: str | None) -> Response:
-    response = created(call, "/jobs", await call.run(jobs.submit, kind, body, key), 202)
+async def accept(call: Call, kind: JobKind, body: TableRequest) -> Response:
+    response = created(call, "/jobs", await call.run(jobs.submit, kind, body, call.key), 202)
     response.headers["Preference-Applied"] = "respond-async"
     return response
 

@@ -2,10 +2,10 @@ from typing import Any
 
 from fastapi import Response
 
-from app.api.call import Call, Key, ModelId
+from app.api.call import ONCE_OR_AS_JOB, Call, ModelId
 from app.api.responses import also
 from app.api.route import new_router
-from app.api.routes.jobs import AS_JOB, Prefer, accept, wants_job
+from app.api.routes.jobs import AS_JOB, accept
 from app.operations import prediction
 from app.schemas.predict import Predictions, PredictRequest
 from app.schemas.queries import TableFormat
@@ -40,11 +40,12 @@ async def evaluate(call: Call, id: ModelId, body: EvaluationRequest) -> Evaluati
     summary="Cross-validate a formula",
     response_model=CrossValidation,
     responses=AS_JOB,
+    openapi_extra=ONCE_OR_AS_JOB,
 )
-async def cross_validate(call: Call, body: CrossValidationRequest, key: Key = None, prefer: Prefer = None) -> Response:
+async def cross_validate(call: Call, body: CrossValidationRequest) -> Response:
     """Each row is predicted by a fit without its fold. Nothing is stored."""
-    if wants_job(prefer):
-        return await accept(call, "cross_validate", body, key)
+    if call.wants_job:
+        return await accept(call, "cross_validate", body)
     return await call.answer(prediction.cross_validate_formula, body)
 
 

@@ -59,6 +59,8 @@ def check_extremes(name: str, column: Column, rows: Ints) -> list[Notice]:
 
 def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, Cells]) -> None:
     """Raises if a predictor's numerals may be codes. `others` are the request's numeric columns."""
+    if not kinds.begins_whole(column.values):
+        return
     set_apart = cells.quoted and not all(other.quoted for other in others.values())
     if not (set_apart or kinds.has_leading_zeros(cells)) or not kinds.are_whole_numerals(cells, column.values):
         return

@@ -9,7 +9,7 @@ from app.arrays import Floats
 from app.tables.cells.dates import DATE, TIME_OF_DAY
 from app.tables.cells.missing import MARK
 from app.tables.cells.numbers import MARKED_NUMBER, NUMBER_LIKE, value_texts
-from app.tables.cells.raw import Cells, mask, matches, text_bytes, text_edges
+from app.tables.cells.raw import FIRST_CELLS, Cells, mask, matches, text_bytes, text_edges
 
 # `nearly_number` has too many numbers to be a category, and too few, or too many marked ones, to be a slip of the pen.
 Guess = Literal["number", "nearly_number", "date", "time", "logical", "category"]
@@ -50,6 +50,11 @@ def has_leading_zeros(cells: Cells) -> bool:
     first, second = (codes.take(starts - (starts[0] - shift), mode="clip") for shift in (0, 1))
     suspects = (first == ord(" ")) | ((first == ord("0")) & (second >= ord("0")))
     return bool(suspects.any() and matches(cells.text.filter(suspects), " *0[0-9]+ *").any())
+
+
+def begins_whole(values: Floats) -> bool:
+    """A quick look, which shows that most columns of amounts are no codes."""
+    return not (values[:FIRST_CELLS] % 1 > 0).any()
 
 
 def are_whole_numerals(cells: Cells, values: Floats) -> bool:

@@ -41,7 +41,7 @@ def spooled(pieces: Iterable[bytes]) -> IO[bytes]:
 def detect_encoding(file: IO[bytes]) -> str:
     """Python's name for the file's encoding."""
     # The rest of an ASCII file has nothing to add, and a large one would cost more to look at than to fit.
-    size = BLOCK if all(map(bytes.isascii, blocks(file))) else -1
+    size = 2**14 if all(map(bytes.isascii, blocks(file))) else -1
     file.seek(0)
     raw = file.read(size)
     encoding = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"]

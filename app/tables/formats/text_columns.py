@@ -75,6 +75,7 @@ def gather(rows: TextRows, request: Request) -> Gathered:
         if len(misfits) > _MOST_MISFITS:  # The last entry stands for the rest, which were not read.
             misfits.append((height, 0, ""))
             break
+    pa.default_memory_pool().release_unused()  # The parser's, which numpy could not reuse.
     batches = [batch for piece in pieces for batch in piece.texts]
     return Gathered(
         {at: Cells(_closed_up(values, pieces)) for at, values in numbers.items() if at not in not_plain},

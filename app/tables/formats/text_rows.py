@@ -15,7 +15,7 @@ from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.tables.formats.text import BLOCK, blocks
 
-_BLOCKS_A_PART = 8
+_BLOCKS_A_PART = 4
 
 
 class Part(NamedTuple):

@@ -1,0 +1,83 @@
+"""Timing one job on Fitline and on its peers, in turn, and printing the line that compares them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.services import Service, running, spread
+
+RUNS = 3
+# The service that each contender runs in.
+SERVICES = {"Fitline": "fitline", "statsmodels": "statsmodels", "R": "plumber", "fixest": "plumber"}
+FIT_PATHS = {"Fitline": "/fit", "statsmodels": "/fit-file", "R": "/fit-file", "fixest": "/fit-fixest"}
+# Long enough for the work that one request leaves behind, such as a checkpoint, to end before the next.
+_PAUSE_SECONDS = 1.5
+
+Request = Callable[[Service], tuple[float, Any]]  # Gives the seconds, and the answer.
+Costs = dict[str, list[float]]  # For each contender, one for each run.
+
+
+@dataclass(frozen=True)
+class Results:
+    first: Costs  # On a new process.
+    warm: Costs
+    megabytes: Costs  # The peak after the first.
+
+
+def race(requests: dict[str, Request], *, warm: bool = True) -> Results:
+    """Each run has a new process. Raises unless every peer's answer agrees with Fitline's."""
+    results, answers = Results(defaultdict(list), defaultdict(list), defaultdict(list)), {}
+    for _ in range(RUNS):
+        for name, request in requests.items():
+            with running(SERVICES[name]) as service:
+                seconds, answers[name] = request(service)
+                results.first[name].append(seconds)
+                results.megabytes[name].append(service.peak_megabytes())
+                if warm:
+                    time.sleep(_PAUSE_SECONDS)
+                    results.warm[name].append(request(service)[0])
+            if not (agree_roughly if name == "fixest" else agree)(answers["Fitline"], answers[name]):
+                raise SystemExit(f"Fitline and {name} disagree.")
+    return results
+
+
+def uploading(file: Path, *peers: str, **fields: str) -> dict[str, Request]:
+    """A fit of the file, for Fitline and these peers."""
+    return {
+        name: lambda service, name=name: service.upload(FIT_PATHS[name], file, **fields) for name in ("Fitline", *peers)
+    }
+
+
+def agree(ours: Any, theirs: Any) -> bool:
+    """Whether every number that a peer gives is Fitline's too."""
+    if ours is theirs:
+        return True
+    if isinstance(theirs, dict):
+        return all(agree(ours[key], value) for key, value in theirs.items() if key not in ("id", "term"))
+    if isinstance(theirs, list) and isinstance(theirs[0], dict):
+        return all(agree(*pair) for pair in zip(ours, theirs, strict=True))
+    return bool(np.allclose(ours, theirs, rtol=1e-6, atol=1e-12))
+
+
+def agree_roughly(*answers: Any) -> bool:
+    """fixest's normal equations and default tolerances leave it as few as four digits."""
+    ours, theirs = (np.array([[row["estimate"], row["std_error"]] for row in own["coefficients"]]) for own in answers)
+    return bool((np.abs(ours - theirs) <= 0.01 * ours[:, 1:]).all())
+
+
+def print_head() -> None:
+    print("\n| Job |", " | ".join(SERVICES), "| Ratio to the best peer | Target |\n" + "|---" * 7 + "|")
+
+
+def print_line(title: str, costs: Costs, target: float | str = "", unit: str = "s", digits: int = 2) -> None:
+    """The ratio is taken within each run."""
+    cells = [spread(costs[name], digits) if name in costs else "" for name in SERVICES]
+    best = min((name for name in costs if name != "Fitline"), key=lambda name: median(costs[name]), default=None)
+    ratio = spread(np.divide(costs[best], costs["Fitline"]).tolist(), 1) if best else ""
+    print(f"| {title}, {unit} |", " | ".join([*cells, ratio, str(target)]), "|", flush=True)
