@@ -42,7 +42,8 @@ def merge_warnings(earlier: list[Notice], later: list[Notice]) -> list[Notice]:
         if at is None:
             merged.append(new)
         elif (rows := merged[at].rows) and new.rows:
-            more = [0] * ("and more:" in merged[at].message or "and more:" in new.message)
+            # One row more than is ever named keeps the words "and more".
+            more = rows[-1:] if "and more:" in merged[at].message or "and more:" in new.message else []
             why = merged[at].message.partition(": ")[2]
             merged[at] = about_rows(new.code, np.array([*rows, *new.rows, *more]), why, new.column)[0]
     return merged

@@ -93,7 +93,9 @@ class _Exchange:
             self.status = message["status"]
             self._unread &= self.status >= 400
             extra = [(b"x-request-id", self.request_id.encode()), (b"x-content-type-options", b"nosniff")]
-            message["headers"] = [*message["headers"], *extra, *[(b"connection", b"close")] * self._unread]
+            if self._unread:
+                extra.append((b"connection", b"close"))
+            message["headers"] = [*message["headers"], *extra]
         elif self._unread:
             message["more_body"] = True
         await self._send(message)

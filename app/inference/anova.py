@@ -12,7 +12,7 @@ from app.arrays import Floats
 from app.engine.supervision import checkpoint, declare_heavy
 from app.errors import Problem
 from app.formula.design import Design
-from app.inference.tests import SINGULAR, Verdict, judge, kind_of_test, wald_statistic
+from app.inference.significance import SINGULAR, Verdict, chi_squared_or_f, kind_of_test, wald_statistic
 from app.models.estimates import Estimates
 from app.models.estimators.generalised import Generalised
 from app.models.fitted import Fitted
@@ -64,7 +64,7 @@ def _variance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
 
     def row(term: str, size: float, own_df: int, *, tested: bool = True) -> AnovaRow:
         size = size if size > rounding and (size > estimates.noise or residual) else 0.0
-        verdict, square = judge((size / sigma) ** 2, own_df, df) if tested else Verdict(), size * size
+        verdict, square = chi_squared_or_f((size / sigma) ** 2, own_df, df) if tested else Verdict(), size * size
         return AnovaRow(term=term, df=own_df, sum_sq=square, mean_sq=square / (own_df or nan), **vars(verdict))
 
     coded = _coded_for(fitted, kind)
@@ -99,7 +99,7 @@ def _deviance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
         (smaller, fewer), (larger, more) = without(absent.union(columns)), without(absent)
         fall = float(np.maximum(smaller - larger, 0)) if more > fewer else 0.0
         df2 = measures.df_residual if model.family.estimates_dispersion else np.inf
-        verdict = judge(fall / (measures.dispersion or nan), more - fewer, df2)
+        verdict = chi_squared_or_f(fall / (measures.dispersion or nan), more - fewer, df2)
         return AnovaRow(term=term, df=more - fewer, deviance=fall, **vars(verdict))
 
     for at, (term, span) in enumerate(zip(design.terms, design.spans, strict=True)):
@@ -123,8 +123,10 @@ def _wald_tests(fitted: Fitted, kind: int) -> Iterator[Verdict]:
         found = statistic(directions)
         if containing:  # As in car::Anova: what the term adds to the joint test of those that contain it.
             found = statistic(marginal(basis, [*span, *containing], [])) - statistic(marginal(basis, containing, []))
-        yield judge(found, directions.shape[1], covariance.df)
-    yield judge(statistic(np.eye(basis.rank)[:, design.intercept :]), basis.rank - design.intercept, covariance.df)
+        yield chi_squared_or_f(found, directions.shape[1], covariance.df)
+    yield chi_squared_or_f(
+        statistic(np.eye(basis.rank)[:, design.intercept :]), basis.rank - design.intercept, covariance.df
+    )
 
 
 def _coded_for(fitted: Fitted, kind: int) -> Estimates:

@@ -10,7 +10,7 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.references import columns_of
-from app.inference.tests import SINGULAR, Verdict, judge, kind_of_test, wald_statistic
+from app.inference.significance import SINGULAR, Verdict, chi_squared_or_f, kind_of_test, wald_statistic
 from app.models.estimators.linear import factorise_rows
 from app.models.fitted import Fitted
 from app.models.model import Model
@@ -27,7 +27,8 @@ from app.stats.sums_of_squares import marginal
 def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
     """`with_rows` is called as each model's turn comes, so that only two are in memory at once."""
     models = sorted(models, key=lambda model: -model.measures.df_residual)
-    test, rows = [kind_of_test(model) for model in models][-1], list(map(_row, models))
+    *_, test = map(kind_of_test, models)  # The largest model's, but any may refuse.
+    rows = list(map(_row, models))
     _check_same_kind(models)
     steps = [_step(small, large, models) for small, large in pairwise(map(with_rows, models))]
     warnings = models[-1].warnings_of("separation", "overdispersion")
@@ -92,7 +93,7 @@ def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
         statistic = max(2 * (more.log_likelihood - fewer.log_likelihood), 0)
     else:
         statistic = max(fewer.deviance - more.deviance, 0) / scale**2
-    return _Step(size * size, judge(statistic, df, largest.estimates.covariance.df))
+    return _Step(size * size, chi_squared_or_f(statistic, df, largest.estimates.covariance.df))
 
 
 def _is_nested(small: Fitted, large: Fitted) -> bool:
@@ -131,7 +132,7 @@ def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
     gain = projection.coordinates(
         (large.each_row.eta - small.each_row.eta) * (1 if weights is None else np.sqrt(weights))
     )
-    return judge(wald_statistic(estimates.covariance, gain, directions), df, estimates.covariance.df)
+    return chi_squared_or_f(wald_statistic(estimates.covariance, gain, directions), df, estimates.covariance.df)
 
 
 def _require_shared_terms(small: Fitted, large: Fitted) -> None:
@@ -156,7 +157,7 @@ def _wald_test_by_names(small: Fitted, large: Fitted, df: int) -> Verdict:
     estimates, shared = large.model.estimates, set(small.model.design.names)
     added = [at for at, name in enumerate(large.model.design.names) if name not in shared]
     statistic = wald_statistic(estimates.covariance, estimates.effects, marginal(estimates.basis, added, []))
-    return judge(statistic, df, estimates.covariance.df)
+    return chi_squared_or_f(statistic, df, estimates.covariance.df)
 
 
 def _check_same_kind(models: list[Model]) -> None:

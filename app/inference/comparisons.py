@@ -8,7 +8,7 @@ from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
 from app.errors import invalid_field
 from app.inference.grid import Grid, label_of
-from app.inference.wald import Numbers, delta_method, ratios, records, tested
+from app.inference.wald import Numbers, combinations, ratios, records, tested
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.units import own_units
@@ -63,9 +63,7 @@ def _compare(
 ) -> Numbers:
     """One family of comparisons. Those that cannot be estimated do not count towards its adjustment."""
     (earlier, later), covariance = pairs, model.estimates.covariance
-    gradients = rows[later] - rows[earlier]
-    differences = model.estimates.linear_combination(gradients).values + offsets[later] - offsets[earlier]
-    values, errors = delta_method(model, differences, gradients)
+    values, errors = combinations(model, rows[later] - rows[earlier], offsets[later] - offsets[earlier])
     known = ~np.isnan(values)
     count, means = max(int(known.sum()), 1), len({*earlier[known], *later[known]})
     by_range = adjust == "tukey" and means > 2 and covariance.df > 0

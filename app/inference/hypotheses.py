@@ -14,7 +14,7 @@ from app.formula.operators import number
 from app.formula.parser import parse_equation
 from app.formula.references import columns_of
 from app.formula.syntax import Node, branch, name_node
-from app.inference.tests import SINGULAR, judge, wald_statistic
+from app.inference.significance import SINGULAR, chi_squared_or_f, wald_statistic
 from app.inference.wald import delta_method, explain_nulls, records, tested
 from app.models.model import Model
 from app.schemas.questions import CovarianceMatrix, Hypotheses, HypothesesRequest, Hypothesis, JointHypothesis
@@ -42,7 +42,7 @@ def covariance_matrix(model: Model) -> CovarianceMatrix:
     return CovarianceMatrix(terms=names, covariance=matrix.tolist(), warnings=warnings)
 
 
-def judge_hypotheses(model: Model, request: HypothesesRequest, limits: Limits) -> Hypotheses:
+def wald_tests(model: Model, request: HypothesesRequest, limits: Limits) -> Hypotheses:
     level = request.conf_level or model.spec.conf_level
     found = [_evaluate(model, text, limits) for text in request.hypotheses]
     gradients = np.array([gradient for _, gradient in found])
@@ -76,7 +76,7 @@ def _evaluate(model: Model, text: str, limits: Limits) -> tuple[float, Floats]:
         raise invalid_field("hypotheses", f"{quote(text)} must be an equation that moves smoothly with a coefficient.")
     gradient[[positions[name] for name in used]] = np.ravel(np.array(slopes))
     if np.isnan(model.estimates.coefficients[[positions[name] for name in used]]).any() and not np.isfinite(value):
-        return nan, gradient * 0
+        return nan, np.zeros_like(gradient)
     if not np.isfinite([value, *gradient]).all() or not gradient.any():
         detail = f"At the estimates, {quote(text)} has no finite value or no slope, so it cannot be tested."
         raise Problem("non_finite_value", detail)
@@ -120,4 +120,4 @@ def _joint(model: Model, values: Floats, gradients: Floats) -> JointHypothesis:
     if norm(scaled - left[:, :rank] @ along) > 1e-6 * max(norm(scaled), np.nan_to_num(covariance.scale)):
         raise invalid_field("hypotheses", "they contradict each other, so they cannot be tested together.")
     statistic = wald_statistic(covariance, along / singular[:rank] @ right[:rank], right[:rank].T)
-    return JointHypothesis(df1=rank, df2=df2, **vars(judge(statistic, rank, covariance.df)))
+    return JointHypothesis(df1=rank, df2=df2, **vars(chi_squared_or_f(statistic, rank, covariance.df)))

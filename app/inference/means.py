@@ -6,7 +6,7 @@ from app.arrays import Floats
 from app.errors import invalid_field, quote
 from app.inference.comparisons import adjustment_of, compare_means
 from app.inference.grid import Axis, label_of, make_axis, make_grid
-from app.inference.wald import delta_method, explain_nulls, records
+from app.inference.wald import combinations, explain_nulls, records
 from app.models.fitted import Fitted
 from app.models.model import Model, require_own_columns
 from app.models.units import own_units
@@ -21,7 +21,7 @@ def marginal_means(fitted: Fitted, request: MeansRequest) -> Means:
     level, adjust = request.conf_level or model.spec.conf_level, adjustment_of(request)
     asked, others = _axes(fitted, request)
     grid = make_grid(fitted, asked, others)
-    eta, errors = delta_method(model, model.estimates.linear_combination(grid.rows).values + grid.offsets, grid.rows)
+    eta, errors = combinations(model, grid.rows, grid.offsets)
     names = [axis.name for axis in asked]
     means = _means(model, [dict(zip(names, place, strict=True)) for place in grid.places], eta, errors, level)
     comparisons = compare_means(fitted, grid, request, adjust, level) if adjust else []

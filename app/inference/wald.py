@@ -22,6 +22,12 @@ def delta_method(model: Model, values: Floats, gradients: Floats) -> tuple[Float
     return np.where(found.estimable, values, nan), np.where(found.estimable, found.std_errors, nan)
 
 
+def combinations(model: Model, rows: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """The same for (m, p) linear combinations of the coefficients, plus their offsets."""
+    found = model.estimates.linear_combination(rows)
+    return np.where(found.estimable, found.values + offsets, nan), np.where(found.estimable, found.std_errors, nan)
+
+
 def tested(model: Model, values: Floats, errors: Floats, critical: float) -> Numbers:
     testable = (errors > 0) & (not model.warnings_of("constant_column"))
     statistics = np.where(testable, values / errors, nan)

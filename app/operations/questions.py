@@ -9,7 +9,7 @@ from app.formula.operators import number
 from app.inference.anova import anova
 from app.inference.compare import compare_models
 from app.inference.effects import average_effects
-from app.inference.hypotheses import covariance_matrix, judge_hypotheses
+from app.inference.hypotheses import covariance_matrix, wald_tests
 from app.inference.means import marginal_means
 from app.inference.profile import profile_intervals
 from app.models.summary import summarise
@@ -68,8 +68,10 @@ def get_covariance(context: Context, reference: str, format: TableFormat) -> Cov
     return Columns([[("term", pa.array(found.terms)), *columns]], found.warnings)
 
 
-def judge(context: Context, reference: str, request: HypothesesRequest, format: TableFormat) -> Hypotheses | Columns:
-    found = judge_hypotheses(context.model(reference), request, context.limits)
+def get_hypotheses(
+    context: Context, reference: str, request: HypothesesRequest, format: TableFormat
+) -> Hypotheses | Columns:
+    found = wald_tests(context.model(reference), request, context.limits)
     return Columns.of_records(found.hypotheses, found.warnings) if format == "csv" else found
 
 

@@ -35,9 +35,9 @@ class Lettering:
         text = _printable(text)
         if self.width(text) <= room:
             return text
-        reaches = range(min(len(text), int(room)), 0, -1)
-        at = bisect_left(reaches, True, key=lambda reach: self.width(_excerpt(text, forks, reach)) <= room)
-        return _excerpt(text, forks, reaches[at] if at < len(reaches) else 1)
+        lengths = range(min(len(text), int(room)), 0, -1)
+        at = bisect_left(lengths, True, key=lambda length: self.width(_excerpt(text, forks, length)) <= room)
+        return _excerpt(text, forks, lengths[at] if at < len(lengths) else 1)
 
     def shorten_all(self, texts: Sequence[str], room: float) -> list[str]:
         """Each keeps what tells it from the others. If there is no room even for that, they are numbered."""
@@ -99,15 +99,15 @@ def _forks(texts: Sequence[str]) -> dict[str, list[int]]:
     }
 
 
-def _excerpt(text: str, forks: Sequence[int], reach: int) -> str:
-    """About `reach` characters from each fork's word; and from the start and the end, fewer if they are not forks."""
-    head, tail = (reach // 3, reach // 4) if any(fork > reach for fork in forks) else (reach, reach // 2)
+def _excerpt(text: str, forks: Sequence[int], length: int) -> str:
+    """About `length` characters from each fork's word; and from the start and the end, fewer if they are not forks."""
+    head, tail = (length // 3, length // 4) if any(fork > length for fork in forks) else (length, length // 2)
     spans = [(0, head), (len(text) - tail, len(text))]
     for fork in forks:
         start = fork
-        while start > max(0, fork - min(reach, _LONGEST_WORD)) and text[start - 1].isalnum():
+        while start > max(0, fork - min(length, _LONGEST_WORD)) and text[start - 1].isalnum():
             start -= 1
-        spans.append((start, max(fork + 1, start + reach)))
+        spans.append((start, max(fork + 1, start + length)))
     kept, end = "", 0
     for start, stop in sorted(spans):
         kept += f"…{text[start:stop]}" if start > end + 1 else text[end:stop]

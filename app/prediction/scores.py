@@ -133,9 +133,8 @@ def _observed(model: Model, frame: Frame, limits: Limits) -> tuple[Floats, bool]
     spec = replace(model.spec, family="quasibinomial") if model.family.is_binomial else model.spec
     response = read_response(spec, node, column.take(present), None, frame.rows[present])
     y[present] = response.y
-    return y, model.spec.event is not None and (
-        response.trials is None or bool((response.trials == 1).all())
-    ) and is_zero_or_one(response.y)
+    are_single_trials = response.trials is None or bool((response.trials == 1).all())
+    return y, model.spec.event is not None and are_single_trials and is_zero_or_one(response.y)
 
 
 def _refuse_strangers(name: str, frame: Frame, known: tuple[str, ...]) -> None:

@@ -141,4 +141,5 @@ def _as_events(model: Model, shares: Floats, trials: Floats) -> dict[str, Column
         return {node.value: known.holding(shares if event == known.levels[1] else 1 - shares)}
     if known and (known.kind == "logical" or event in (None, "1")):
         return {node.value: known.holding(1 - shares if event == "FALSE" else shares)}
-    return {write_mean(model.spec, model.design)[2:-1]: logical(shares)}
+    condition = write_mean(model.spec, model.design).removeprefix("P(").removesuffix(")")
+    return {condition: logical(shares)}

@@ -48,7 +48,7 @@ def range_p_values(q: Floats, means: int, df: float) -> Floats:
         """Over the log of the estimate, by the trapezoid rule about the integrand's peak."""
         checkpoint()
         spread = 12 / sqrt(2 * df)
-        steps = np.linspace(-spread - 35 / df, spread, 1500)
+        steps = np.arange(-spread - 35 / df, spread, min(spread / 30, 0.025))
         logs = steps - np.log1p(some[:, None] ** 2 / (2 * df)) / 2
         total = np.exp(df * (steps - np.expm1(2 * steps) / 2)).sum()
         return np.asarray(

@@ -1,5 +1,7 @@
 """The tables. A change here, or a new format of records, needs a new version and a migration."""
 
+from typing import Any
+
 from sqlalchemy import BigInteger, Column, Float, ForeignKey, Index, Integer, LargeBinary, MetaData, String, Table
 
 FORMAT_VERSION = 3
@@ -8,18 +10,26 @@ metadata = MetaData()
 
 version = Table("fitline_format", metadata, Column("version", Integer, primary_key=True, autoincrement=False))
 
-# Times are microseconds since 1970-01-01 UTC.
+
+def _record_columns() -> list[Column[Any]]:
+    """Those of a model and of a data set. Times are microseconds since 1970-01-01 UTC."""
+    return [
+        Column("id", String, primary_key=True),
+        Column("owner", String, nullable=False),
+        Column("name", String),
+        Column("created_at", BigInteger, nullable=False),
+        Column("expires_at", BigInteger, index=True),
+        Column("request_key", String),
+        Column("header", LargeBinary, nullable=False),
+        # After those that look-ups need, so that SQLite need not page through it to reach them.
+        Column("record", LargeBinary, nullable=False),
+    ]
+
+
 datasets = Table(
     "fitline_datasets",
     metadata,
-    Column("id", String, primary_key=True),
-    Column("owner", String, nullable=False),
-    Column("name", String),
-    Column("created_at", BigInteger, nullable=False),
-    Column("expires_at", BigInteger, index=True),
-    Column("request_key", String),
-    Column("header", LargeBinary, nullable=False),
-    Column("record", LargeBinary, nullable=False),
+    *_record_columns(),
     Index("fitline_datasets_by_age", "owner", "created_at", "id"),
 )
 cells = Table(
@@ -34,15 +44,7 @@ cells = Table(
 models = Table(
     "fitline_models",
     metadata,
-    Column("id", String, primary_key=True),
-    Column("owner", String, nullable=False),
-    Column("name", String),
-    Column("created_at", BigInteger, nullable=False),
-    Column("expires_at", BigInteger, index=True),
-    Column("request_key", String),
-    Column("header", LargeBinary, nullable=False),
-    # After those that look-ups need, so that SQLite need not page through it to reach them.
-    Column("record", LargeBinary, nullable=False),
+    *_record_columns(),
     Column("record_format", Integer, nullable=False, server_default="1"),
     Column("job_id", String),  # The job whose result holds its summary.
     Index("fitline_models_by_age", "owner", "created_at", "id"),

@@ -115,11 +115,9 @@ class Table:
         """The data rows, and every column's cells in them as they were sent."""
         everything = range(len(self.header))
         contents = self._grid.read(everything, everything)
-        if (
-            len(texts := [cells for cells in contents.columns.values() if cells.text is not None])
-            and len(texts[0]) > 10_000
-        ):
-            list(map_partitions(lambda cells: cells.plain_numbers, texts))  # On all the cores, as each will be asked.
+        # Each column will be asked whether it is plain numbers, and here all the cores can find out.
+        long = [cells for cells in contents.columns.values() if cells.text is not None and len(cells) > 10_000]
+        list(map_partitions(lambda cells: cells.plain_numbers, long))
         found = self._data_rows(contents, contents.columns.values, keep_totals=keep_totals, in_use=None)
         return found, [contents.columns[at].take(found.positions) for at in everything]
 

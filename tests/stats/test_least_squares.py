@@ -72,3 +72,24 @@ def test_a_tenth_degree_polynomial_keeps_every_term(api):
 def test_sorted_rows_over_several_blocks(api):
     x = np.arange(9000.0)
     assert_digits(api, [x, x**2], 5 + 1e-4 * x + np.random.default_rng(0).normal(size=9000))
+
+
+@pytest.mark.parametrize("terms", [" + ".join(["x", *(f"I(x^{k})" for k in range(2, 11))]), "poly(x, 10, raw = TRUE)"])
+def test_a_polynomial_is_that_of_the_exact_powers(api, terms):
+    """As NIST's Filip, where the rounding of the powers alone would cost half the digits."""
+    random = np.random.default_rng(3)
+    x, y = random.uniform(-9, -3, 40).tolist(), random.normal(size=40).tolist()
+    rows = [
+        [Fraction(value) ** power for power in range(11)] + [Fraction(own)] for value, own in zip(x, y, strict=True)
+    ]
+    # Sweeping the cross-products leaves the estimates, the inverse and the residuals' sum of squares (Goodnight 1979).
+    swept = np.array(rows).T @ np.array(rows)
+    for at in range(11):
+        column, row, pivot = swept[:, at].copy(), swept[at] / swept[at, at], swept[at, at]
+        swept -= np.outer(column, row)
+        swept[at], swept[:, at] = row, -column / pivot
+        swept[at, at] = 1 / pivot
+    found = api.fit(f"y ~ {terms}", {"x": x, "y": y})["coefficients"]
+    assert [own["estimate"] for own in found] == pytest.approx(swept[:11, 11].astype(float), rel=1e-12, abs=0)
+    errors = (np.diag(swept)[:11] * swept[11, 11] / 29).astype(float) ** 0.5
+    assert [own["std_error"] for own in found] == pytest.approx(errors, rel=1e-11, abs=0)

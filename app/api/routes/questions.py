@@ -78,7 +78,7 @@ async def covariance(call: Call, id: ModelId, format: TableFormat = "json") -> R
 )
 async def hypotheses(call: Call, id: ModelId, body: HypothesesRequest, format: TableFormat = "json") -> Response:
     """As `car::linearHypothesis`, and `car::deltaMethod` where they are not linear."""
-    return await call.answer(questions.judge, id, body, format)
+    return await call.answer(questions.get_hypotheses, id, body, format)
 
 
 @router.post("/fit/{id}/means", operation_id="getMeans", summary="Compare adjusted means", response_model=Means, **_CSV)

@@ -12,7 +12,7 @@ export function keeping(model) {
   const alias = h("input", {
     name: "alias",
     required: true,
-    pattern: "[\\w\\-][\\w.\\-]*",
+    pattern: "[A-Za-z0-9][\\w.\\-]*",
     title: "Letters, digits, dots, hyphens and underscores",
   });
   async function name() {

@@ -42,7 +42,7 @@ def kind_of_test(model: Model) -> TestKind:
     return "likelihood_ratio" if is_chi_squared else "f"
 
 
-def judge(chi_squared: float, df1: int, df2: float) -> Verdict:
+def chi_squared_or_f(chi_squared: float, df1: int, df2: float) -> Verdict:
     """As it stands if `df2` is infinite, and otherwise as an F."""
     if not df1:
         return Verdict()
