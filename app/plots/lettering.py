@@ -72,7 +72,7 @@ def has_glyph(character: str) -> bool:
 
 
 def _font_with(character: str, weight: str) -> FT2Font | None:
-    paths = (font_manager.findfont(font_manager.FontProperties([name], weight=weight)) for name in font_names())
+    paths = (font_manager.findfont(font_manager.FontProperties(family=[name], weight=weight)) for name in font_names())
     return next((font for font in map(font_manager.get_font, paths) if font.get_char_index(ord(character))), None)
 
 

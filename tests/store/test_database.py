@@ -94,7 +94,7 @@ def test_a_disk_is_full_while_it_still_has_room_to_delete(api, path, monkeypatch
 
 
 def test_a_full_memory_store_evicts_nothing(start):
-    api = start(memory_store_bytes=1_500_000)
+    api = start(memory_store_bytes=900_000)
     kept = api.fit("y ~ x", LARGE)
     assert_refused(api.try_fit("y ~ x", LARGE), "store_full")
     assert api.ids() == [kept["id"]]
