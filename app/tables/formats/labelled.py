@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from app.arrays import Floats
 from app.schemas.table import Source
 from app.settings import Limits
 from app.tables.cells.raw import Cells, cell_text
@@ -31,12 +32,12 @@ class LabelledGrid(Grid):
         return Contents({at: self._columns[at] for at in positions}, texts)
 
 
-def _cells(values: list[Any], about: dict[str, Any]) -> Cells:
+def _cells(values: list[Any] | Floats, about: dict[str, Any]) -> Cells:
     """A category, in the order of its codes, if each value has a label. Labels on a few values leave them numbers."""
     labels: dict[Any, str] = dict(about["labels"])
     present = {value for value in set(values) if value == value and value not in (None, "")} if labels else set()
     if not present or not present <= labels.keys():
-        cells = Cells.of(values)
+        cells = Cells.of(values) if isinstance(values, list) else Cells(values)
         return replace(cells, type=ColumnType("number", float32=True)) if about["float32"] else cells
     codes, counts = sorted(present), Counter(labels[code] for code in present)
     levels = (labels[code] if counts[labels[code]] == 1 else f"{labels[code]} ({cell_text(code)})" for code in codes)

@@ -1,4 +1,7 @@
-"""A reader's side: the file is its standard input, and its output is one line of JSON for each thing that it says."""
+"""A reader's side: the file is its standard input, and its output is one line of JSON for each thing that it says.
+
+A column that is given as the bytes of float64 follows a line with their count, which is far quicker than numerals.
+"""
 
 import json
 import os
@@ -48,6 +51,7 @@ def serve(read: Callable[[IO[bytes], Settings], Answer]) -> None:
             about, columns = refusal.args[0], []
         sys.stdout.buffer.write(to_json(about) + b"\n")
         for column in columns:
-            sys.stdout.buffer.write(to_json(column, fallback=str) + b"\n")
+            lines = (b"%d\n" % len(column), column) if type(column) is bytes else (to_json(column, fallback=str), b"\n")
+            sys.stdout.buffer.writelines(lines)
     except MemoryError:
         sys.exit(OUT_OF_MEMORY)

@@ -1,7 +1,8 @@
 """Reads a Stata or SPSS file."""
 
-from typing import IO
+from typing import IO, Any
 
+import numpy as np
 import pyreadstat
 
 from app.tables.formats.isolated.child import Answer, Settings, check, check_text, serve
@@ -16,7 +17,8 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
     # SPSS need not say how many rows follow. One more than the limit is enough for a refusal.
     most = 0 if about.number_rows else settings["limits"]["max_cells"] // width + 1
     columns, about = reader(file, output_format="dict", row_limit=most)
-    check_text(settings, columns.values())
+    sent = [own if name in about.variable_value_labels else _packed(own) for name, own in columns.items()]
+    check_text(settings, (own for own in sent if isinstance(own, list)))
     described = [
         {
             "name": name,
@@ -25,7 +27,11 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
         }
         for name in columns
     ]
-    return {"columns": described}, columns.values()
+    return {"columns": described}, sent
+
+
+def _packed(values: list[Any]) -> list[Any] | bytes:
+    return np.array(values, float).tobytes() if set(map(type, values)) <= {float, int, type(None)} else values
 
 
 if __name__ == "__main__":

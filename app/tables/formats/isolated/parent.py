@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 import jiter
+import numpy as np
 
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field
@@ -23,7 +24,7 @@ _TOO_LARGE = re.compile(b"memory allocation|capacity overflow|limit exceeded")
 
 
 def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **options: object) -> Iterator[Any]:
-    """What the reader, a module of this package, says of the table; then each of its columns as a list.
+    """What the reader, a module of this package, says of the table; then each column, as a list or an array.
 
     `size` is the file's once unpacked. Values in memory take up to a dozen times that.
     """
@@ -52,7 +53,8 @@ def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **opt
         yield about
         for line in output:
             checkpoint()
-            yield jiter.from_json(line)
+            said = jiter.from_json(line)
+            yield np.frombuffer(bytearray(output.read(said))) if isinstance(said, int) else said
 
 
 def _run(reader: str, settings: dict[str, Any], file: IO[bytes], output: IO[bytes]) -> tuple[int, bytes]:
