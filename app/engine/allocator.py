@@ -2,11 +2,13 @@
 
 import ctypes
 import platform
+from functools import cache
 
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3
 _MIB = 2**20
 
 
+@cache
 def keep_freed_memory() -> None:
     """By default glibc hands each freed block back to the kernel, which must then map and clear its pages again."""
     if platform.libc_ver()[0] == "glibc":

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from threading import Event, Lock
 from typing import Any
 
+from app.engine.allocator import keep_freed_memory
 from app.engine.progress import tracked
 from app.engine.supervision import checkpoint, declare_heavy
 from app.engine.threads import run_task
@@ -40,7 +41,7 @@ class Cluster:
             # Enough to keep every worker busy, and few enough that results do not pile up.
             ahead = 4 * sum(client.nthreads().values()) + 4
             for partition in partitions:
-                pending.append(client.submit(run_task, shared, partition, pure=False))
+                pending.append(client.submit(_on_a_worker, shared, partition, pure=False))
                 if len(pending) > ahead:
                     yield _result(pending.popleft())
             while pending:
@@ -74,6 +75,11 @@ class _Parcel:
 
     def __call__(self) -> Callable[[Any], Any]:
         return self.task
+
+
+def _on_a_worker(task: Callable[[Any], Any], partition: Any) -> Any:
+    keep_freed_memory()
+    return run_task(task, partition)
 
 
 def _result(future: Any) -> Any:

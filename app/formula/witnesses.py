@@ -49,6 +49,7 @@ def _one_of_each(column: Column) -> Ints:
 
 def _extremes(values: Floats) -> Ints:
     """The least, the greatest, one between them, and a gap; and what would tell a code such as -999 from data."""
+    values = np.require(values, requirements="W")  # Or argmin and argmax would each copy what Arrow lends.
     low, high = values.argmin(), values.argmax()
     if np.isnan(values[low]):
         present = np.flatnonzero(~np.isnan(values))

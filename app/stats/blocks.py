@@ -15,7 +15,7 @@ from app.errors import not_in_pieces
 
 Rows = slice | Ints
 # A block should fit the processor's cache; a partition should be worth handing to another core.
-_BLOCK_CELLS, _MOST_ROWS = 2**18, 32_768
+_BLOCK_CELLS, _MOST_ROWS = 2**19, 32_768
 _PARTITION_CELLS = 2**21
 
 
