@@ -49,4 +49,4 @@ def test_metrics_count_all_workers(serve):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: server.fit("y ~ x"), range(60)))
     counter = re.compile(r'fitline_requests_total\{method="POST",route="/fit",status="201"\} (\S+)')
-    eventually(lambda: {counter.search(server.get("/metrics").text)[1] for _ in range(10)} == {"60.0"})
+    eventually(lambda: all(counter.findall(server.get("/metrics").text) == ["60.0"] for _ in range(10)))
