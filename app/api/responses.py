@@ -42,7 +42,7 @@ def created(request: Request, collection: str, answer: Answer, status: int = 201
     return Response(answer.json, status, {"Location": location}, "application/json")
 
 
-def located(status: int, model: type[BaseModel], description: str) -> dict[int | str, dict[str, Any]]:
+def located(status: int, model: type[BaseModel] | None, description: str) -> dict[int | str, dict[str, Any]]:
     """Documents such an answer."""
     headers = {"Location": {"description": "Where it is.", "schema": {"type": "string"}}}
     return {status: {"model": model, "description": description, "headers": headers}}

@@ -12,7 +12,8 @@ from app.schemas.table import TableRequest
 
 router = new_router("Jobs")
 JobId = Annotated[str, Path(description="A job's id.")]
-AS_JOB = located(202, Job, "Accepted as a job, with `Prefer: respond-async`.")
+# With a type here, a generated client would have to tell a job from a result at every call, even without the header.
+AS_JOB = located(202, None, "Accepted, with `Prefer: respond-async`. The body is the job, as `Location` gives it.")
 
 
 async def accept(call: Call, kind: JobKind, body: TableRequest) -> Response:
