@@ -1,4 +1,4 @@
-"""The other formats, interfaces and jobs, beside a peer where there is one. All are on a warm process."""
+"""The other formats, interfaces and jobs, beside a peer where there is one."""
 
 import io
 import time
@@ -100,7 +100,8 @@ def growth(file: Path) -> None:
     for rows in (100, 10_000, 100_000, 1_000_000):
         with running("fitline") as service:
             service.upload("/fit", tables.write(tables.regression(50, 20), file), formula="y ~ .")
-            idle, _ = service.peak_megabytes(), tables.write(tables.regression(rows, 20), file)
+            idle = service.peak_megabytes()
+            tables.write(tables.regression(rows, 20), file)
             seconds, models = zip(*(service.upload("/fit", file, formula="y ~ .") for _ in range(RUNS)), strict=True)
             used, row = service.peak_megabytes() - idle, {f"x{at}": [0.1] for at in range(1, 21)}
             rate = service.rate("/predict", {"model_id": models[0]["id"], "data": row})

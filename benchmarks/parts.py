@@ -16,9 +16,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import tables
+from benchmarks.race import RUNS
 from benchmarks.services import HERE, Service, free_port, running, spread
 
-ROWS_A_FILE, REPEATS = 2_500_000, 3
+ROWS_A_FILE = 2_500_000
 NAMES = [f"x{at}" for at in range(1, 11)]
 LINEAR = {"formula": tables.formula(10)}
 LOGISTIC = {"formula": tables.formula(10).replace("y", "event"), "family": "binomial"}
@@ -51,7 +52,7 @@ def write(folder: Path, rows: int) -> Path:
 def beside_duckdb(folder: Path, rows: int) -> None:
     ours, theirs = [], []
     with running("fitline", data_roots=folder.as_uri()) as service:
-        for _ in range(REPEATS):
+        for _ in range(RUNS):
             (seconds, estimates), start = fit(service, folder, LINEAR), time.perf_counter()
             if not np.allclose(estimates, by_cross_products(folder), rtol=1e-8, atol=1e-11):
                 raise SystemExit("Fitline and DuckDB disagree.")
@@ -67,7 +68,7 @@ def beside_duckdb(folder: Path, rows: int) -> None:
 
 def on_its_own(folder: Path, rows: int, title: str, fields: dict[str, str], **settings: str) -> None:
     with running("fitline", data_roots=folder.as_uri(), **settings) as service:
-        seconds = [fit(service, folder, fields)[0] for _ in range(REPEATS)]
+        seconds = [fit(service, folder, fields)[0] for _ in range(RUNS)]
         print(f"| {rows:,} | {title} | {spread(seconds)} | {service.peak_megabytes():.0f} MB | | |", flush=True)
 
 

@@ -62,7 +62,7 @@ def agree(ours: Any, theirs: Any) -> bool:
         return all(agree(ours[key], value) for key, value in theirs.items() if key not in ("id", "term"))
     if isinstance(theirs, list) and isinstance(theirs[0], dict):
         return all(agree(*pair) for pair in zip(ours, theirs, strict=True))
-    return bool(np.allclose(ours, theirs, rtol=1e-6, atol=1e-12))
+    return bool(np.allclose(ours, theirs, rtol=1e-6, atol=1e-13))
 
 
 def agree_roughly(*answers: Any) -> bool:

@@ -29,7 +29,6 @@ class Service:
     url: str
     process: subprocess.Popen[bytes]
     folder: Path
-    start_seconds: float
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         return httpx2.post(self.url + path, json=body, timeout=600, trust_env=False).raise_for_status().json()
@@ -93,11 +92,11 @@ def running(name: str, **settings: str) -> Iterator[Service]:
         environment = {key: value for key, value in os.environ.items() if not key.startswith("FITLINE_")}
         environment |= {f"FITLINE_{setting.upper()}": value for setting, value in settings.items()}
         environment["FITLINE_DATABASE_URL"] = f"sqlite:///{folder}/fitline.db"
-        start, url = time.perf_counter(), f"http://127.0.0.1:{port}"
+        url = f"http://127.0.0.1:{port}"
         process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         try:
             _wait_until_up(url, process)
-            yield Service(name, url, process, Path(folder), time.perf_counter() - start)
+            yield Service(name, url, process, Path(folder))
         finally:
             process.kill()
             process.wait()
