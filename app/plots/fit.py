@@ -16,7 +16,7 @@ from app.plots.axes import name_axis
 from app.plots.canvas import INK, RED, Canvas, colours
 from app.plots.lettering import POINTS_AN_INCH, TICKS
 from app.plots.points import draw_points, group_keys
-from app.prediction.curves import MOST_GROUPS, Curves
+from app.prediction.curves import Curves
 
 _DASHES: tuple[Any, ...] = ("--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (10, 3)))
 
@@ -66,17 +66,17 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
         )
     if curves.held:
         canvas.note(f"Held fixed: {'; '.join(curves.held)}.")
-    keys = group_keys(curves.groups) if len(curves.positions) <= MOST_GROUPS else []
+    keys = group_keys(curves.groups) if curves.is_coloured else []
     if overlays:
         keys.append((Line2D([], [], color=INK if keys else colours(1)[0]), curves.name))
         keys += [_draw_overlay(axes, curves, overlay, at) for at, overlay in enumerate(overlays)]
     if keys:
-        canvas.legend(keys, curves.group_name if len(curves.positions) <= MOST_GROUPS else "")
+        canvas.legend(keys, curves.group_name if curves.is_coloured else "")
 
 
 def _draw_lines(canvas: Canvas, axes: Axes, curves: Curves, level: str) -> None:
     lines, count = curves.lines, len(curves.positions)
-    is_dense, is_coloured = len(curves.x.values) > 2000, count <= MOST_GROUPS
+    is_dense, is_coloured = len(curves.x.values) > 2000, curves.is_coloured
     draw_points(canvas, axes, curves.x.values, curves.y.values, curves.groups if is_coloured else None)
     # Over a dense cloud, a line of the cloud's own colour would vanish.
     inks = [INK] * count if not is_coloured or (is_dense and count == 1) else colours(count)

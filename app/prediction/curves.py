@@ -21,7 +21,7 @@ from app.tables.cells.raw import Cells
 from app.tables.cells.reader import ColumnReader
 from app.tables.column import Column, ColumnType, Frame, date_texts
 
-MOST_GROUPS = 40  # That colours can tell apart.
+_MOST_GROUPS = 40  # That colours can tell apart.
 _MOST_CROSSED_GROUPS = 8
 _MOST_LEVELS = 80
 _POINTS, _FEWEST_POINTS = 200, 16
@@ -41,6 +41,10 @@ class Curves:
     positions: Floats  # (groups, points)
     lines: dict[str, Floats]  # fit and the intervals' ends, each (groups, points)
     held: list[str]
+
+    @property
+    def is_coloured(self) -> bool:
+        return len(self.positions) <= _MOST_GROUPS
 
 
 def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = None, high: str | None = None) -> Curves:
@@ -106,12 +110,12 @@ def _split_by(variables: list[Variable], *, along_number: bool) -> list[Variable
     A category of very many levels goes before all: the line of any one level would seem to miss the points.
     """
     largest = max(variables, key=lambda variable: len(variable.levels or ()), default=None)
-    if along_number and largest and len(largest.levels or ()) > MOST_GROUPS:
+    if along_number and largest and len(largest.levels or ()) > _MOST_GROUPS:
         return [largest]
     split: list[Variable] = []
     for variable in variables:
         count = prod(len(member.levels or ()) for member in [*split, variable])
-        if len(variable.levels or ()) > 1 and count <= (_MOST_CROSSED_GROUPS if split else MOST_GROUPS):
+        if len(variable.levels or ()) > 1 and count <= (_MOST_CROSSED_GROUPS if split else _MOST_GROUPS):
             split.append(variable)
     return split
 
@@ -146,8 +150,8 @@ def _positions(x: Column, groups: Column, low: str | None, high: str | None) -> 
         placed = ~np.isnan(groups.values)
         np.fmin.at(firsts, codes := groups.values[placed].astype(np.intp), x.values[placed])
         np.fmax.at(lasts, codes, x.values[placed])
-    spans = firsts <= lasts if count > MOST_GROUPS else firsts < lasts
-    points = _POINTS if count <= MOST_GROUPS else max(_FEWEST_POINTS, _POINTS * MOST_GROUPS // count)
+    spans = firsts <= lasts if count > _MOST_GROUPS else firsts < lasts
+    points = _POINTS if count <= _MOST_GROUPS else max(_FEWEST_POINTS, _POINTS * _MOST_GROUPS // count)
     return np.linspace(np.where(spans, firsts, start), np.where(spans, lasts, stop), points, axis=1)
 
 
