@@ -2,8 +2,9 @@
 
 import errno
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, SupportsInt
+from typing import Any, Literal, SupportsInt
 
 ErrorCode = Literal[
     "malformed_body",
@@ -71,6 +72,7 @@ WarningCode = Literal[
     "aliased_terms",
     "response_as_predictor",
     "binary_response",
+    "weights_as_counts",
     "separation",
     "overdispersion",
     "not_converged",
@@ -91,6 +93,32 @@ WarningCode = Literal[
 FEW = 10
 
 
+@dataclass(frozen=True)
+class Suggestion:
+    """A change to the request that gets past a refusal, a warning or a finding."""
+
+    label: str
+    """What the change does, in words for a button."""
+    fields: dict[str, Any]
+    """The fields to lay over the request. Null removes a field."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A suggestion from code that cannot see the request: to write `new` wherever it has `old`.
+
+    Both are spelled as in a formula. An empty `new` drops the term.
+    """
+
+    label: str
+    old: str
+    new: str
+
+
+def suggest(label: str, **fields: Any) -> Suggestion:
+    return Suggestion(label, fields)
+
+
 class Problem(Exception):
     """A refusal. `detail` names the cause and says what to do."""
 
@@ -104,21 +132,27 @@ class Problem(Exception):
         rows: Iterable[SupportsInt] = (),
         position: int | None = None,
         fields: Sequence[tuple[str, str]] = (),
+        suggestions: Sequence[Suggestion | Rewrite] = (),
         cause: str | None = None,
     ) -> None:
         """`cause` is for the log alone, and must hold none of the users' data."""
         super().__init__(detail)
         self.code, self.detail, self.cause = code, detail, cause
         self.column, self.term, self.position, self.fields = column, term, position, fields
-        self.rows = first_rows(rows)
+        self.rows, self.suggestions = first_rows(rows), suggestions
 
     def __reduce__(self) -> tuple[object, ...]:
         """So that one raised on a cluster's worker arrives whole."""
         return Problem, (self.code, self.detail), vars(self)
 
 
-def invalid_field(field: str, message: str) -> Problem:
-    return Problem("invalid_request", f"{field}: {message}", fields=[(field, message)])
+def invalid_field(field: str, message: str, *suggestions: Suggestion) -> Problem:
+    return Problem("invalid_request", f"{field}: {message}", fields=[(field, message)], suggestions=suggestions)
+
+
+def idle_field(field: str, message: str, *suggestions: Suggestion) -> Problem:
+    """The refusal of a field that has no meaning beside the others. Its last suggestion is to leave the field out."""
+    return invalid_field(field, message, *suggestions, Suggestion(f"Leave out {field}", {field: None}))
 
 
 def not_in_pieces(what: str) -> Problem:

@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 _NAME_START = re.compile(r"[^\W\d_]|\.[^\d]")
 _RESERVED = {"TRUE", "FALSE", "NA", "NULL", "NaN", "Inf", "if", "else", "for", "in", "while", "repeat", "function"}
@@ -18,6 +19,13 @@ def spell_name(name: str) -> str:
     """The name, in backticks if it needs them."""
     plain = _NAME_START.match(name) and (name.isalnum() or all(map(is_name_part, name))) and name not in _RESERVED
     return name if plain else "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def nearest_name(name: str, names: Iterable[str]) -> str | None:
+    """The name that this one may be a slip for."""
+    by_spelling = {own.strip().casefold()[:80]: own for own in names if own}
+    near = get_close_matches(name.strip().casefold()[:80], by_spelling, n=1)
+    return by_spelling[near[0]] if near else None
 
 
 def spell_string(text: str) -> str:

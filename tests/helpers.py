@@ -7,6 +7,8 @@ from pathlib import Path
 
 from fastapi.testclient import TestClient
 
+from tests.following import Follower
+
 ROOT = Path(__file__).parents[1]
 ORACLE = ROOT / "tests" / "oracle"
 TABLE = (ORACLE / "table.csv").read_bytes()
@@ -123,4 +125,13 @@ class Calls:
 
 
 class Api(Calls, TestClient):
-    pass
+    """It follows every suggestion that it meets, and fails unless that gets past the cause."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.follower = Follower(super().request)
+
+    def request(self, method, url, **options):
+        response = super().request(method, url, **options)
+        self.follower.follow_all(method, str(url), options, response)
+        return response

@@ -19,14 +19,16 @@ from app.api.parsing import clean_query, parse_form, parse_json
 from app.api.service import Service
 from app.api.work import Work
 from app.engine.supervision import checkpoint
+from app.formula.rewriting import suggesting
 from app.lazy import lazy
 from app.operations.context import Context
 from app.schemas.base import Options
-from app.schemas.table import TableRequest
+from app.schemas.table import FileOptions, TableRequest
 from app.tables.formats.upload import Upload
 
 # Each string in a body may become a level, and so a column of a design.
 _SMALL_BODY, _FEW_STRINGS = 65_536, 100
+_FILE_FIELDS = tuple(FileOptions.model_fields)
 
 
 def new_router(tag: str) -> APIRouter:
@@ -53,7 +55,8 @@ class Route(APIRoute):
                 resources.callback(work.close)
                 body, upload, is_small = await self._receive(Body(request, headers, service, resources), work)
                 context = Context(request.scope["caller"], service.resources, upload)
-                return await fastapi_handler(Call(request, query, body, context, work, is_small=is_small))
+                with suggesting(body, self._query_fields + (_FILE_FIELDS if upload else ())):
+                    return await fastapi_handler(Call(request, query, body, context, work, is_small=is_small))
 
         return handle
 
@@ -72,6 +75,10 @@ class Route(APIRoute):
     @lazy
     def _shapes(self) -> dict[str, Any]:
         return get_type_hints(self.endpoint)
+
+    @lazy
+    def _query_fields(self) -> tuple[str, ...]:
+        return tuple(self._query_shape.model_fields)
 
     @lazy
     def _query_shape(self) -> type[BaseModel]:

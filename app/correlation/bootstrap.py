@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import Ints
 from app.engine.supervision import checkpoint
-from app.errors import invalid_field
+from app.errors import idle_field
 from app.schemas.base import Notice
 from app.schemas.correlation import Alternative, Bootstrap, Resampled
 from app.settings import Limits
@@ -27,7 +27,7 @@ def bootstrap(
     """`cost` is how many plain correlations one `statistic` is worth. Adds to `warnings`."""
     if request.resamples is None:
         if request.seed is not None:
-            raise invalid_field("seed", "it has no meaning without `resamples`.")
+            raise idle_field("seed", "it has no meaning without `resamples`.")
         return None
     limits.check("max_resamples", request.resamples, "resamples", "Ask for fewer.")
     limits.check("max_bootstrap_work", request.resamples * rows * cost, "resamples times rows", "Ask for fewer.")

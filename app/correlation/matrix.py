@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats, Mask
-from app.correlation.pair import complete_columns
+from app.correlation.pair import BY_RANKS, complete_columns
+from app.correlation.rows import as_numbers, read_rows, refuse_with_sampling_weights
 from app.engine.progress import expect_passes
 from app.engine.stream import Stream, Whole
 from app.engine.supervision import checkpoint
-from app.errors import Problem, WarningCode, invalid_field, not_in_pieces, quote
-from app.formula.selection import as_values, select
+from app.errors import Problem, WarningCode, idle_field, invalid_field, not_in_pieces, quote, suggest
 from app.notices import constant_column, overflow
 from app.schemas.base import Notice
 from app.schemas.matrix import CorrelationMatrix, MatrixColumns, MatrixRequest
@@ -21,6 +21,7 @@ from app.stats.correlation import Association, associate, partial, pearson, tie_
 from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
 from app.stats.moments import Moments, moments_of_present
 from app.stats.multiplicity import adjust_p_values
+from app.stats.weighted_correlation import weighted_mean_and_sd, weighted_pearson
 from app.tables.column import ColumnType
 from app.tables.table import Table
 
@@ -36,21 +37,37 @@ class MatrixData:
     rows: int
     moments: list[Moments]
     warnings: list[Notice]
+    sample_size: int | None = None  # With sampling weights, which then follow the columns in each piece.
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """What is found for each pair. The squares are (columns, columns), and the rest are for the pairs tested."""
+
+    r: Floats
+    covariance: Floats
+    p_values: Floats
+    low: Floats
+    high: Floats
+    means_and_sds: list[tuple[float, float]]
 
 
 def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
     if request.partial and request.method == "kendall":
-        raise invalid_field("partial", "partial correlations are Pearson or Spearman. Change `method`.")
+        raise invalid_field("partial", "partial correlations are Pearson or Spearman. Change `method`.", BY_RANKS)
+    refuse_with_sampling_weights(request, request.method, partial=request.partial)
     if request.partial and request.missing == "pairwise":
-        raise invalid_field("missing", "partial correlations need complete rows. Leave it out, or send `complete`.")
+        raise idle_field("missing", "partial correlations need complete rows. Leave it out, or send `complete`.")
     if request.columns is not None:
         _check_columns(table, request.columns)
     by_default = request.columns is None
     if table.is_in_pieces and request.method != "pearson":
         raise not_in_pieces("A rank correlation")
-    selections = select(table, as_values(request.columns or table.variables), request.subset, numeric_only=by_default)
-    first = selections.first().frame
-    names, types = list(first.columns), [column.type for column in first.columns.values()]
+    if table.is_in_pieces and request.sampling_weights is not None:
+        raise not_in_pieces("A matrix with sampling weights")
+    rows = read_rows(table, request.columns, request.subset, request)
+    selections, names, first = rows.selections, rows.names, rows.selections.first().frame
+    types = [first.columns[name].type for name in names]
     if by_default:
         _check_default_columns(table, names)
     checkpoint(cells=len(names) * (len(first) + 10 * len(names)))
@@ -58,32 +75,40 @@ def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
     if request.partial or request.missing == "complete":
         pieces, usage = complete_columns(selections, names, fewest=len(names) + 1 if request.partial else 3)
     else:
-        usage = selections.total(lambda selection: selection.usage([], ~selection.undecided))
+        usage = selections.total(
+            lambda selection: selection.usage(list(selection.sample.columns), ~selection.undecided)
+        )
         decided = selections.mapped(lambda selection: selection.frame.take(~selection.undecided)).where(len)
-        pieces = decided.mapped(lambda frame: [frame.columns[name].numbers(name) for name in names])
-    moments, warnings = pieces.sum(lambda own: tuple(map(moments_of_present, own))), table.warnings + usage.warnings()
+        pieces = decided.mapped(lambda frame: as_numbers(frame, names))
+    moments, warnings = (
+        pieces.sum(lambda own: tuple(map(moments_of_present, own[: len(names)]))),
+        table.warnings + usage.warnings(),
+    )
     if gaps := [name for name, own in zip(names, moments, strict=True) if own.weight < usage.used]:
         message = (
             f"Values are missing in {quote(*gaps)}, so pairs rest on different rows (see `n`). "
             "`missing: complete` uses the same rows for all."
         )
-        warnings.append(Notice(code="rows_dropped", message=message, column=gaps[0]))
-    return MatrixData(names, types, pieces, usage.used, list(moments), warnings)
+        complete = suggest("Use the same rows for all pairs", missing="complete")
+        warnings.append(Notice(code="rows_dropped", message=message, column=gaps[0], suggestions=[complete]))
+    return MatrixData(names, types, pieces, usage.used, list(moments), warnings, rows.sample_size)
 
 
 def correlate_matrix(table: Table, data: MatrixData, request: MatrixRequest) -> CorrelationMatrix:
     n = np.full((len(data.names),) * 2, float(data.rows))
     if any(own.weight < data.rows for own in data.moments):
-        n = matrices.shared_rows(Blocks.of_columns(data.pieces, data.rows))
+        n = matrices.shared_rows(Blocks.of_columns(data.pieces, data.rows))[: len(n), : len(n)]
     upper = np.triu(n >= 3, 1)
     if not upper.any():
         raise Problem("too_few_rows", f"No pair of {quote(*data.names)} has the 3 complete rows that it needs.")
-    pairs, p_values = _correlate_and_test(data, n, upper, request, table.limits)
-    r = np.where(n >= 3, pairs.r, np.nan)
-    low, high = fisher_interval(request.method, r[upper], n[upper], pairs.controls[upper], request.conf_level)
-    covariance = np.where((n >= 3) & (request.method == "pearson"), pairs.products / (n - 1), np.nan)
+    if data.sample_size is None:
+        cells = _plain_cells(data, n, upper, request, table.limits)
+    else:
+        cells = _sampled_cells(data, data.sample_size, upper, request, table.limits)
+    r, covariance = (np.where(n >= 3, square, np.nan) for square in (cells.r, cells.covariance))
+    p_values, low, high = cells.p_values, cells.low, cells.high
     order = matrices.cluster_order(r) if request.order == "cluster" else np.arange(len(r))
-    means, sds = np.array([(own.mean, own.sd) for own in data.moments]).T
+    means, sds = np.array(cells.means_and_sds).T
 
     def ordered(square: Floats) -> Floats:
         return square[np.ix_(order, order)]
@@ -128,6 +153,31 @@ def _check_default_columns(table: Table, names: list[str]) -> None:
             f"Name dates or logicals in `columns` to use them.{skipped}",
         )
     _check_columns(table, names)
+
+
+def _plain_cells(data: MatrixData, n: Floats, upper: Mask, request: MatrixRequest, limits: Limits) -> _Cells:
+    pairs, p_values = _correlate_and_test(data, n, upper, request, limits)
+    low, high = fisher_interval(request.method, pairs.r[upper], n[upper], pairs.controls[upper], request.conf_level)
+    covariance = pairs.products / (n - 1) if request.method == "pearson" else np.full(n.shape, np.nan)
+    return _Cells(pairs.r, covariance, p_values, low, high, [(own.mean, own.sd) for own in data.moments])
+
+
+def _sampled_cells(data: MatrixData, sample_size: int, upper: Mask, request: MatrixRequest, limits: Limits) -> _Cells:
+    """Under sampling weights each pair has its own standard error, so the pairs are taken one by one."""
+    work = int(upper.sum()) * (data.rows + _ROWS_A_PAIR)
+    limits.check("max_rank_work", work, "pairs times weighted rows", "Use fewer columns.")
+    *columns, weights = data.pieces.whole()
+    means_and_sds = [weighted_mean_and_sd(column, weights) for column in columns]
+    sds = np.array(means_and_sds)[:, 1]
+    r, covariance, tests = np.diag(np.where(sds > 0, 1, np.nan)), np.diag(sds**2), []
+    for i, j in np.argwhere(upper):
+        checkpoint(cells=work)
+        both = ~np.isnan(columns[i] + columns[j])
+        pair = weighted_pearson(Whole([columns[i][both], columns[j][both], weights[both]]), sample_size)
+        r[[i, j], [j, i]], covariance[[i, j], [j, i]] = pair.r, pair.covariance
+        tests.append((pair.test("two_sided")[1], *pair.interval(request.conf_level, "two_sided")))
+    p_values, low, high = np.transpose(tests)
+    return _Cells(r, covariance, p_values, low, high, means_and_sds)
 
 
 def _correlate_and_test(

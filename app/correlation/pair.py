@@ -7,9 +7,10 @@ import numpy as np
 
 from app.arrays import Floats, Ints, Mask
 from app.correlation.bootstrap import bootstrap
+from app.correlation.rows import as_numbers, read_rows, refuse_with_sampling_weights
 from app.engine.stream import Stream
-from app.errors import Problem, invalid_field, not_in_pieces, quote
-from app.formula.selection import Selection, Usage, as_values, select
+from app.errors import Problem, invalid_field, not_in_pieces, quote, suggest
+from app.formula.selection import Selection, Usage
 from app.notices import constant_column, overflow
 from app.schemas.base import Notice
 from app.schemas.correlation import (
@@ -21,15 +22,57 @@ from app.schemas.correlation import (
 from app.stats.correlation import Association, associate, partial, tie_sizes
 from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
 from app.stats.moments import Moments
+from app.stats.weighted_correlation import weighted_pearson
 from app.tables.table import Table
+
+BY_RANKS = suggest("Use Spearman's correlation", method="spearman")
 
 
 def correlate(table: Table, x_name: str, y_name: str, request: CorrelationRequest) -> Correlation:
     if request.control and request.method == "kendall":
-        raise invalid_field("control", "partial correlations are Pearson or Spearman. Change `method`.")
+        raise invalid_field("control", "partial correlations are Pearson or Spearman. Change `method`.", BY_RANKS)
+    refuse_with_sampling_weights(
+        request, request.method, control=request.control, resamples=request.resamples, seed=request.seed is not None
+    )
     table.limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
     names = [x_name, y_name, *request.control]
-    return correlate_rows(table, select(table, as_values(names), request.subset), names, request)
+    rows = read_rows(table, names, request.subset, request)
+    if rows.sample_size is None:
+        return correlate_rows(table, rows.selections, names, request)
+    return _correlate_sample(table, rows.selections, names, rows.sample_size, request)
+
+
+def _correlate_sample(
+    table: Table, selections: Stream[Selection], names: list[str], sample_size: int, request: CorrelationRequest
+) -> Correlation:
+    pieces, usage = complete_columns(selections, names, fewest=3)
+    pair = weighted_pearson(pieces, sample_size)
+    (statistic, p_value), (low, high) = (
+        pair.test(request.alternative),
+        pair.interval(request.conf_level, request.alternative),
+    )
+    doubts = (
+        [_constant(names[0], names[1], pieces)]
+        if isnan(pair.r)
+        else _degenerate(perfect=abs(pair.r) == 1, no_interval=False)
+    )
+    return Correlation(
+        method="pearson",
+        n=pair.n,
+        n_dropped=usage.dropped.count,
+        estimate=pair.r,
+        conf_low=low,
+        conf_high=high,
+        statistic=statistic,
+        statistic_name="t",
+        df=pair.n - 2,
+        p_value=p_value,
+        r_squared=pair.r**2,
+        covariance=pair.covariance,
+        population_covariance=pair.population_covariance,
+        source=table.source,
+        warnings=table.warnings + usage.warnings() + doubts + overflow(pair.covariance),
+    )
 
 
 def correlate_rows(
@@ -102,14 +145,16 @@ def correlate_summary(given: SummaryStatistics) -> SummaryCorrelation:
 def complete_columns(
     selections: Stream[Selection], names: list[str], fewest: int
 ) -> tuple[Stream[list[Floats]], Usage]:
-    """The columns as numbers on the rows that have them all, and an account of the others."""
+    """The columns as numbers, then any sampling weights, on the rows that have them all; and an account of the rest."""
 
     def numbers(selection: Selection, used: Mask) -> list[Floats]:
-        frame = selection.frame.take(used)
-        return [frame.columns[name].numbers(name) for name in names]
+        return as_numbers(selection.frame.take(used), names)
 
     marked = selections.mapped(lambda selection: (selection, selection.complete(names)))
-    pieces, usage = marked.mapped(lambda own: numbers(*own)), marked.total(lambda own: own[0].usage(names, own[1]))
+    pieces, usage = (
+        marked.mapped(lambda own: numbers(*own)),
+        marked.total(lambda own: own[0].usage([*names, *own[0].sample.columns], own[1])),
+    )
     if (count := usage.used) < fewest:
         detail = f"At least {fewest} rows with a value in each of {quote(*names)} are needed, and there are {count}."
         raise Problem("too_few_rows", detail)

@@ -16,6 +16,7 @@ from app.engine.stream import Runner, Stream, fits_in_memory
 from app.errors import Problem, not_in_pieces, quote
 from app.schemas.table import Declaration, Source, TableRequest
 from app.settings import Limits
+from app.tables.cells.dates import DATE_ORDERS
 from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use, Uses
 from app.tables.column import Column, ColumnType, Frame
 from app.tables.formats.columnar import is_text
@@ -49,7 +50,10 @@ class PartsTable(Table):
         self.source = first.source
         if first.source and first.source.date_order and not self.request.date_order:
             detail = "Some dates are text with the day or the month first. Set `date_order` to dmy or mdy."
-            raise Problem("ambiguous_value", detail)
+            ways = sorted(
+                DATE_ORDERS, key=lambda way: way.fields != {"date_order": first.source and first.source.date_order}
+            )
+            raise Problem("ambiguous_value", detail, suggestions=ways)
         readings = [
             {name: self._reading(name, group[name], frame.columns[name]) for name in group}
             for group, frame in zip(uses, frames, strict=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from math import nan, sqrt
 from typing import Any
 
@@ -47,16 +48,20 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
     """A generalised model's tests apply to Pearson's residuals, and those of normality to its quantile residuals."""
     if not fitted.has_testable_residuals:
         return Evidence()
+    outcomes = binary_outcomes(fitted) if has_trials(fitted) else None
+    auc = area_under_curve(*outcomes) if outcomes else nan
+    if fitted.model.spec.sample:  # Each test would take the sampling weights for precisions.
+        return Evidence(auc=auc)
     model, blocks = fitted.model, _in_time_order(fitted)
     found = replace(
         _against_the_design(fitted),
         durbin_watson=durbin_watson(blocks, model.estimates.basis) if blocks else None,
         outlier=_outlier(notable),
         dispersion=dispersion_test(fitted.rows, fitted.linearised, model.measures.df_residual),
+        auc=auc,
     )
-    if is_binary(fitted):
-        outcomes = binary_outcomes(fitted)
-        return replace(found, hosmer_lemeshow=hosmer_lemeshow(calibrate(*outcomes)), auc=area_under_curve(*outcomes))
+    if outcomes and is_binary(fitted):
+        return replace(found, hosmer_lemeshow=hosmer_lemeshow(calibrate(*outcomes)))
     if model.family.is_quasi:
         return found
     if model.spec.is_linear:
@@ -68,13 +73,19 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
     return replace(found, shape=shape, shapiro_wilk=tests[0], jarque_bera=tests[1])
 
 
+def has_trials(fitted: Fitted) -> bool:
+    """Whether the rows are events and non-events, singly or counted, and not mere proportions."""
+    spec = fitted.model.spec
+    return spec.is_binomial and (spec.event is not None or spec.weights is not None)
+
+
 def is_binary(fitted: Fitted) -> bool:
     """Whether each row is a single trial."""
     return fitted.model.spec.event is not None and fitted.rows.totals.trials_a_row == Range(1, 1)
 
 
 def binary_outcomes(fitted: Fitted) -> tuple[Floats, Floats, Floats]:
-    """A binomial model's responses, their fitted chances, and weights that sum to the number of trials."""
+    """A binomial model's responses, their fitted chances, and how many trials each stands for."""
     totals, exact = fitted.rows.totals, fitted.linearised.fits_in_memory
 
     def sketch(own: Linearised) -> Sketch:
@@ -83,7 +94,10 @@ def binary_outcomes(fitted: Fitted) -> tuple[Floats, Floats, Floats]:
         return Sketch.of(own.fitted, weights * own.block.y, weights, exact=exact)
 
     chances, events, weights = fitted.linearised.total(sketch).points()
-    return events / weights, chances, weights * (totals.trials / totals.weight)
+    # Only the plain binomial family takes its weights at their word. To the others, their unit means nothing.
+    spec = fitted.model.spec
+    are_counts = (spec.family, spec.std_errors) == ("binomial", "classical")
+    return events / weights, chances, weights * (1 if are_counts else totals.trials / totals.weight)
 
 
 def quantile_residuals(model: Model, rows: Linearised) -> Floats:
@@ -133,8 +147,10 @@ def _against_the_design(fitted: Fitted) -> Evidence:
 
 
 def _in_time_order(fitted: Fitted) -> Blocks | None:
-    """None if the rows would have to be sorted, and are not in memory."""
+    """None if the rows have no order in time, or would have to be sorted and are not in memory."""
     blocks, pieces, time = fitted.projection.blocks, fitted.rows.pieces, fitted.model.spec.time
+    if (time or fitted.model.spec.frequency) and any(pieces.map(lambda piece: piece.repeats_a_time)):
+        return None
     if time is None:
         return blocks
     if isinstance(pieces, Whole):
@@ -147,7 +163,9 @@ def _in_time_order(fitted: Fitted) -> Blocks | None:
 
     found = list(pieces.map(ends))
     in_turn: list[Any] = [end for own in found for end in own]
-    return blocks if all(found) and in_turn == sorted(in_turn) else None
+    return (
+        blocks if all(found) and in_turn == sorted(in_turn) and all(a[1] != b[0] for a, b in pairwise(found)) else None
+    )
 
 
 def inflation(model: Model, groups: list[list[int]]) -> list[tuple[float, int]]:

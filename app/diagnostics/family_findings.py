@@ -3,7 +3,8 @@
 from math import isnan
 
 from app.diagnostics.evidence import Evidence, is_binary
-from app.diagnostics.verdicts import SIGNIFICANT, cite, matters, not_available, ok
+from app.diagnostics.verdicts import SIGNIFICANT, Remedy, cite, concern, matters, not_available, ok
+from app.models.advice import refit, with_family
 from app.models.estimators.likelihood import explain_overdispersion, is_overdispersed
 from app.models.fitted import Fitted
 from app.models.text import show
@@ -29,21 +30,24 @@ def _calibration(fitted: Fitted, evidence: Evidence) -> Finding:
     ranking = f"An event has a higher fitted chance than a non-event {evidence.auc:.0%} of the time (the AUC)."
     ranking = "" if isnan(evidence.auc) else ranking
     if test is None:
-        return not_available("calibration", fitted, f"The fitted chances are too few to check. {ranking}".rstrip())
+        finding = not_available("calibration", fitted, "The fitted chances are too few to check.")
+        return finding.model_copy(update={"message": f"{finding.message} {ranking}".rstrip()})
     if not matters(test, _MISCALIBRATION):
         return ok("calibration", "chances that miss how often the event happens", "Hosmer-Lemeshow", test, ranking)
     message = f"The fitted chances miss how often the event happens ({cite('Hosmer-Lemeshow', test)}). {ranking}"
-    other = option("link", "logit" if fitted.model.spec.link == "cloglog" else "cloglog")
-    remedy = f"Add the curve or the interaction that the model lacks, or send {other} and compare the AIC."
-    return Finding(check="calibration", status="concern", message=message, remedy=remedy)
+    link = "logit" if fitted.model.spec.link == "cloglog" else "cloglog"
+    words = (
+        f"Add the curve or the interaction that the model lacks, or send {option('link', link)} and compare the AIC."
+    )
+    return concern("calibration", message, Remedy(words, [refit(fitted.model.spec, f"Use the {link} link", link=link)]))
 
 
 def _dispersion(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
         return not_available("dispersion", fitted, "The rows are too few.")
     if is_overdispersed(test):
-        message, remedy = explain_overdispersion(fitted.rows, test)
-        return Finding(check="dispersion", status="concern", message=message, remedy=remedy)
+        message, words, ways = explain_overdispersion(fitted.rows, test)
+        return concern("dispersion", message, Remedy(words, ways))
     message = (
         f"The response varies {show(test.size, 3)} times as much as the family allows, which is too little evidence "
         f"of overdispersion to matter ({cite('Pearson', test)})."
@@ -62,11 +66,11 @@ def _distribution(fitted: Fitted, evidence: Evidence) -> Finding:
         f"The response does not scatter as the {family} family says: its quantile residuals are not normal "
         f"({cite(name, test)}). The means may still be right, but tests and simulations depend on the family."
     )
-    sandwich = option("std_errors", "hc1")
-    if fitted.model.spec.std_errors != "classical":
-        remedy = "The standard errors allow for this. List the furthest rows with `sort=abs_residual`."
-    elif family == "poisson":
-        remedy = f"Send {sandwich}, which needs only the mean to be right, or {option('family', 'negative_binomial')}."
-    else:
-        remedy = f"Send {sandwich}, which needs only the mean to be right."
-    return Finding(check="distribution", status="concern", message=message, remedy=remedy)
+    if (spec := fitted.model.spec).std_errors != "classical":
+        words = "The standard errors allow for this. List the furthest rows with `sort=abs_residual`."
+        return concern("distribution", message, Remedy(words))
+    words = f"Send {option('std_errors', 'hc1')}, which needs only the mean to be right."
+    remedy = Remedy(words, [refit(spec, "Use HC1 errors", std_errors="hc1")])
+    if family == "poisson":
+        remedy += Remedy(f"Or send {option('family', 'negative_binomial')}.", [with_family(spec, "negative_binomial")])
+    return concern("distribution", message, remedy)

@@ -7,7 +7,7 @@ import numpy as np
 from app.diagnostics import remedies
 from app.diagnostics.evidence import Evidence, inflation, is_binary
 from app.diagnostics.family_findings import family_findings
-from app.diagnostics.verdicts import SIGNIFICANT, cite, matters, not_available, ok
+from app.diagnostics.verdicts import SIGNIFICANT, cite, concern, matters, not_available, ok
 from app.engine.stream import Whole
 from app.errors import name_rows, quote
 from app.formula.references import columns_of
@@ -51,7 +51,7 @@ def _linearity(fitted: Fitted, test: Outcome | None) -> Finding:
         f"The residuals follow a curve that the model misses. It explains {show(100 * test.size, 2)}% of their "
         f"variation ({cite(name, test)})."
     )
-    return Finding(check="linearity", status="concern", message=message, remedy=remedies.for_curvature(fitted))
+    return concern("linearity", message, remedies.for_curvature(fitted))
 
 
 def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
@@ -75,7 +75,7 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
         f"The residuals {shape} ({cite(name, test)}). Prediction intervals depend on normality; "
         "tests of the coefficients do so less as the rows grow in number."
     )
-    return Finding(check="normality", status="concern", message=message, remedy=remedies.for_shape(fitted, skewness))
+    return concern("normality", message, remedies.for_shape(fitted, skewness))
 
 
 def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
@@ -89,13 +89,12 @@ def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
         if classical
         else "The standard errors allow for this, but prediction intervals do not."
     )
-    return Finding(check="constant_variance", status="concern", message=message, remedy=remedies.for_spread(fitted))
+    return concern("constant_variance", message, remedies.for_spread(fitted))
 
 
 def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
-        why = "The rows are too few." if isinstance(fitted.rows.pieces, Whole) else "The rows do not lie in time order."
-        return not_available("independence", fitted, why)
+        return not_available("independence", fitted, _why_no_order(fitted))
     time = fitted.model.spec.time
     order = (
         f"The rows were taken in order of {quote(time)}." if time else "This presumes that the rows are in time order."
@@ -107,7 +106,18 @@ def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
         f"Neighbouring residuals are related, with a correlation of about {test.size:.2f} "
         f"({cite('Durbin-Watson', test)}). {order}{sorted_table}"
     )
-    return Finding(check="independence", status="concern", message=message, remedy=remedies.for_dependence(fitted))
+    return concern("independence", message, remedies.for_dependence(fitted))
+
+
+def _why_no_order(fitted: Fitted) -> str:
+    time = fitted.model.spec.time
+    if not isinstance(fitted.rows.pieces, Whole):
+        return "The rows do not lie in time order, each at a time of its own."
+    if not fitted.rows.whole.repeats_a_time:
+        return "The rows are too few."
+    if time is None:
+        return "Rows that are repeated by a `frequency` have no order in time."
+    return f"Several rows share a value of {quote(time)}, so they are no single series. For a panel, send `cluster`."
 
 
 def _influence(fitted: Fitted) -> Finding:
@@ -123,11 +133,10 @@ def _influence(fitted: Fitted) -> Finding:
     told = f" The robust fit gives under half weight to {name_rows(aside)}." if len(aside) else ""
     if len(alone := rows[fitted.leverage == 1]):
         message = f"The fit must pass through {name_rows(alone)} (leverage 1), so a coefficient rests on one row.{told}"
-        return Finding(check="influence", status="concern", message=message, remedy=remedies.for_lone_rows(fitted))
+        return concern("influence", message, remedies.for_lone_rows(fitted))
     if len(heavy):
         message = f"Much depends on {name_rows(rows[heavy])} (Cook's distance up to {show(cooks.max(), 3)}).{told}"
-        remedy = remedies.for_influence(fitted, int(heavy[0]))
-        return Finding(check="influence", status="concern", message=message, remedy=remedy)
+        return concern("influence", message, remedies.for_influence(fitted, int(heavy[0])))
     message = f"No evidence that one row steers the fit (the largest Cook's distance is {show(cooks.max(), 2)}).{told}"
     return Finding(check="influence", status="ok", message=message)
 
@@ -141,8 +150,7 @@ def _collinearity(fitted: Fitted) -> Finding:
             groups[tuple(sorted(columns_of([design.nodes[term.label]], model.columns)))] += span
     if aliased := [design.names[at] for at in model.estimates.aliased]:
         message = f"Earlier terms determine {quote(*aliased)} exactly, so these have no estimate."
-        remedy = remedies.for_overlap(fitted, model.estimates.aliased[:1])
-        return Finding(check="collinearity", status="concern", message=message, remedy=remedy)
+        return concern("collinearity", message, remedies.for_overlap(fitted, model.estimates.aliased[:1]))
     if len(groups) < 2:
         message = "There are fewer than two predictors, so none can overlap."
         return Finding(check="collinearity", status="not_available", message=message)
@@ -156,6 +164,4 @@ def _collinearity(fitted: Fitted) -> Finding:
         f"The other predictors nearly determine {quote(*names)}, which inflates its coefficient's variance "
         f"{show(factors[worst], 3)} times. Their separate effects are hard to tell apart; predictions are not harmed."
     )
-    return Finding(
-        check="collinearity", status="concern", message=message, remedy=remedies.for_overlap(fitted, columns)
-    )
+    return concern("collinearity", message, remedies.for_overlap(fitted, columns))

@@ -1,4 +1,4 @@
-"""What to send next: each remedy is an option or a formula of this service, spelled so that it can be pasted."""
+"""What to send next. Each remedy is an option or a formula of this service, in words and as a suggestion."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations, islice
@@ -6,9 +6,12 @@ from itertools import combinations, islice
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.diagnostics.verdicts import Remedy
+from app.engine.stream import Whole
 from app.formula.design import Design
 from app.formula.functions import arguments
 from app.formula.references import columns_of
+from app.models.advice import refit
 from app.models.fitted import Fitted
 from app.models.piece import Piece
 from app.spelling import option, snippet, spell_name, spell_string
@@ -25,7 +28,7 @@ _MOST_TRIED = 30
 _NO_LONGER_A_MEAN = "A robust fit describes the typical row, and no longer estimates the mean."
 
 
-def for_curvature(fitted: Fitted) -> str:
+def for_curvature(fitted: Fitted) -> Remedy:
     """Proposes the one added power or product that explains most of the residuals."""
     design, variables = fitted.model.design, fitted.rows.pieces.first().variables
     candidates = _richer_models(design, variables)
@@ -42,61 +45,62 @@ def for_curvature(fitted: Fitted) -> str:
     crossed = ((a, b) for a in alone if design.factors[a].levels for b in alone if a != b)
     if gain < 0.01 and (missing := next((pair for pair in crossed if set(pair) not in map(set, terms)), None)):
         best = [*terms, missing]
-    if best is None:
-        return _logged(fitted) or "Add a predictor that the model lacks, or fit each part of the data with `subset`."
-    return f"{_fit_and_compare(fitted, best)} {_logged(fitted, 'Or fit')}".rstrip()
-
-
-def for_shape(fitted: Fitted, skewness: float) -> str:
-    logged = _logged(fitted) if skewness > 0.5 else ""
-    if fitted.estimator.is_robust:
-        return logged or "The robust fit already resists these rows. List them with `sort=abs_residual`."
-    send = f"{logged} Or send" if logged else "Send"
-    return f"{send} {_robust(fitted, 'huber')} to weigh the tails less. {_NO_LONGER_A_MEAN}"
-
-
-def for_spread(fitted: Fitted) -> str:
-    weights = "`weights` inverse to each row's variance"
-    if fitted.model.spec.std_errors != "classical":
-        return f"{_logged(fitted)} For prediction intervals that follow the spread, send {weights}.".strip()
-    return f"Send {sandwich_for(fitted)}{_without_method(fitted)}, or {weights}. {_logged(fitted, 'Or fit')}".strip()
-
-
-def sandwich_for(fitted: Fitted) -> str:
-    """HC3, unless a row has leverage 1, which leaves it undefined."""
-    return option("std_errors", "hc1" if (fitted.leverage == 1).any() else "hc3")
-
-
-def for_dependence(fitted: Fitted) -> str:
-    spec, newey_west = fitted.model.spec, option("std_errors", "newey_west")
-    if spec.std_errors == "newey_west":
-        return f"The standard errors allow for this over {spec.lags} rows. Send more `lags` to see if they still grow."
-    if spec.std_errors == "cluster":
-        return f"The standard errors allow for this within clusters. Across them, send {newey_west} without `cluster`."
+    if best is not None:
+        return _fit_and_compare(fitted, best) + _logged(fitted, "Or fit")
+    logged = _logged(fitted)
     return (
-        f"Send {newey_west}{_without_method(fitted)}; or, if rows come in groups, "
-        f"{option('std_errors', 'cluster')} with `cluster`."
+        logged
+        if logged.words
+        else Remedy("Add a predictor that the model lacks, or fit each part of the data with `subset`.")
     )
 
 
-def for_influence(fitted: Fitted, at: int) -> str:
-    without = f"Check the row, and fit without it to compare: {_subset_without(fitted, at)}."
-    if fitted.model.spec.method == "bisquare" or not fitted.model.spec.is_linear:
-        return without
-    return f"{without} Or send {_robust(fitted, 'bisquare')}. {_NO_LONGER_A_MEAN}"
+def for_shape(fitted: Fitted, skewness: float) -> Remedy:
+    logged = _logged(fitted) if skewness > 0.5 else Remedy()
+    remedy = logged + _robust(fitted, "huber", "Or send" if logged.words else "Send")
+    resists = "The robust fit already resists these rows. " if fitted.estimator.is_robust else ""
+    return remedy if remedy.words else Remedy(f"{resists}List the furthest rows with `sort=abs_residual`.")
 
 
-def for_lone_rows(fitted: Fitted) -> str:
-    subset = _subset_without(fitted, int(np.argmax(fitted.leverage)))
-    return f"Merge the rare category with another, or leave its row out: {subset}."
+def for_spread(fitted: Fitted) -> Remedy:
+    spec, weights = fitted.model.spec, "`weights` inverse to each row's variance"
+    if spec.std_errors != "classical":
+        return _logged(fitted) + Remedy(f"For prediction intervals that follow the spread, send {weights}.")
+    errors = "hc1" if (fitted.leverage == 1).any() else "hc3"  # A leverage of 1 leaves HC3 undefined.
+    words = f"Send {option('std_errors', errors)}{_without_method(fitted)}, or {weights}."
+    return Remedy(words, [refit(spec, f"Use {errors.upper()} errors", std_errors=errors)]) + _logged(fitted, "Or fit")
 
 
-def for_overlap(fitted: Fitted, columns: list[int]) -> str:
+def for_dependence(fitted: Fitted) -> Remedy:
+    spec, newey_west = fitted.model.spec, option("std_errors", "newey_west")
+    if spec.std_errors == "newey_west":
+        return Remedy(
+            f"The standard errors allow for this over {spec.lags} rows. Send more `lags` to see if they still grow."
+        )
+    ways = [refit(spec, "Use Newey-West errors", std_errors="newey_west")] if _is_in_memory(fitted) else []
+    if spec.std_errors == "cluster":
+        words = f"The standard errors allow for this within clusters. Across them, send {newey_west} without `cluster`."
+        return Remedy(words, ways)
+    return Remedy(f"Send {newey_west}{_without_method(fitted)}; or, if rows come in groups, their `cluster`.", ways)
+
+
+def for_influence(fitted: Fitted, at: int) -> Remedy:
+    return _without_row(fitted, at, "Check the row, and fit without it to compare") + _robust(
+        fitted, "bisquare", "Or send"
+    )
+
+
+def for_lone_rows(fitted: Fitted) -> Remedy:
+    words = "Merge the rare category with another, or leave its row out"
+    return _without_row(fitted, int(np.argmax(fitted.leverage)), words)
+
+
+def for_overlap(fitted: Fitted, columns: list[int]) -> Remedy:
     design = fitted.model.design
     spans = zip(design.terms, design.spans, strict=True)
     gone = [term.variables for term, span in spans if not set(span).isdisjoint(columns)]
     left = [term for term in _terms(design) if not any(variables <= set(term) for variables in gone)]
-    return f"{_fit_and_compare(fitted, left)} The terms that stay then also stand for the one that goes."
+    return _fit_and_compare(fitted, left) + Remedy("The terms that stay then also stand for the one that goes.")
 
 
 def _richer_models(design: Design, variables: dict[str, Column]) -> list[tuple[list[str], list[Term]]]:
@@ -123,38 +127,57 @@ def _terms(design: Design) -> list[Term]:
 
 
 def _formula(design: Design, terms: Sequence[Term], response: str | None = None) -> str:
-    """As Markdown code. A condition such as x > 1 needs its brackets back."""
+    """A condition such as x > 1 needs its brackets back."""
     conditions = {text for text, node in design.nodes.items() if node.kind in ("chain", "unary")}
     parts = [":".join(f"({text})" if text in conditions else text for text in term) for term in terms]
     parts = [*(["0"] if terms and not design.intercept else []), *parts, *design.offsets]
-    return snippet(f"{response or design.response} ~ {' + '.join(parts) or 1}")
+    return f"{response or design.response} ~ {' + '.join(parts) or 1}"
 
 
-def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> str:
+def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> Remedy:
     then = ", and test it against this model with POST /fit/compare" if fitted.estimator.has_tests else ""
-    return f"Fit {_formula(fitted.model.design, terms)}{then}."
+    formula = _formula(fitted.model.design, terms)
+    return Remedy(f"Fit {snippet(formula)}{then}.", [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 
 
-def _logged(fitted: Fitted, verb: str = "Fit") -> str:
-    """Empty where a log makes no sense."""
+def _logged(fitted: Fitted, verb: str = "Fit") -> Remedy:
+    """The remedy of a log response. It is empty where a log makes no sense."""
     design = fitted.model.design
     node = design.nodes[design.response]
     plain = node.kind == "name" and fitted.model.columns[node.value].kind == "number" and not design.offsets
     if not plain or not fitted.model.spec.is_linear:
-        return ""
+        return Remedy()
     if (y := (fitted.part_of or fitted).rows.totals.values).low <= 0 or y.high < 2 * y.low:
-        return ""
+        return Remedy()
     formula = _formula(design, _terms(design), f"log({design.response})")
-    return f"{verb} {formula}, whose effects are ratios of geometric means and not differences."
+    words = f"{verb} {snippet(formula)}, whose effects are ratios of geometric means and not differences."
+    return Remedy(words, [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 
 
-def _robust(fitted: Fitted, method: str) -> str:
-    sandwiched = fitted.model.spec.std_errors != "classical"
-    return option("method", method) + (" without `std_errors`" if sandwiched else "")
+def _robust(fitted: Fitted, method: str, verb: str) -> Remedy:
+    """The remedy of a robust fit. It is empty if the model cannot have one, or already discounts as much."""
+    spec = fitted.model.spec
+    if not spec.is_linear or spec.sample or not _is_in_memory(fitted) or spec.method in (method, "bisquare"):
+        return Remedy()
+    without = (
+        "" if spec.std_errors == "classical" else " without `cluster`" if spec.cluster else " without `std_errors`"
+    )
+    words = f"{verb} {option('method', method)}{without}, which weighs far rows less. {_NO_LONGER_A_MEAN}"
+    return Remedy(words, [refit(spec, f"Fit by the robust {method} method", method=method)])
+
+
+def _is_in_memory(fitted: Fitted) -> bool:
+    return isinstance((fitted.part_of or fitted).rows.pieces, Whole)
 
 
 def _without_method(fitted: Fitted) -> str:
     return f" with {option('method', 'least_squares')}" if fitted.estimator.is_robust else ""
+
+
+def _without_row(fitted: Fitted, at: int, words: str) -> Remedy:
+    subset = _subset_without(fitted, at)
+    leave_out = refit(fitted.model.spec, f"Leave out row {fitted.frame.rows[at]}", subset=subset)
+    return Remedy(f"{words}: {snippet(f'subset: {subset}')}.", [leave_out])
 
 
 def _subset_without(fitted: Fitted, at: int) -> str:
@@ -178,7 +201,7 @@ def _subset_without(fitted: Fitted, at: int) -> str:
             spelled = f"factor({spelled})" if column.kind == "category" and spelled not in design.factors else spelled
             conditions.append(f"{spelled} != {_literal(column)}")
     condition, earlier = " | ".join(conditions), fitted.model.spec.subset
-    return snippet(f"subset: ({earlier}) & ({condition})" if earlier else f"subset: {condition}")
+    return f"({earlier}) & ({condition})" if earlier else condition
 
 
 def _literal(column: Column) -> str:

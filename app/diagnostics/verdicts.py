@@ -3,12 +3,32 @@
 A concern needs both a test that rejects and a departure large enough to matter: at a million rows every test rejects.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.errors import Suggestion
 from app.models.fitted import Fitted
 from app.models.text import state_p
 from app.schemas.diagnostics import Check, Finding
 from app.stats.residual_tests import Outcome
 
 SIGNIFICANT = 0.05
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What to do about a concern, in words and as changes to the fit's request. Adding joins two remedies."""
+
+    words: str = ""
+    suggestions: Sequence[Suggestion] = ()
+
+    def __add__(self, more: "Remedy") -> "Remedy":
+        return Remedy(f"{self.words} {more.words}".strip(), [*self.suggestions, *more.suggestions])
+
+
+def concern(check: Check, message: str, remedy: Remedy) -> Finding:
+    ways = list(remedy.suggestions)
+    return Finding(check=check, status="concern", message=message, remedy=remedy.words, suggestions=ways)
 
 
 def matters(test: Outcome, smallest: float) -> bool:
@@ -30,4 +50,6 @@ def ok(check: Check, fault: str, name: str, test: Outcome, caveat: str = "") -> 
 def not_available(check: Check, fitted: Fitted, why: str) -> Finding:
     if not fitted.has_testable_residuals:
         why = "The fit leaves too little residual variation to judge."
+    elif fitted.model.spec.sample:
+        why = "The test needs rows that were sampled alike. The design's standard errors do not rest on this."
     return Finding(check=check, status="not_available", message=why)

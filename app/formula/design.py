@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
+from types import MappingProxyType
 
 import numpy as np
 
@@ -187,7 +188,7 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
         terms.intercept and not terms.absorbed,  # Absorbed effects hold it.
         _choose_contrasts([[coded[node.text] for node in term] for term in terms.terms], terms.intercept),
         tuple(node.text for node in terms.offsets),
-        scope.learnt,
+        MappingProxyType(dict(scope.learnt)),
         tuple(node.text for node in terms.absorbed),
     )
     width = terms.intercept + sum(term.width for term in design.terms)

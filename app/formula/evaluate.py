@@ -23,7 +23,10 @@ from app.tables.column import Column, Frame
 
 @dataclass(frozen=True)
 class Scope:
-    """A call that is not yet in `learnt` learns from the rows; one that is there never looks at other rows."""
+    """A call that is in `learnt` never looks at other rows. Any other learns from these, if `learnt` is a dict.
+
+    A model's own is read-only, so no request can teach a model anything.
+    """
 
     frame: Frame
     learnt: Learnt
@@ -151,8 +154,23 @@ class Scope:
         function = FUNCTIONS[node.value]
         call = Call(node, function.bind(node), self)
         if function.state and node.text not in self.learnt:
+            if not isinstance(self.learnt, dict):
+                raise not_learnt(node)
             self.learnt[node.text] = function.learn(call)
         return function.apply(call, self.learnt.get(node.text))
+
+
+def learning_calls(nodes: Iterable[Node]) -> list[Node]:
+    """The calls, at any depth, that take something from the rows."""
+    return [part for node in nodes for part in node.walk() if part.kind == "call" and FUNCTIONS[part.value].state]
+
+
+def not_learnt(call: Node) -> Problem:
+    detail = (
+        f"The release that fitted this model did not keep what {call.text} took from the rows, and those rows are no "
+        "longer all at hand. Fit the model again."
+    )
+    return Problem("rows_not_kept", detail, term=call.text)
 
 
 def _finite(column: Column) -> Column:
@@ -161,9 +179,7 @@ def _finite(column: Column) -> Column:
 
 def learn_ahead(nodes: Iterable[Node], rows: Stream[Frame], limits: Limits) -> Learnt:
     """What the nodes learn from rows that come in pieces. From a whole table they learn as they are evaluated."""
-    learners = [
-        node for node in nodes if any(part.kind == "call" and FUNCTIONS[part.value].state for part in node.walk())
-    ]
+    learners = [node for node in nodes if learning_calls([node])]
     if isinstance(rows, Whole) or not learners:
         return {}
     scope = Scope((rows := rows.where(len)).first(), {}, limits, rows)

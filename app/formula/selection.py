@@ -9,7 +9,7 @@ import numpy as np
 
 from app.arrays import Ints, Mask
 from app.engine.stream import Stream, Whole
-from app.errors import Problem, first_rows, name_rows, quote
+from app.errors import Problem, Rewrite, first_rows, name_rows, quote
 from app.formula.evaluate import Scope, learn_ahead
 from app.formula.functions.categories import crossed
 from app.formula.parser import parse_expression
@@ -19,7 +19,7 @@ from app.formula.terms import crossed_parts
 from app.notices import FoundRows
 from app.schemas.base import Notice
 from app.settings import Limits
-from app.spelling import snippet, spell_string
+from app.spelling import snippet, spell_name, spell_string
 from app.tables.cells.use import Use, Uses
 from app.tables.column import Column, Frame
 from app.tables.table import Table
@@ -32,9 +32,19 @@ class Selection:
     frame: Frame
     undecided: Mask
     total_rows: int
+    sample: Frame  # In the columns of a sampling design, every row of this piece, whether it meets the subset or not.
+
+    @classmethod
+    def of(cls, frame: Frame, undecided: Mask | None = None, design_columns: Iterable[str] = ()) -> "Selection":
+        undecided = np.zeros(len(frame), dtype=bool) if undecided is None else undecided
+        for name in (name for name in design_columns if name not in frame.columns):
+            raise Problem(
+                "non_numeric_column", f"{quote(name)} holds no numbers, as counts and weights must.", column=name
+            )
+        return cls(frame, undecided, int(frame.rows[-1]), frame.only(design_columns))
 
     def take(self, rows: Mask | Ints) -> "Selection":
-        return Selection(self.frame.take(rows), self.undecided[rows], self.total_rows)
+        return Selection(self.frame.take(rows), self.undecided[rows], self.total_rows, self.sample)
 
     def complete(self, names: Sequence[str]) -> Mask:
         """Which rows surely meet the subset, and have a value in each of these columns."""
@@ -93,11 +103,16 @@ class Usage:
             raise Problem("too_few_rows", f"No row can be used: {why}.", column=next(iter(empty), None))
 
 
-def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool = False) -> Stream[Selection]:
-    """The columns in `uses`, on the rows that meet `subset`. With `numeric_only`, others are passed over."""
+def select(
+    table: Table, uses: Uses, subset: str | None, *, numeric_only: bool = False, design_columns: Sequence[str] = ()
+) -> Stream[Selection]:
+    """The columns in `uses`, on the rows that meet `subset`. With `numeric_only`, others are passed over.
+
+    The `design_columns`, which are among `uses`, are also kept on the rows that do not meet it.
+    """
     read, limits = table.numeric_pieces if numeric_only else table.pieces, table.limits
     if subset is None:
-        return read(uses).mapped(lambda frames: _selection(frames[0], np.zeros(len(frames[0]), dtype=bool)))
+        return read(uses).mapped(lambda frames: Selection.of(frames[0], None, design_columns))
     with _in_subset():
         condition = parse_expression(subset, limits)
         require_columns(condition, table)
@@ -110,7 +125,7 @@ def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool =
             verdict = Scope(frames[1], learnt, limits).variable(condition)
             if verdict.kind != "logical":
                 raise condition.refuse('this is not a condition. Write one such as x > 0 or sex == "M".')
-        return _selection(frames[0], np.isnan(verdict.values)).take(verdict.values != 0)
+        return Selection.of(frames[0], np.isnan(verdict.values), design_columns).take(verdict.values != 0)
 
     selections = pieces.mapped(meeting)
     if isinstance(selections, Whole) and selections.whole().undecided.all():
@@ -118,10 +133,6 @@ def select(table: Table, uses: Uses, subset: str | None, *, numeric_only: bool =
         detail = f"No row meets the subset {quote(subset)}. Check its spelling and letter case.{totals}"
         raise Problem("too_few_rows", detail)
     return selections
-
-
-def _selection(frame: Frame, undecided: Mask) -> Selection:
-    return Selection(frame, undecided, int(frame.rows[-1]))
 
 
 def require_columns(node: Node, table: Table) -> None:
@@ -133,6 +144,8 @@ def require_columns(node: Node, table: Table) -> None:
         comparisons = (part for part in node.walk() if part.kind == "chain" and {"==", "!=", "%in%"} & set(part.marks))
         if problem.code == "unknown_column" and name in mentioned_names(part.children[-1] for part in comparisons):
             problem.detail = f"A label needs quotes, as in {snippet(spell_string(name))}. {problem.detail}"
+            as_label = Rewrite(f"Take {name} as a label", spell_name(name), spell_string(name))
+            problem.suggestions = [as_label, *problem.suggestions]
         raise
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from app.errors import Problem
+from app.errors import Problem, Rewrite
 from app.spelling import spell_name
 
 Branch = Literal["group", "unary", "chain", "call"]
@@ -41,8 +41,11 @@ class Node:
         """The node's text, with these in place of its children's."""
         return _spell(self.kind, self.value, children, self.marks) if children else self.text
 
-    def refuse(self, why: str) -> Problem:
-        return syntax_error(why, self.position)
+    def refuse(self, why: str, *better: str) -> Problem:
+        """`better` are texts to suggest in the node's place."""
+        problem = syntax_error(why, self.position)
+        problem.suggestions = [Rewrite(f"Write {text}", self.text, text) for text in better]
+        return problem
 
 
 def syntax_error(why: str, position: int) -> Problem:

@@ -44,6 +44,15 @@ def split_absorbed(side: Node) -> tuple[Node, list[Node]]:
     return side.children[0], effects
 
 
+def as_columns(effects: Iterable[Node]) -> str:
+    """The terms that give each level of these absorbed effects a column, each with its plus sign."""
+
+    def as_category(part: Node) -> str:
+        return part.text if part.is_call("factor") else f"factor({part.text})"
+
+    return " ".join("+ " + ":".join(map(as_category, crossed_parts(effect))) for effect in effects)
+
+
 def summands(node: Node) -> list[Node]:
     return list(node.children) if node.kind == "chain" and set(node.marks) == {"+"} else [node]
 
@@ -145,7 +154,8 @@ class _Algebra:
         terms = self._factor(base, adding)
         whole = exponent.kind == "number" and float(exponent.value).is_integer() and float(exponent.value) >= 1
         if not whole or (len(terms) == 1 and base.bare().kind != "dot"):
-            raise node.refuse(f"outside I(), ^ crosses the terms of a sum. For a power, write I({node.text}).")
+            power = f"I({node.text})"
+            raise node.refuse(f"outside I(), ^ crosses the terms of a sum. For a power, write {power}.", power)
         crossed = terms
         for _ in range(int(min(float(exponent.value), len(terms) + 1)) - 1):
             crossed = self._cross(terms, crossed)

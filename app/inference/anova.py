@@ -10,9 +10,9 @@ import numpy as np
 
 from app.arrays import Floats
 from app.engine.supervision import checkpoint, declare_heavy
-from app.errors import Problem
+from app.errors import Problem, suggest
 from app.formula.design import Design
-from app.inference.significance import SINGULAR, Verdict, chi_squared_or_f, kind_of_test, wald_statistic
+from app.inference.significance import SINGULAR, kind_of_test, wald_statistic
 from app.models.estimates import Estimates
 from app.models.estimators.generalised import Generalised
 from app.models.fitted import Fitted
@@ -23,7 +23,9 @@ from app.schemas.base import Notice
 from app.stats.basis import Basis
 from app.stats.moments import EPSILON, norm
 from app.stats.sums_of_squares import marginal, overlaps, sequential
+from app.stats.tails import Verdict, chi_squared_or_f
 
+_TYPE_2 = suggest("Test each term after all that do not contain it", type=2)
 _EXPLAIN_NULLS = (
     "aliased_terms",
     "constant_column",
@@ -39,7 +41,8 @@ def anova(fitted: Fitted, kind: int) -> Anova:
     """The table of tests of type `kind`."""
     model, test = fitted.model, kind_of_test(fitted.model)
     if kind == 3 and model.estimates.aliased:
-        raise Problem("not_supported", "Type 3 tests have no meaning for a model with aliased terms. Use `type=2`.")
+        detail = "Type 3 tests have no meaning for a model with aliased terms. Use `type=2`."
+        raise Problem("not_supported", detail, suggestions=[_TYPE_2])
     *terms, regression, residuals, total = (_variance_rows if model.spec.is_linear else _deviance_rows)(fitted, kind)
     warnings = model.warnings_of(*_EXPLAIN_NULLS) + overflow(total.sum_sq)
     if test.startswith("wald") and fitted.has_residuals:
@@ -48,7 +51,7 @@ def anova(fitted: Fitted, kind: int) -> Anova:
         warnings += [SINGULAR] if any(row.df and isnan(row.statistic) for row in [*terms, regression]) else []
     if kind == 1 and _order_matters(model):
         message = "Each term is tested after those before it, and another order would change that. See `type=2`."
-        warnings.append(Notice(code="order_matters", message=message))
+        warnings.append(Notice(code="order_matters", message=message, suggestions=[_TYPE_2]))
     # As in R, a term that adds nothing to those before it has no sequential row.
     terms = [*(term for term in terms if term.df or kind > 1), residuals]
     return Anova(type=kind, test=test, terms=terms, overall=[regression, residuals, total], warnings=warnings)

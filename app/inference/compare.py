@@ -10,7 +10,7 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.references import columns_of
-from app.inference.significance import SINGULAR, Verdict, chi_squared_or_f, kind_of_test, wald_statistic
+from app.inference.significance import SINGULAR, kind_of_test, wald_statistic
 from app.models.estimators.linear import factorise_rows
 from app.models.fitted import Fitted
 from app.models.model import Model
@@ -22,6 +22,7 @@ from app.stats.blocks import Block
 from app.stats.moments import norm
 from app.stats.projection import Projection
 from app.stats.sums_of_squares import marginal
+from app.stats.tails import Verdict, chi_squared_or_f
 
 
 def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
@@ -29,12 +30,12 @@ def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) ->
     models = sorted(models, key=lambda model: -model.measures.df_residual)
     *_, test = map(kind_of_test, models)  # The largest model's, but any may refuse.
     rows = list(map(_row, models))
-    _check_same_kind(models)
+    _check_same_kind(models, with_rows)
     steps = [_step(small, large, models) for small, large in pairwise(map(with_rows, models))]
     warnings = models[-1].warnings_of("separation", "overdispersion")
     if None in steps:
         small, large = (models[steps.index(None) + at].spec.formula for at in (0, 1))
-        message = f"{quote(small)} is not a special case of {quote(large)}, so there is no test. Compare `aic` instead."
+        message = f"{quote(small)} is not a special case of {quote(large)}, so there is no test. {_instead(models)}"
         return Comparison(test=None, models=rows, warnings=[*warnings, Notice(code="not_nested", message=message)])
     for (before, row), step in zip(pairwise(rows), steps, strict=True):
         assert step is not None
@@ -160,10 +161,20 @@ def _wald_test_by_names(small: Fitted, large: Fitted, df: int) -> Verdict:
     return chi_squared_or_f(statistic, df, estimates.covariance.df)
 
 
-def _check_same_kind(models: list[Model]) -> None:
+def _check_same_kind(models: list[Model], with_rows: Callable[[Model], Fitted]) -> None:
     if len(kinds := dict.fromkeys(f"{model.spec.family} ({model.spec.link})" for model in models)) > 1:
-        detail = f"The models differ in family or link: {quote(*kinds)}. Compare the `aic` in their summaries instead."
-        raise Problem("not_comparable", detail)
+        # Other rows or another response would spoil any comparison, so that is the cause to name.
+        for one, other in pairwise(map(with_rows, models)):
+            _check_comparable(one, other, models)
+        raise Problem("not_comparable", f"The models differ in family or link: {quote(*kinds)}. {_instead(models)}")
+
+
+def _instead(models: list[Model]) -> str:
+    """How to choose among models of the same rows without a test. A density cannot be set against a probability."""
+    is_discrete = {model.family.distribution.is_discrete for model in models}
+    if len(is_discrete) == 1 and not any(isnan(model.measures.log_likelihood) for model in models):
+        return "Compare the `aic` in their summaries instead."
+    return "Compare their scores from POST /fit/cross-validate instead."
 
 
 def _check_comparable(one: Fitted, other: Fitted, models: list[Model]) -> None:
@@ -173,8 +184,10 @@ def _check_comparable(one: Fitted, other: Fitted, models: list[Model]) -> None:
         why = f"were fitted to different rows ({a.measures.n:,} and {b.measures.n:,}). {_common_rows(models)}"
     elif not np.allclose(one.observed, other.observed, rtol=1e-14, atol=0):
         why = "have different responses. Fit the same response, from the same table, in each."
-    elif not np.array_equal(_weights(one), _weights(other)):
-        why = "have different weights. Fit each with the same `weights`."
+    elif not np.allclose(_weights(one), _weights(other), rtol=1e-12, atol=0) or bool(a.spec.sample) != bool(
+        b.spec.sample
+    ):
+        why = "have different weights. Fit each with the same `weights` and `sampling_weights`."
     else:
         return
     raise Problem("not_comparable", f"{quote(a.spec.formula)} and {quote(b.spec.formula)} {why}")

@@ -6,12 +6,12 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
-from app.errors import invalid_field
+from app.errors import idle_field, invalid_field, suggest
 from app.inference.grid import Grid, label_of
 from app.inference.wald import Numbers, combinations, ratios, records, tested
 from app.models.fitted import Fitted
 from app.models.model import Model
-from app.models.units import own_units
+from app.models.units import log_of_response_base
 from app.schemas.questions import Adjustment, MeansComparison, MeansRequest
 from app.stats.multiplicity import adjust_p_values, range_critical, range_p_values
 
@@ -20,10 +20,11 @@ def adjustment_of(request: MeansRequest) -> Adjustment | None:
     """None if no comparison is asked for."""
     if request.compare is None:
         if request.adjust:
-            raise invalid_field("adjust", "it has no meaning without `compare`.")
+            pairs = suggest("Compare every two means", compare="pairwise")
+            raise idle_field("adjust", "it has no meaning without `compare`.", pairs)
         return None
     if (request.compare, request.adjust) == ("reference", "tukey"):
-        raise invalid_field("adjust", "Tukey's is for all pairs. Send holm, or `compare: pairwise`.")
+        raise idle_field("adjust", "Tukey's is for all pairs. Send holm, or `compare: pairwise`.")
     return request.adjust or ("tukey" if request.compare == "pairwise" else "holm")
 
 
@@ -84,6 +85,4 @@ def _log_of_ratio(model: Model) -> float:
     """What a difference of 1 is as the log of a ratio; NaN if differences are not ratios."""
     if model.family.link.gives_ratios:
         return 1.0
-    units = own_units(model.design)
-    is_plain_log = model.spec.is_linear and units.function not in (None, "sqrt") and units.restore(np.zeros(1))[0] == 1
-    return units.log_of_base if is_plain_log else nan
+    return log_of_response_base(model.design) if model.spec.is_linear else nan

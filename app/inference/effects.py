@@ -1,8 +1,8 @@
-"""Average effects: how the predicted response changes with a variable, over the rows used."""
+"""Average effects: how the predicted response changes with a variable, over the observations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from app.inference.wald import delta_method, explain_nulls, ratios, records, tes
 from app.lazy import lazy
 from app.models.fitted import Fitted
 from app.models.model import Model, Typical
+from app.models.piece import counts_of
+from app.models.units import log_of_response_base
 from app.models.variables import find_variable
 from app.schemas.base import Notice
 from app.schemas.fit import Variable
@@ -30,10 +32,11 @@ from app.tables.column import Frame
 
 @dataclass(frozen=True)
 class _Average:
-    """Of something over each group of rows, as a function of the coefficients."""
+    """An average over each group of rows, as a function of the coefficients."""
 
     values: Floats  # (groups,)
     gradients: Floats  # (groups, p)
+    back_transformed: "_Average | None" = None  # For a log response, the average in its column's units, up to a factor.
 
 
 @dataclass(frozen=True)
@@ -122,11 +125,23 @@ def _changes(
         yield "slope", base, None
     for label, other in zip(labels[1:], others, strict=True):
         change, log_ratio = _Average(other.values - base.values, other.gradients - base.gradients), None
-        if not model.design.absorbed:
+        if _has_ratios(model):
+            above, below = other.back_transformed or other, base.back_transformed or base
             # A ratio of averages that differ in sign has no log, and no meaning.
-            gradients = other.gradients / other.values[:, None] - base.gradients / base.values[:, None]
-            log_ratio = _Average(np.log(other.values / base.values), gradients)
+            gradients = above.gradients / above.values[:, None] - below.gradients / below.values[:, None]
+            log_ratio = _Average(np.log(above.values / below.values), gradients)
         yield f"{label} - {labels[0]}", change, log_ratio
+
+
+def _has_ratios(model: Model) -> bool:
+    """A ratio must be of chances, or of the response column in its own units."""
+    response = model.design.nodes[model.design.response].bare()
+    is_amount = response.kind == "name" and model.columns[response.value].kind != "date"
+    return not model.design.absorbed and (model.spec.is_binomial or is_amount or not isnan(_log_of_base(model)))
+
+
+def _log_of_base(model: Model) -> float:
+    return log_of_response_base(model.design) if model.spec.is_linear else nan
 
 
 def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]]) -> Iterator[_Average]:
@@ -135,14 +150,18 @@ def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]
 
     def sums(block: Block) -> tuple[Floats, ...]:
         own = _Rows(model, block, block.piece.frame.take(block.rows), block.piece.limits)
-        codes, found = groups.codes(own.frame), []
+        codes, counts, found = groups.codes(own.frame), counts_of(block), []
         for name, values in steps.items():
             each = (own.prediction(name, value) for value in values.values()) if values else [own.slope(name)]
-            found += [sums_by_code(codes, rows, count) for rows in each]
-        return np.bincount(codes, minlength=count).astype(float), *found
+            found += [sums_by_code(codes, rows, count, counts) for rows in each]
+        return np.bincount(codes, counts, minlength=count).astype(float), *found
+
+    def average(columns: Floats) -> _Average:
+        own, rest = np.hsplit(columns, [1 + len(model.design.names)])
+        return _Average(own[:, 0], own[:, 1:], average(rest) if rest.size else None)
 
     sizes, *totals = fitted.rows.blocks.sum(sums)
-    return (_Average(total[:, 0] / sizes, total[:, 1:] / sizes[:, None]) for total in totals)
+    return (average(total / sizes[:, None]) for total in totals)
 
 
 def _has_slope(fitted: Fitted, name: str) -> bool:
@@ -166,7 +185,7 @@ class _Rows:
     limits: Limits
 
     def prediction(self, name: str, value: float) -> Floats:
-        """With the variable set to this value in every row."""
+        """The prediction with the variable set to this value. For a log response, the same taken back follows it."""
         checkpoint()
         model, design, count = self.model, self.model.design, len(self.frame)
         changed = Frame(
@@ -179,7 +198,11 @@ class _Rows:
         x = design.matrix(self._encoded | own, slice(None), count)
         eta = model.estimates.linear_predictor(x) + design.offset(offsets | variables)
         mean = model.family.link.at(np.where(unseen, nan, eta))
-        return np.column_stack([mean.value, mean.slope[:, None] * x])
+        columns = [mean.value, mean.slope[:, None] * x]
+        if not isnan(rate := _log_of_base(model)):
+            restored = np.exp(rate * (mean.value - model.estimates.origin))
+            columns += [restored, (rate * restored)[:, None] * x]
+        return np.column_stack(columns)
 
     def slope(self, name: str) -> Floats:
         model, design, block = self.model, self.model.design, self.block

@@ -12,6 +12,7 @@ from app.formula.evaluate import Scope
 from app.formula.functions import labelled_by
 from app.formula.references import columns_of
 from app.models.fitted import Fitted
+from app.models.model import Nesting
 from app.models.variables import find_variable
 from app.schemas.fit import Variable
 from app.schemas.table import Cell
@@ -119,6 +120,8 @@ class _TermGrid:
         self._design, self._limits = design, limits = fitted.model.design, fitted.limits
         named = {axis.name for axis in [*asked, *others] if axis.is_term}.intersection(texts)
         used = {*named, *columns_of([design.nodes[text] for text in texts if text not in named], fitted.model.columns)}
+        nestings = _bearing_on(used, fitted.nestings)
+        used = used.union(*(nesting.variables for nesting in nestings))
         self._places = [at for at, axis in enumerate(asked) if axis.name in used]
         axes = [*(asked[at] for at in self._places), *(axis for axis in others if axis.name in used)]
         self._lengths, count = [len(asked[at]) for at in self._places], prod(map(len, axes))
@@ -126,7 +129,9 @@ class _TermGrid:
         checkpoint(cells=count * width)
         positions = zip(axes, _cell_positions(axes), strict=True)
         self._frame = Frame(np.arange(1, count + 1), {axis.name: axis.stored.take(at) for axis, at in positions})
-        self._named = named
+        self._named, self._weights = named, np.ones([len(axis) for axis in axes])
+        for nesting in nestings:
+            self._weights = self._weights * _shares(nesting, axes, asked)
 
     def column(self, text: str) -> Column:
         if text in self._named:
@@ -140,9 +145,29 @@ class _TermGrid:
 
     def averaged(self, columns: Floats, cells: Ints) -> Floats:
         """From (columns, this grid's rows) to (columns, cells of the whole grid)."""
-        means = columns.reshape(len(columns), -1, prod(self._lengths)).mean(axis=1)
+        weights = self._weights.ravel(order="F").reshape(-1, prod(self._lengths))
+        means = (columns.reshape(len(columns), *weights.shape) * weights).sum(axis=1) / weights.sum(axis=0)
         strides = np.cumprod([1, *self._lengths])[:-1]
         return np.asarray(means[:, strides @ cells[self._places]])
+
+
+def _bearing_on(names: set[str], nestings: tuple[Nesting, ...]) -> list[Nesting]:
+    """The nestings that hold any of these variables, or are linked to one that does."""
+    found = [nesting for nesting in nestings if not names.isdisjoint(nesting.variables)]
+    linked = names.union(*(nesting.variables for nesting in found))
+    return found if linked == names else _bearing_on(linked, nestings)
+
+
+def _shares(nesting: Nesting, axes: list[Axis], asked: list[Axis]) -> Floats:
+    """Each cell's weight, with a dimension for each axis. The levels nested in an outer level share its weight."""
+    names = [axis.name for axis in axes]
+    codes = np.ix_(*(axis.shown.values.astype(np.intp) for axis in axes))
+    exists = np.zeros([len(axes[names.index(name)].shown.levels) for name in nesting.variables], dtype=bool)
+    exists[tuple(np.transpose(nesting.combinations))] = True
+    weights = exists[tuple(codes[names.index(name)] for name in nesting.variables)].astype(float)
+    if any(axis.name == nesting.variables[0] for axis in asked):
+        return weights
+    return np.asarray(weights / np.maximum(weights.sum(axis=names.index(nesting.variables[0]), keepdims=True), 1))
 
 
 def _bare(text: str) -> str:

@@ -14,13 +14,15 @@ from app.formula.operators import number
 from app.formula.parser import parse_equation
 from app.formula.references import columns_of
 from app.formula.syntax import Node, branch, name_node
-from app.inference.significance import SINGULAR, chi_squared_or_f, wald_statistic
+from app.inference.significance import SINGULAR, wald_statistic
 from app.inference.wald import delta_method, explain_nulls, records, tested
 from app.models.model import Model
-from app.schemas.questions import CovarianceMatrix, Hypotheses, HypothesesRequest, Hypothesis, JointHypothesis
+from app.schemas.fit import JointHypothesis
+from app.schemas.questions import CovarianceMatrix, Hypotheses, HypothesesRequest, Hypothesis
 from app.settings import Limits
 from app.spelling import snippet, spell_name
 from app.stats.moments import norm, norms
+from app.stats.tails import chi_squared_or_f
 from app.tables.column import Frame
 
 _REDUNDANT = 1e-9

@@ -4,6 +4,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import invalid_field, quote
+from app.formula.references import columns_of
 from app.inference.comparisons import adjustment_of, compare_means
 from app.inference.grid import Axis, label_of, make_axis, make_grid
 from app.inference.wald import combinations, explain_nulls, records
@@ -32,7 +33,16 @@ def marginal_means(fitted: Fitted, request: MeansRequest) -> Means:
         np.append(errors, [row.std_error for row in comparisons]),
     )
     warnings += _extrapolation(model, asked + others) + _impossible(model, eta)
-    return Means(conf_level=level, means=means, comparisons=comparisons, adjust=adjust, warnings=warnings)
+    held = _held(model, asked, others)
+    return Means(conf_level=level, means=means, comparisons=comparisons, adjust=adjust, held=held, warnings=warnings)
+
+
+def _held(model: Model, asked: list[Axis], others: list[Axis]) -> dict[str, Cell]:
+    """The one value of each axis that has only one. A variable is not held if all its terms were given values."""
+    design, named = model.design, {axis.name for axis in asked + others if axis.is_term}
+    texts = [text for text in (*design.factors, *design.offsets) if text not in named]
+    in_use = named.union(columns_of([design.nodes[text] for text in texts], model.columns))
+    return {axis.name: axis.shown.cells()[0] for axis in others if len(axis) == 1 and axis.name in in_use}
 
 
 def _axes(fitted: Fitted, request: MeansRequest) -> tuple[list[Axis], list[Axis]]:
@@ -48,7 +58,7 @@ def _axes(fitted: Fitted, request: MeansRequest) -> tuple[list[Axis], list[Axis]
 
 def _means(model: Model, places: list[dict[str, Cell]], eta: Floats, errors: Floats, level: float) -> list[Mean]:
     numbers = model.family.link.with_interval(eta, errors, model.estimates.covariance.critical_value(level) * errors)
-    numbers["estimate"] = numbers.pop("fit")
+    numbers |= {"estimate": numbers.pop("fit"), "df": np.full(len(eta), model.estimates.covariance.df)}
     means = [Mean(at=place, **row) for place, row in zip(places, records(numbers), strict=True)]
     if (units := own_units(model.design)).function:
         restored = {name: units.restore(numbers[name]) for name in ("estimate", "conf_low", "conf_high")}
@@ -64,6 +74,7 @@ def _extrapolation(model: Model, axes: list[Axis]) -> list[Notice]:
         variable.name
         for variable in model.variables
         if variable.min < variable.max
+        and variable.name not in model.exposures
         and ((values[variable.name] < variable.min) | (values[variable.name] > variable.max)).any()
     ]
     message = f"A value of {quote(*outside)} lies outside the range fitted, where the model was not checked."

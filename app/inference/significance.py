@@ -1,6 +1,5 @@
 """The three tests that some coefficients are zero: by sums of squares, by deviance, and Wald's."""
 
-from dataclasses import dataclass
 from math import isinf, nan
 
 from app.arrays import Floats
@@ -12,19 +11,12 @@ from app.schemas.anova import TestKind
 from app.schemas.base import Notice
 from app.stats import sandwich
 from app.stats.moments import norm
-from app.stats.tails import chi_squared_p_value, f_p_value
 
 SINGULAR = Notice(
     code="undefined_statistic",
     message="A test is null, as the covariance of what it tests is singular: the clusters are too few for it, a row "
     "has leverage 1, or separation leaves a coefficient without an estimate.",
 )
-
-
-@dataclass(frozen=True)
-class Verdict:
-    statistic: float = nan
-    p_value: float = nan
 
 
 def kind_of_test(model: Model) -> TestKind:
@@ -40,15 +32,6 @@ def kind_of_test(model: Model) -> TestKind:
     if model.spec.std_errors != "classical" or (model.design.absorbed and not model.spec.is_linear):
         return "wald_chi_squared" if is_chi_squared else "wald_f"
     return "likelihood_ratio" if is_chi_squared else "f"
-
-
-def chi_squared_or_f(chi_squared: float, df1: int, df2: float) -> Verdict:
-    """As it stands if `df2` is infinite, and otherwise as an F."""
-    if not df1:
-        return Verdict()
-    if isinf(df2):
-        return Verdict(chi_squared, chi_squared_p_value(chi_squared, df1))
-    return Verdict(chi_squared / df1, f_p_value(chi_squared / df1, df1, df2))
 
 
 def wald_statistic(covariance: Covariance, effects: Floats, directions: Floats) -> float:

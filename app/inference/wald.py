@@ -36,6 +36,7 @@ def tested(model: Model, values: Floats, errors: Floats, critical: float) -> Num
         "std_error": errors,
         "conf_low": values - critical * errors,
         "conf_high": values + critical * errors,
+        "df": np.full(len(values), model.estimates.covariance.df),
         "statistic": statistics,
         "p_value": t_p_value(statistics, model.estimates.covariance.df),
     }

@@ -1,28 +1,31 @@
 """Leaving out the rows that absorbed effects fit exactly, and which so say nothing about the slopes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.evaluate import Scope
 from app.formula.selection import group_labels
+from app.models.ambiguity import refuse_absorbed_fractions
 from app.models.plan import Plan
 from app.notices import about_rows
 from app.schemas.base import Notice
 from app.tables.column import Column, Frame
 
 
-def without_idle_rows(plan: Plan, frame: Frame) -> tuple[Frame, list[Column], list[Notice]]:
+def without_idle_rows(plan: Plan, scope: Scope) -> tuple[Frame, list[Column], list[Notice]]:
     """The other rows, their level of each absorbed effect, and a warning for those that went.
 
     A row goes if it is alone in a level, or in a Poisson model if its level has only zeros. That may leave others so.
     """
-    if not plan.terms.absorbed:
-        return frame, [], []
-    scope = Scope(frame, {}, plan.table.limits)
+    frame = scope.frame
+    if not plan.is_recalled:
+        refuse_absorbed_fractions(plan.terms.absorbed, scope)
     groups = [group_labels(node, scope) for node in plan.terms.absorbed]
     codes = [group.values.astype(np.intp) for group in groups]
-    y = None if plan.request.family == "gaussian" else scope.variable(plan.terms.response).values
+    y = None if plan.request.family == "gaussian" else replace(scope, learnt={}).variable(plan.terms.response).values
     alone, zeros = np.zeros((2, len(frame)), dtype=bool)
     left = np.arange(len(frame))
     while True:

@@ -5,14 +5,17 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic_core import from_json, to_json
 
 from app.errors import Problem
+from app.formula.evaluate import learning_calls, not_learnt
 from app.models import record
 from app.models.fit import without_rows_kept
+from app.models.fitted import Fitted
 from app.models.model import Model
+from app.models.recovery import recovered
 from app.models.soundness import check_soundness
 from app.schemas.export import Export, invalid_model
 from app.settings import Limits
@@ -20,9 +23,9 @@ from app.settings import Limits
 _FIRST_FORMAT = 3
 
 
-def export_record(model: Model) -> Export:
+def export_record(fitted: Fitted) -> Export:
     """With no rows, no labels that a prediction does not need, and no trace of where it was stored."""
-    model = without_rows_kept(model)
+    _require_all_learnt(model := without_rows_kept(fitted))
     document = record.as_document(replace(model, identity=replace(model.identity, id=None, expires_at=None)))
     # JSON has no NaN. Reading turns the word back into the number.
     document = from_json(to_json(document, inf_nan_mode="strings"))
@@ -39,8 +42,20 @@ def import_record(export: Export, limits: Limits) -> Model:
         if checksum(export.model) != export.checksum:
             raise invalid_model("it has been changed or damaged since it was exported")
         model = record.from_document(export.model, export.format)
+        model = replace(model, origin=replace(model.origin, rows_kept=False))
         check_soundness(model, limits)
-        return without_rows_kept(model)
+        _require_all_learnt(model := recovered(Fitted(model, _no_rows, limits)))
+        return without_rows_kept(Fitted(model, _no_rows, limits))
+
+
+def _require_all_learnt(model: Model) -> None:
+    for call in learning_calls(model.design.nodes.values()):
+        if call.text not in model.design.learnt:
+            raise not_learnt(call)
+
+
+def _no_rows() -> NoReturn:
+    raise invalid_model("a part of it is missing, which only its rows could give")
 
 
 def checksum(document: dict[str, Any]) -> str:

@@ -1,18 +1,20 @@
 """Fitting a model to the rows selected: design, estimates, and what to say about them."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import replace
-from math import isnan
+from math import isnan, nan
 
 import numpy as np
 
 from app.engine.progress import expect_passes
 from app.engine.stream import Stream, Whole
-from app.errors import Problem, invalid_field, quote
+from app.errors import invalid_field, quote
 from app.formula.design import Design, learn_design
 from app.formula.evaluate import Scope
+from app.formula.functions import Learnt
 from app.formula.references import columns_of
-from app.formula.selection import Selection, select
+from app.formula.selection import Selection
+from app.formula.syntax import Node
 from app.models.equation import write_equation
 from app.models.estimates import Estimates
 from app.models.estimators import estimator_for
@@ -20,33 +22,48 @@ from app.models.estimators.estimator import Fit
 from app.models.families import FAMILIES
 from app.models.fitted import Fitted
 from app.models.linearised import linear_block
-from app.models.model import Model, Origin, Recipe, Spec, new_identity
+from app.models.model import Model, Origin, Recipe, Sample, Spec, new_identity
 from app.models.observations import Observations, in_pieces
-from app.models.piece import Piece
+from app.models.piece import Piece, counts_of
 from app.models.plan import Plan, make_plan
 from app.models.response import choose_event
 from app.models.row_choice import choose_rows
+from app.models.row_meaning import check_time, check_trials, refuse_lags_over_ties
+from app.models.sampling import count_units
 from app.models.survey import survey_rows
 from app.models.units import own_units
-from app.models.variables import describe_variables, typical_values
+from app.models.variables import counted_means, describe_variables, typical_values
+from app.models.weights import weights_of
 from app.notices import approximate
 from app.schemas.base import Notice
 from app.schemas.fit import FitRequest, Variable
+from app.settings import Limits
+from app.stats.moments import Moments
 from app.stats.sandwich import default_lags
 from app.tables.column import Frame
 from app.tables.source import TableSource
 
+_UNDEFINED = Notice(
+    code="undefined_statistic",
+    message="The sandwich leaves some standard errors or the test of all terms undefined: a row has leverage 1, or the "
+    "clusters are too few for the terms. Merge rare categories, or use other `std_errors`.",
+)
 _SKETCHED = "the residuals' quartiles, and any knots or quantiles in the formula,"
 
 
 def fit(source: TableSource, request: FitRequest) -> Fitted:
     """The model that the request asks for, with its rows."""
     plan = make_plan(source, request)
-    return fit_selection(plan, select(plan.table, plan.uses, request.subset))
+    return fit_selection(plan, selections := plan.select(), count_units(plan, selections))
 
 
-def fit_selection(plan: Plan, selections: Stream[Selection], group: str | None = None) -> Fitted:
-    """The plan's model on these rows alone. Its terms learn from them anew. `group` is their value of `by`."""
+def fit_selection(
+    plan: Plan, selections: Stream[Selection], units: Mapping[str, int], group: str | None = None
+) -> Fitted:
+    """The plan's model on these rows alone. Its terms learn from them anew.
+
+    `units` are those of each stratum of a survey, and `group` is the rows' value of `by`.
+    """
     request, table, limits = plan.request, plan.table, plan.table.limits
     expect_passes(3)
     chosen = choose_rows(plan, selections)
@@ -54,21 +71,26 @@ def fit_selection(plan: Plan, selections: Stream[Selection], group: str | None =
     frame, groups = survey.frame, chosen.whole().groups if plan.terms.absorbed else None
     design, values = learn_design(plan.terms, Scope(frame, survey.learnt, limits))
     variables = describe_variables(design, frame, groups or [])
+    frames = Whole(frame) if isinstance(chosen, Whole) else chosen.mapped(lambda own: own.frame)
     spec = _settle(plan, frame, variables)
+    if plan.sampling_weights:
+        spec = replace(spec, sample=Sample(units, _mean_weight(plan.sampling_weights, frames, design.learnt, limits)))
     spec = (
         spec
         if spec.is_linear
         else replace(spec, event=choose_event(spec, plan.terms.response, values[design.response]))
     )
     if isinstance(chosen, Whole):
-        frames: Stream[Frame] = Whole(frame)
         pieces: Stream[Piece] = Whole(Piece(spec, design, frame, limits, values, groups))
     else:
-        frames = chosen.mapped(lambda own: own.frame)
         pieces = in_pieces(spec, design, frames, survey.rows, limits)
     columns = {name: column.type for name, column in frame.columns.items()}
     rows = Observations(spec, design, columns, pieces, survey.rows, limits)
+    refuse_lags_over_ties(rows)
+    about_trials = check_trials(rows)
     found, doubts = _without_undefined_test(estimator_for(spec, design).fit(rows))
+    if spec.sample:  # What was maximised estimates the population's likelihood, and is not that of the rows.
+        found = replace(found, measures=replace(found.measures, log_likelihood=nan))
     usage, sketched = survey.usage, [] if frames.fits_in_memory else [approximate(_SKETCHED)]
     warnings = table.warnings + usage.warnings() + [doubt for doubt in survey.warnings if doubt not in table.warnings]
     model = Model(
@@ -81,21 +103,35 @@ def fit_selection(plan: Plan, selections: Stream[Selection], group: str | None =
         found.measures,
         write_equation(spec, design, found, limits),
         Origin(table.source, usage.total_rows, usage.dropped.count, usage.incomplete, recipe=_recipe(request, group)),
-        warnings + _about_design(plan, design, found) + found.warnings + doubts + sketched,
-        typical_values(variables, frame, survey.means) if request.store else None,
+        warnings + _about_design(plan, design, found) + about_trials + found.warnings + doubts + sketched,
     )
+    if request.store:
+        means = counted_means(variables, rows) if rows.has_counts else survey.means
+        model = replace(model, typical=typical_values(variables, frame, means))
+    if (
+        spec.std_errors != "classical"
+        and found.measures.lr_test
+        and not (model.wald_test or doubts or found.estimates.infinite)
+    ):
+        model = replace(model, warnings=[*model.warnings, _UNDEFINED])
     model = with_smearing(model, rows) if lacks_smearing(model) else model
-    return Fitted(model if request.keep_rows or not request.store else without_rows_kept(model), lambda: frames, limits)
+    fitted = Fitted(model, lambda: frames, limits)
+    return fitted if request.keep_rows or not request.store else replace(fitted, model=without_rows_kept(fitted))
 
 
-def without_rows_kept(model: Model) -> Model:
-    """It also forgets the labels that no prediction needs, such as its clusters'."""
+def without_rows_kept(fitted: Fitted) -> Model:
+    """The model with what its means need of the rows, and without labels that nothing needs, such as its clusters'."""
+    model, spec = fitted.model, fitted.model.spec
     needed = {variable.name for variable in model.variables}
-    needed.update(
-        columns_of([model.design.nodes[model.design.response], *filter(None, [model.weights])], model.columns)
+    needed.update(columns_of([model.design.nodes[model.design.response]], model.columns), model.weighting_columns)
+    return replace(
+        model,
+        spec=replace(spec, sample=spec.sample and replace(spec.sample, units={})),
+        columns={name: known if name in needed else replace(known, levels=()) for name, known in model.columns.items()},
+        origin=replace(model.origin, rows_kept=False, recipe=None),
+        typical=fitted.typical,
+        nestings=fitted.nestings,
     )
-    columns = {name: known if name in needed else replace(known, levels=()) for name, known in model.columns.items()}
-    return replace(model, columns=columns, origin=replace(model.origin, rows_kept=False, recipe=None))
 
 
 def lacks_smearing(model: Model) -> bool:
@@ -105,8 +141,13 @@ def lacks_smearing(model: Model) -> bool:
 
 def with_smearing(model: Model, rows: Observations) -> Model:
     estimates = model.estimates
-    smearing = own_units(model.design).smearing(rows.blocks.mapped(lambda block: linear_block(estimates, block).errors))
+    residuals = rows.blocks.mapped(lambda block: (linear_block(estimates, block).errors, counts_of(block)))
+    smearing = own_units(model.design).smearing(residuals)
     return replace(model, measures=replace(model.measures, smearing=smearing))
+
+
+def _mean_weight(node: Node, frames: Stream[Frame], learnt: Learnt, limits: Limits) -> float:
+    return frames.where(len).total(lambda frame: Moments.of(weights_of(node, Scope(frame, learnt, limits)))).mean
 
 
 def _recipe(request: FitRequest, group: str | None) -> Recipe | None:
@@ -126,7 +167,7 @@ def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
             raise invalid_field("lags", f"it must be less than the number of rows used, {len(frame)}.")
     dates = [variable.name for variable in variables if frame.columns[variable.name].kind == "date"]
     if request.time is not None:
-        _check_time(request.time, frame)
+        check_time(request.time, frame)
     link, method = request.link or FAMILIES[request.family].links[0], request.method
     if method in ("least_squares", "maximum_likelihood"):
         method = "least_squares" if (request.family, link) == ("gaussian", "identity") else "maximum_likelihood"
@@ -137,7 +178,9 @@ def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
         link=link,
         event=request.event,
         frequency=request.frequency,
-        std_errors=request.std_errors,
+        sampling_weights=request.sampling_weights,
+        strata=request.strata,
+        std_errors=request.implied_std_errors,
         conf_level=request.conf_level,
         subset=request.subset,
         weights=request.weights,
@@ -145,16 +188,6 @@ def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
         time=request.time or (dates[0] if len(dates) == 1 else None),
         lags=lags,
     )
-
-
-def _check_time(name: str, frame: Frame) -> None:
-    """Periods such as 2024-01 and 2024Q1 sort in time order, if they are all written alike."""
-    levels = frame.columns[name].levels
-    if len({re.sub("[0-9]", "0", level) for level in levels}) > 1 or not all(
-        re.match("[12][0-9]{3}", x) for x in levels
-    ):
-        detail = f"{quote(name)} holds text ({quote(*levels[:3])}), which has no time order. Send dates or numbers."
-        raise Problem("non_numeric_column", detail, column=name)
 
 
 def _about_design(plan: Plan, design: Design, found: Fit) -> list[Notice]:
@@ -189,11 +222,13 @@ def _without_undefined_test(found: Fit) -> tuple[Fit, list[Notice]]:
     no_test = test is not None and isnan(test.statistic)
     if estimates.covariance.root is None:
         return found, []
+    if not estimates.covariance.df:
+        message = (
+            "The survey has too few sampling units for so many coefficients, so there are no tests or intervals. "
+            "Use fewer terms."
+        )
+        measures = replace(found.measures, f_test=None)
+        return replace(found, measures=measures), [Notice(code="no_residual_df", message=message)]
     if not no_test and not np.isnan(estimates.std_errors[~np.isnan(estimates.coefficients)]).any():
         return found, []
-    message = (
-        "The sandwich leaves some standard errors or the F test undefined: a row has leverage 1, or the clusters are "
-        "too few for the terms. Merge rare categories, or use other `std_errors`."
-    )
-    measures = replace(found.measures, f_test=None if no_test else test)
-    return replace(found, measures=measures), [Notice(code="undefined_statistic", message=message)]
+    return replace(found, measures=replace(found.measures, f_test=None if no_test else test)), [_UNDEFINED]

@@ -1,9 +1,9 @@
 """A model together with the rows that it was fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from math import hypot
+from math import hypot, isnan
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from app.lazy import lazy
 from app.models.estimators import estimator_for
 from app.models.estimators.estimator import Estimator
 from app.models.linearised import Linearised, linearise
-from app.models.model import Model, Typical
+from app.models.model import Model, Nesting, Typical
+from app.models.nesting import find_nestings
 from app.models.observations import Observations, in_pieces
 from app.models.piece import row_numbers
-from app.models.variables import typical_values
+from app.models.variables import counted_means, typical_values
 from app.settings import Limits
 from app.stats.influence import Influence
 from app.stats.moments import norm
@@ -49,11 +50,23 @@ class Fitted:
         return Observations(model.spec, model.design, model.columns, pieces, count, self.limits)
 
     @lazy
-    def typical(self) -> dict[str, Typical]:
-        """A model stored by an earlier release has to work these out."""
-        if (known := self.model.typical) is not None:
+    def typical(self) -> Mapping[str, Typical]:
+        """A model stored by an earlier release has to work these out, or the means among them."""
+        variables, known = self.model.variables, self.model.typical
+        if known is None:
+            return typical_values(variables, self.frame, counted_means(variables, self.rows))
+        if not any(isnan(known[own.name].mean) for own in variables if own.levels is None):
             return known
-        return typical_values(self.model.variables, self.frame, {})
+        means = counted_means(variables, self.rows)
+        return {name: replace(own, mean=means[name].mean) if name in means else own for name, own in known.items()}
+
+    @lazy
+    def nestings(self) -> tuple[Nesting, ...]:
+        """A nesting matters only if some combination of levels is absent, which leaves a column aliased."""
+        model = self.model
+        if model.origin.rows_kept and model.estimates.aliased and not model.design.absorbed:
+            return find_nestings(self.rows, self.typical)
+        return model.nestings
 
     @lazy
     def linearised(self) -> Stream[Linearised]:

@@ -8,10 +8,12 @@ from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
-from app.formula.selection import group_labels, select
+from app.formula.rewriting import suggesting
+from app.formula.selection import group_labels
 from app.models.fit import fit_selection
 from app.models.fitted import Fitted
 from app.models.plan import make_plan
+from app.models.sampling import count_units
 from app.models.summary import summarise
 from app.schemas.fit import GroupFit, GroupFits, GroupsRequest
 from app.schemas.problem import ProblemDetails
@@ -26,7 +28,8 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     """The answer, and the models in it. A group that cannot be fitted has its error there, and spoils no other."""
     plan, limits = make_plan(source, request, request.by), source.limits
     assert plan.by is not None
-    selection = select(plan.table, plan.uses, request.subset).whole()
+    selection = plan.select().whole()
+    units = count_units(plan, Whole(selection))
     labels = group_labels(plan.by, Scope(selection.frame, {}, limits))
     if not labels.levels:
         raise Problem("too_few_rows", "No row has a value in the column `by`.", column=request.by)
@@ -37,7 +40,8 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     groups, fits, cells, size = [], [], 0, 0
     for level, rows in tracked(rows_by_level(labels).items(), len(labels.levels)):
         try:
-            fitted = fit_selection(plan, Whole(selection.take(rows)), level)
+            with suggesting(request):
+                fitted = fit_selection(plan, Whole(selection.take(rows)), units, level)
         except Problem as problem:
             groups.append(GroupFit(group=level, model=None, error=ProblemDetails.of(problem)))
             continue

@@ -1,5 +1,6 @@
 """A model's rows, as its estimator sees them: blocks to pass over, wherever the table lies."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
@@ -45,7 +46,7 @@ class ResponseTotals:
 class Observations:
     spec: Spec
     design: Design
-    columns: dict[str, ColumnType]
+    columns: Mapping[str, ColumnType]
     pieces: Stream[Piece]  # None is empty.
     count: int
     limits: Limits
@@ -61,7 +62,13 @@ class Observations:
 
     @property
     def is_weighted(self) -> bool:
-        return self.spec.weights is not None or self.design.nodes[self.design.response].is_call("cbind")
+        return self.spec.weights is not None or self.has_counts
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether rows stand for different numbers of observations, by their trials or their sampling weights."""
+        spec, is_cbind = self.spec, self.design.nodes[self.design.response].is_call("cbind")
+        return spec.sample is not None or is_cbind or (spec.is_binomial and spec.weights is not None)
 
     @lazy
     def blocks(self) -> Blocks:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from app.arrays import Floats, Ints
 from app.formula.design import Design
@@ -13,9 +12,11 @@ from app.formula.terms import summands
 from app.lazy import lazy
 from app.models.model import Spec
 from app.models.response import Response, read_response
+from app.models.sampling import as_grouping, strata_of
 from app.models.weights import weights_of
 from app.settings import Limits
 from app.stats.blocks import Block, Builder, Rows
+from app.stats.grouped import Grouping
 from app.tables.column import Column, Frame
 
 
@@ -45,9 +46,13 @@ class Piece:
 
     @lazy
     def response(self) -> Response:
-        text, node = self.design.response, self.spec.weights_node(self.frame.columns)
-        weights = None if node is None else weights_of(node, self.scope)
-        return read_response(self.spec, self.design.nodes[text], self.variables[text], weights, self.frame.rows)
+        spec, text, columns = self.spec, self.design.response, self.frame.columns
+        weights, sampling_weights = (
+            None if node is None else weights_of(node, self.scope)
+            for node in (spec.weights_node(columns), spec.sampling_weights_node(columns))
+        )
+        node, column = self.design.nodes[text], self.variables[text]
+        return read_response(spec, node, column, self.frame.rows, weights, sampling_weights)
 
     @lazy
     def offset(self) -> Floats | float:
@@ -63,12 +68,23 @@ class Piece:
         return self.known_groups or [group_labels(self.design.nodes[text], self.scope) for text in self.design.absorbed]
 
     @lazy
-    def clusters(self) -> list[tuple[Ints, pa.Array]]:
-        """For each way that the rows are clustered: each row's code, and the codes' labels."""
+    def clusters(self) -> list[Grouping]:
+        """One grouping for each way that the rows are clustered."""
         node = column_or_expression(self.frame.columns.__contains__, self.spec.cluster or "", None)
         known = dict(zip(self.design.absorbed, self.groups, strict=True))
-        ways = [known.get(way.text) or group_labels(way, self.scope) for way in summands(node)]
-        return [(way.values.astype(np.intp), pa.array(way.levels, pa.string())) for way in ways]
+        return [as_grouping(known.get(way.text) or group_labels(way, self.scope)) for way in summands(node)]
+
+    @lazy
+    def strata(self) -> Grouping:
+        text = self.spec.strata
+        node = None if text is None else column_or_expression(self.frame.columns.__contains__, text, None)
+        return strata_of(node, self.scope)
+
+    @property
+    def repeats_a_time(self) -> bool:
+        """Whether two rows share a time, and so have no order. The copies of a row with a `frequency` do."""
+        times = self.frame.rows if self.spec.time is None else self.frame.columns[self.spec.time].values
+        return not np.diff(times if self.time_order is None else times[self.time_order]).all()
 
     @lazy
     def time_order(self) -> Ints | None:
@@ -100,6 +116,12 @@ def row_numbers(block: Block) -> Ints:
     """The block's, among the table's data rows."""
     piece: Piece = block.piece
     return piece.frame.rows[block.rows]
+
+
+def counts_of(block: Block) -> Floats | None:
+    """How many observations each of the block's rows stands for; None if they count alike."""
+    piece: Piece = block.piece
+    return None if piece.response.counts is None else piece.response.counts[block.rows]
 
 
 def trials_of(block: Block) -> Floats | None:

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from functools import cache
 
-from app.errors import invalid_field
+from app.engine.stream import Stream
+from app.errors import invalid_field, suggest
+from app.formula.evaluate import learning_calls
+from app.formula.functions import makes_labels
 from app.formula.parser import parse_formula
 from app.formula.references import columns_of, mentioned_names, uses_of
-from app.formula.selection import column_or_expression, require_columns
+from app.formula.rewriting import formula_of
+from app.formula.selection import Selection, column_or_expression, require_columns, select
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed, summands
 from app.lazy import lazy
+from app.models.ambiguity import refuse_arithmetic_names, refuse_terms_on_both_sides
 from app.models.options import check_absorbed, check_in_pieces, check_options
 from app.schemas.fit import FitRequest
-from app.spelling import spell_name
 from app.tables.cells.use import Use, Uses
 from app.tables.source import TableSource
 from app.tables.table import Table
@@ -27,6 +31,25 @@ class Plan:
     weights: Node | None
     clusters: list[Node]
     by: Node | None
+    sampling_weights: Node | None
+    strata: Node | None
+    is_recalled: bool  # Whether a stored model's rows are being found again. Its fit has settled every doubt.
+
+    def select(self) -> Stream[Selection]:
+        """Reads the rows that meet the subset."""
+        design = [*filter(None, [self.sampling_weights, self.strata]), *self.clusters] if self.sampling_weights else []
+        counts = [name_node(self.request.frequency)] if design and self.request.frequency else []
+        columns = columns_of(design + counts, self.table.header)
+        return select(self.table, self.uses, self.request.subset, design_columns=columns)
+
+    @property
+    def row_roles(self) -> list[Node]:
+        """The expressions that say what a row stands for."""
+        return [*filter(None, [self.weights, self.sampling_weights]), *self._groupings]
+
+    @property
+    def _groupings(self) -> list[Node]:
+        return [part for node in [*self.clusters, self.strata] if node for part in crossed_parts(node)]
 
     @lazy
     def roles(self) -> list[tuple[Node, Use]]:
@@ -36,8 +59,9 @@ class Plan:
         return [
             (terms.response, Use.VALUE),
             *((node, Use.PREDICTOR) for node in terms.variables),
-            *((node, Use.VALUE) for node in [*terms.offsets, self.weights, *named] if node),
-            *((part, Use.GROUPS) for node in [*terms.absorbed, *self.clusters] for part in crossed_parts(node)),
+            *((node, Use.VALUE) for node in [*terms.offsets, self.weights, self.sampling_weights, *named] if node),
+            *((part, Use.GROUPS) for node in terms.absorbed for part in crossed_parts(node)),
+            *((part, Use.GROUPS) for part in self._groupings),
         ]
 
     @lazy
@@ -52,7 +76,7 @@ class Plan:
         return uses_of([*self.roles, *splitting], self.table.header)
 
 
-def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -> Plan:
+def make_plan(source: TableSource, request: FitRequest, by: str | None = None, *, is_recalled: bool = False) -> Plan:
     """Opens the table, but reads none of its rows. `by` names a column that splits them."""
     check_options(request)
     if request.lags is not None:
@@ -64,20 +88,27 @@ def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -
     table = source.open([*mentioned_names([response]), *named])
     if table.is_in_pieces:
         check_in_pieces(request, absorbs=bool(absorbed))
-    weights, cluster, groups = (
+    weights, cluster, groups, sampling_weights, strata = (
         None if text is None else column_or_expression(table.has, text, table.limits)
-        for text in (request.weights, request.cluster, by)
+        for text in (request.weights, request.cluster, by, request.sampling_weights, request.strata)
     )
     clusters = summands(cluster) if cluster else []
     if len(clusters) > 2:
         raise invalid_field("cluster", "rows may be clustered in one way or two, as in firm + year.")
+    if sampling_weights:
+        _check_design(clusters, strata)
     if absorbed:
-        check_absorbed(request)
+        check_absorbed(request, response, side, absorbed)
+    if request.formula is not None and not is_recalled:
+        refuse_arithmetic_names(formula, table.header)
+        refuse_terms_on_both_sides(response, side, absorbed)
 
     @cache
     def dot() -> list[Node]:
         others = [name_node(name) for name in (request.frequency, request.time) if name is not None]
-        roles = [node for node in (response, weights, cluster, groups, *others, *absorbed) if node]
+        roles = [
+            node for node in (response, weights, cluster, groups, sampling_weights, strata, *others, *absorbed) if node
+        ]
         taken = {table.position(name) for name in columns_of(roles, table.header)}
         spelling = {table.position(name): name for name in named}
         positions = [table.position(name) for name in table.variables]
@@ -86,7 +117,19 @@ def make_plan(source: TableSource, request: FitRequest, by: str | None = None) -
     require_columns(response, table)
     terms = expand_terms(response, side, absorbed, dot, table.limits)
     require_columns(whole_side, table)  # Even one that is only removed, or a typing slip would leave it in.
-    return Plan(request, table, formula, terms, weights, clusters, groups)
+    return Plan(request, table, formula, terms, weights, clusters, groups, sampling_weights, strata, is_recalled)
+
+
+def _check_design(clusters: list[Node], strata: Node | None) -> None:
+    if len(clusters) > 1:
+        first = suggest(f"Take {clusters[0].text} for the sampling units", cluster=clusters[0].text)
+        raise invalid_field("cluster", "a survey's errors need only the units of its first stage of sampling.", first)
+    if strata and len(parts := summands(strata)) > 1:
+        crossed = suggest("Take their combinations", strata=":".join(part.text for part in parts))
+        raise invalid_field("strata", "name one column, or the combinations of several as in a:b.", crossed)
+    for field, nodes in {"cluster": clusters, "strata": [strata] if strata else []}.items():
+        if learners := [call.text for call in learning_calls(nodes) if not makes_labels(call)]:
+            raise invalid_field(field, f"a survey's design cannot depend on the rows used, as {learners[0]} does.")
 
 
 def _formula(request: FitRequest) -> str:
@@ -96,4 +139,4 @@ def _formula(request: FitRequest) -> str:
         return request.formula
     if request.response is None or request.predictors is None:
         raise invalid_field("formula", "send one such as y ~ x, or else `response` with `predictors`.")
-    return f"{spell_name(request.response)} ~ {' + '.join(map(spell_name, request.predictors)) or 1}"
+    return formula_of(request.response, request.predictors)

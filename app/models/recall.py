@@ -3,7 +3,7 @@
 from app.engine.stream import Stream, Whole
 from app.errors import Problem
 from app.formula.evaluate import Scope
-from app.formula.selection import group_labels, select
+from app.formula.selection import group_labels
 from app.models.model import Model
 from app.models.plan import make_plan
 from app.models.row_choice import choose_rows
@@ -14,8 +14,8 @@ from app.tables.source import TableSource
 
 
 def rows_again(model: Model, source: TableSource, request: FitRequest) -> Stream[Frame]:
-    plan = make_plan(source, request, request.by if isinstance(request, GroupsRequest) else None)
-    selections = select(plan.table, plan.uses, request.subset)
+    plan = make_plan(source, request, request.by if isinstance(request, GroupsRequest) else None, is_recalled=True)
+    selections = plan.select()
     if plan.by and model.origin.recipe:
         selection = selections.whole()
         labels = group_labels(plan.by, Scope(selection.frame, {}, source.limits))

@@ -12,7 +12,7 @@ from pydantic_core import from_json, to_json
 from app.models.model import Model
 from app.models.upgrades import UPGRADES
 
-FORMAT = 3
+FORMAT = 4
 _MODEL = TypeAdapter(Model)
 
 

@@ -1,7 +1,7 @@
 """Which of the rows selected a model can use."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Chosen:
     usage: Usage
     groups: list[Column] | None = None  # Each row's level of each absorbed effect.
     warnings: tuple[Notice, ...] = ()
+    learnt: Learnt = field(default_factory=dict)  # By the absorbed effects, before any singletons were dropped.
 
 
 def choose_rows(plan: Plan, selections: Stream[Selection]) -> Stream[Chosen]:
@@ -52,8 +53,8 @@ def choose_rows(plan: Plan, selections: Stream[Selection]) -> Stream[Chosen]:
     if not plan.terms.absorbed:
         return chosen
     (whole := chosen.whole()).usage.require_rows()
-    frame, groups, warnings = without_idle_rows(plan, whole.frame)
-    return Whole(Chosen(frame, whole.usage, groups, tuple(warnings)))
+    frame, groups, warnings = without_idle_rows(plan, scope := Scope(whole.frame, {}, limits))
+    return Whole(Chosen(frame, whole.usage, groups, tuple(warnings), scope.learnt))
 
 
 def _weighted(plan: Plan, selections: Stream[Selection]) -> Stream[Selection]:
@@ -61,7 +62,7 @@ def _weighted(plan: Plan, selections: Stream[Selection]) -> Stream[Selection]:
 
     A row with a `frequency` is there that many times.
     """
-    limits, counts, response, weights = plan.table.limits, plan.request.frequency, plan.terms.response, plan.weights
+    limits, counts, response = plan.table.limits, plan.request.frequency, plan.terms.response
 
     def where_not_zero(
         selections: Stream[Selection], node: Node, values: Callable[[Node, Scope], Floats]
@@ -75,7 +76,9 @@ def _weighted(plan: Plan, selections: Stream[Selection]) -> Stream[Selection]:
         selections = selections.mapped(lambda own: own.take(repeats(counts, own.frame, limits)))
     if response.is_call("cbind"):
         selections = where_not_zero(selections, response, _trials)
-    return where_not_zero(selections, weights, weights_of) if weights else selections
+    for weights in filter(None, [plan.weights, plan.sampling_weights]):
+        selections = where_not_zero(selections, weights, weights_of)
+    return selections
 
 
 def _trials(node: Node, scope: Scope) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from app.formula.design import Design, size_of_names
-from app.formula.functions import FUNCTIONS, function_of
+from app.formula.functions import function_of
 from app.formula.parser import parse_expression, parse_formula
 from app.formula.references import columns_of
 from app.formula.selection import column_or_expression
@@ -33,6 +33,8 @@ def check_soundness(model: Model, limits: Limits) -> None:
     _require(0 < spec.conf_level < 1 and spec.link in FAMILIES[spec.family].links, "its options")
     _require(spec.is_linear == (spec.method in ("least_squares", "huber", "bisquare")), "its options")
     _require((spec.family == "negative_binomial") == (0 < measures.theta < inf), "its options")
+    _require((spec.sampling_weights is None) == (spec.sample is None) == (spec.std_errors != "design"), "its options")
+    _require(spec.sample is None or 0 < spec.sample.mean_weight < inf, "its options")
     counts = measures.df_residual, model.estimates.basis.rank, model.origin.n_dropped, measures.parameters
     _require(
         min(counts) >= 0 and sum(counts[:2]) <= measures.n and max(*counts, measures.n) < 2**53 and measures.n > 0,
@@ -62,12 +64,10 @@ def _check_design(model: Model, limits: Limits) -> None:
     limits.check("max_formula_length", sum(map(len, expressions)) // 2, "characters in the formula", advice)
     for text in expressions:
         parse_expression(text, limits)
-    if spec.weights is not None:
-        column_or_expression(model.columns.__contains__, spec.weights, limits)
+    for weights in filter(None, [spec.weights, spec.sampling_weights]):
+        column_or_expression(model.columns.__contains__, weights, limits)
     _require(all(node.text == text for text, node in design.nodes.items()), "its terms")
-    for part in (part for node in design.nodes.values() for part in node.walk() if part.kind == "call"):
-        # A call without its state would learn from the rows that it is asked to predict.
-        _require(not FUNCTIONS[part.value].state or part.text in design.learnt, "what its terms have learnt")
+
     for text, state in design.learnt.items():
         function = function_of(text)
         _require(function is not None and function.is_sound(state), "what its terms have learnt")
@@ -81,7 +81,7 @@ def _check_variables(model: Model, limits: Limits) -> None:
     predictors = columns_of(
         (design.nodes[text] for text in (*design.factors, *design.offsets, *design.absorbed)), model.columns
     )
-    others = columns_of([design.nodes[design.response], *filter(None, [model.weights])], model.columns)
+    others = columns_of([design.nodes[design.response]], model.columns) + model.weighting_columns
     _require(sorted(names) == sorted(predictors) and {*names, *others} <= model.columns.keys(), "its variables")
     labels = chain(model.columns, *(known.levels for known in model.columns.values()))
     limits.check(
@@ -93,6 +93,11 @@ def _check_variables(model: Model, limits: Limits) -> None:
         for zone in known.zones:
             in_zone(np.zeros(1), zone)
     assert typical is not None
+    for nesting in model.nestings:
+        sizes = [len(typical[name].levels) for name in nesting.variables]
+        codes = np.array(nesting.combinations).reshape(-1, len(sizes))
+        _require(len(set(nesting.variables)) == len(sizes) > 1 and set(nesting.variables) <= set(names), "its nesting")
+        _require(len(codes) == len(nesting.combinations) > 0 and ((codes >= 0) & (codes < sizes)).all(), "its nesting")
     for variable in model.variables:
         known = model.columns[variable.name]
         _require(variable.type in (known.kind, "category"), "its variables")

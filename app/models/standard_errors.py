@@ -1,5 +1,6 @@
 """The sandwich that a request's `std_errors` asks for, for any estimator that solves weighted equations."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import nan
 from operator import add
@@ -7,13 +8,15 @@ from operator import add
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.errors import Problem
+from app.errors import Problem, quote, suggest
 from app.models.estimates import Covariance
+from app.models.model import Sample
 from app.models.observations import Observations
+from app.models.piece import Piece
 from app.stats import sandwich
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
-from app.stats.grouped import GroupSums
+from app.stats.grouped import Grouping, GroupSums, first_grouping
 from app.tables.column import Column
 
 
@@ -22,7 +25,9 @@ def with_sandwich(
 ) -> Covariance:
     """In `blocks`, y is the working residual over the classical scale, and the weights are the working ones."""
     n, df, kind = len(rows), classical.df, rows.spec.std_errors
-    if rows.spec.cluster is not None:
+    if rows.spec.sample is not None:
+        covariance, df = _design_based(rows, blocks, basis, rows.spec.sample)
+    elif rows.spec.cluster is not None:
         covariance, df = _clustered(rows, blocks, basis, df_residual)
     elif rows.spec.lags is not None:
         covariance = sandwich.newey_west(blocks.in_order(rows.whole.time_order), basis, rows.spec.lags)
@@ -32,13 +37,41 @@ def with_sandwich(
     return replace(classical, root=sandwich.root(covariance), df=df)
 
 
-def _clustered(rows: Observations, blocks: Blocks, basis: Basis, df_residual: int) -> tuple[Floats, int]:
-    """The covariance and its degrees of freedom: as `vcovCL`, or as `fixest` with absorbed effects or two ways."""
+def _design_based(rows: Observations, blocks: Blocks, basis: Basis, sample: Sample) -> tuple[Floats, int]:
+    """The covariance and its degrees of freedom, as `survey::svyglm`."""
+    units = sample.units
+
+    def rows_as_units(block: Block) -> tuple[Floats, GroupSums]:
+        codes, labels = block.piece.strata
+        return sandwich.stratified_sums(sandwich.scores_of(block, basis), (codes[block.rows], labels), units)
+
+    if rows.spec.cluster is None:
+        products, by_stratum = blocks.sum(rows_as_units)
+    else:  # Surveys number their units anew in each stratum, so a unit is a combination of the two.
+        labels, scores = _cluster_totals(rows, blocks, basis, lambda piece: [[piece.strata, *piece.clusters]])[
+            0
+        ].merged()
+        products, by_stratum = sandwich.stratified_sums(scores, first_grouping(labels), units)
+    if lonely := [label for label in by_stratum.merged()[0].to_pylist() if units[label] < 2]:
+        where = f"The stratum {quote(*lonely)} has" if rows.spec.strata else "The survey has"
+        detail = f"{where} only one sampling unit, which shows nothing of how units vary."
+        ways = [suggest("Ignore the strata", strata=None)] if rows.spec.strata else []
+        advice = " Merge it with a stratum like it." if ways else ""
+        raise Problem("too_few_rows", detail + advice, column=rows.spec.strata, suggestions=ways)
+    covariance, design_df = sandwich.stratified(products, by_stratum, units)
+    return covariance, max(design_df + 1 - basis.rank, 0)
+
+
+def _cluster_totals(
+    rows: Observations, blocks: Blocks, basis: Basis, ways: Callable[[Piece], list[list[Grouping]]]
+) -> tuple[GroupSums, ...]:
+    """The clusters' scores, for each way of clustering. A way may be the combinations of several groupings."""
     limits = rows.limits
 
-    def scores(block: Block) -> tuple[GroupSums, ...]:
-        return sandwich.cluster_scores(
-            block, basis, [(codes[block.rows], labels) for codes, labels in block.piece.clusters]
+    def totals(block: Block) -> tuple[GroupSums, ...]:
+        scores = sandwich.scores_of(block, basis)
+        return tuple(
+            GroupSums.of([(codes[block.rows], labels) for codes, labels in way], scores) for way in ways(block.piece)
         )
 
     def merge(sums: tuple[GroupSums, ...], more: tuple[GroupSums, ...]) -> tuple[GroupSums, ...]:
@@ -47,7 +80,19 @@ def _clustered(rows: Observations, blocks: Blocks, basis: Basis, df_residual: in
         limits.check("max_cells", cells, "clusters times coefficients", "Use larger clusters, or hc1.")
         return merged
 
-    totals = [sums.merged()[1] for sums in blocks.reduce(scores, merge)]
+    return blocks.reduce(totals, merge)
+
+
+def _each_way_and_both(piece: Piece) -> list[list[Grouping]]:
+    return [*([way] for way in piece.clusters), *([piece.clusters] if len(piece.clusters) > 1 else [])]
+
+
+def _clustered(rows: Observations, blocks: Blocks, basis: Basis, df_residual: int) -> tuple[Floats, int]:
+    """Liang and Zeger's (1986) covariance, and its degrees of freedom.
+
+    Its factor is that of `vcovCL`, or that of `fixest` with absorbed effects or two ways.
+    """
+    totals = [sums.merged()[1] for sums in _cluster_totals(rows, blocks, basis, _each_way_and_both)]
     if (count := min(map(len, totals))) < 2:
         detail = "Clustered standard errors need at least two clusters, and the rows used form one."
         raise Problem("too_few_rows", detail, column=rows.spec.cluster)
@@ -55,7 +100,7 @@ def _clustered(rows: Observations, blocks: Blocks, basis: Basis, df_residual: in
     if others:  # Cameron, Gelbach and Miller (2011).
         covariance = sandwich.without_negative_variances(covariance + others[0] - others[1], basis)
     if rows.design.absorbed:
-        # An effect within the clusters uses up nothing that they vary in.
+        # Fixed effects nested in the clusters cost no degrees of freedom.
         groups, ways = rows.whole.groups, rows.whole.clusters
         free = [group for group in groups if not any(_is_within(group, codes) for codes, _ in ways)]
         if len(free) < len(groups):

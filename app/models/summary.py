@@ -68,17 +68,20 @@ def summarise(
         deviance_explained=1 - measures.deviance / (measures.null_deviance or nan),
         dispersion=measures.dispersion,
         theta=measures.theta,
-        lr_test=measures.lr_test and ChiSquaredTest(**vars(measures.lr_test)),
+        lr_test=measures.lr_test and ChiSquaredTest(**vars(measures.lr_test))
+        if model.spec.std_errors == "classical"
+        else None,
+        wald_test=model.wald_test,
         iterations=measures.iterations,
         intervals="profile" if profile else "wald",
         residuals=Quartiles(**dict(zip(_QUARTILES, measures.residual_quartiles, strict=True))),
-        variables=model.variables,
+        variables=list(model.variables),
         aliases=list(aliases),
         dataset_id=recipe and recipe.dataset_id,
         request=recipe and recipe.request,
         keep_rows=model.origin.rows_kept,
         source=model.origin.source,
-        warnings=model.warnings + (profile.warnings if profile else []),
+        warnings=[*model.warnings, *(profile.warnings if profile else [])],
     )
 
 
@@ -117,7 +120,7 @@ def _coefficients(model: Model, level: float, profile: Intervals | None) -> list
     if model.family.link.gives_ratios:
         columns |= {"ratio": np.exp(values), "ratio_low": np.exp(low), "ratio_high": np.exp(high)}
     rows = zip(model.design.names, np.array(list(columns.values())).T.tolist(), strict=True)
-    return [dict(zip(columns, numbers, strict=True), term=name) for name, numbers in rows]
+    return [dict(zip(columns, numbers, strict=True), term=name, df=covariance.df) for name, numbers in rows]
 
 
 _QUARTILES = tuple(Quartiles.model_fields)

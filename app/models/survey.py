@@ -8,7 +8,7 @@ import numpy as np
 
 from app.engine.stream import Stream, Whole
 from app.errors import quote
-from app.formula.evaluate import Scope, learn_ahead
+from app.formula.evaluate import Scope, learn_ahead, learning_calls
 from app.formula.functions import FUNCTIONS, Learnt
 from app.formula.references import uses_of
 from app.formula.selection import Usage
@@ -39,7 +39,11 @@ def survey_rows(plan: Plan, chosen: Stream[Chosen]) -> Survey:
     if isinstance(chosen, Whole):
         whole: Chosen = chosen.whole()
         whole.usage.require_rows()
-        return Survey(with_own_levels(whole.frame, limits), len(whole.frame), whole.usage, {}, {}, list(whole.warnings))
+        scope = Scope(with_own_levels(whole.frame, limits), dict(whole.learnt), limits)
+        # The design learns its own terms, and can learn no more once it is made.
+        for node in (node for node in plan.row_roles if learning_calls([node])):
+            scope.variable(node)
+        return Survey(scope.frame, len(whole.frame), whole.usage, scope.learnt, {}, list(whole.warnings))
 
     nodes = [node for node, _ in plan.roles]
     learnt = learn_ahead(nodes, chosen.mapped(lambda own: own.frame), limits)

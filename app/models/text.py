@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from math import isfinite
 
-from app.models.families import FAMILIES
-from app.schemas.fit import Summary
+from app.schemas.fit import JointHypothesis, Summary
 
 
 def show(value: float, digits: int = 4) -> str:
@@ -34,7 +33,7 @@ def ratio_name(summary: Summary) -> str | None:
 def coefficient_table(summary: Summary) -> list[list[str]]:
     """Where there are ratios, the interval shown is theirs."""
     level, ratio = f"{100 * summary.conf_level:g}%", ratio_name(summary)
-    is_t = FAMILIES[summary.family].estimates_dispersion or summary.std_errors == "cluster"
+    is_t = isfinite(summary.coefficients[0].df)
     table = [["Term", "Estimate", "Std. error", "t" if is_t else "z", "p"]]
     table[0] += [*([ratio.capitalize()] if ratio else []), f"{level} low", f"{level} high"]
     for row in summary.coefficients:
@@ -48,7 +47,20 @@ def summary_text(summary: Summary) -> str:
     table, is_linear = coefficient_table(summary), summary.method in ("least_squares", "huber", "bisquare")
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     family = () if is_linear else ("family", "link", "event", "intervals")
-    options = ("name", *family, "method", "std_errors", "subset", "weights", "frequency", "cluster", "time", "lags")
+    options = (
+        "name",
+        *family,
+        "method",
+        "std_errors",
+        "subset",
+        "weights",
+        "sampling_weights",
+        "strata",
+        "frequency",
+        "cluster",
+        "time",
+        "lags",
+    )
     lines = [
         summary.formula,
         ", ".join(f"{name}: {value}" for name in options if (value := getattr(summary, name)) is not None),
@@ -83,6 +95,13 @@ def _generalised_measures(summary: Summary) -> Iterator[str]:
     yield f"Theta: {show(summary.theta)}" if summary.theta > 0 else f"Dispersion: {show(summary.dispersion)}"
     if test := summary.lr_test:
         yield f"Likelihood ratio: {show(test.statistic)} on {test.df} degrees of freedom, {state_p(test.p_value)}"
+    if wald := summary.wald_test:
+        yield f"Wald test: {state_wald(wald)}"
+
+
+def state_wald(test: JointHypothesis) -> str:
+    name, df = ("chi-square", test.df1) if test.df2 is None else ("F", f"{test.df1} and {test.df2:,}")
+    return f"{name} = {show(test.statistic)} on {df} degrees of freedom, {state_p(test.p_value)}"
 
 
 def _quartiles(summary: Summary) -> str:

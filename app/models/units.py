@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import nan
 
 import numpy as np
 from scipy.special import logsumexp
@@ -36,14 +37,15 @@ class OwnUnits:
         steps = np.diff(self.restore(np.arange(3.0)))
         return float(np.log(steps[1] / steps[0]))
 
-    def smearing(self, residuals: Stream[Floats]) -> Smearing:
-        """What stands for the mean, over the residuals, of the fit plus each of them taken back."""
+    def smearing(self, residuals: Stream[tuple[Floats, Floats | None]]) -> Smearing:
+        """What stands for the mean of the fit plus each residual, taken back. Residuals come with their counts."""
         if self.function == "sqrt":
-            moments = residuals.total(Moments.of)
+            moments = residuals.total(lambda some: Moments.of(*some))
             return Smearing(moments.mean, float(moments.size) ** 2 / moments.weight)
         rate = self.log_of_base
         total, count = residuals.reduce(
-            lambda some: (logsumexp(rate * some), len(some)), lambda a, b: (np.logaddexp(a[0], b[0]), a[1] + b[1])
+            lambda some: (logsumexp(rate * some[0], b=some[1]), len(some[0]) if some[1] is None else some[1].sum()),
+            lambda a, b: (np.logaddexp(a[0], b[0]), a[1] + b[1]),
         )
         return Smearing(float(total - np.log(count)) / rate, 0.0)
 
@@ -62,6 +64,25 @@ def own_units(design: Design) -> OwnUnits:
         return unchanged
     name, shift = shifted
     return OwnUnits(name, node.value, lambda values: inverse(values) - shift)
+
+
+def log_of_response_base(design: Design) -> float:
+    """The natural log of the base, if the response is the log of a column in any units; otherwise NaN.
+
+    A difference in such a response, times this, is the log of a ratio of the column itself.
+    """
+    node = design.nodes[design.response].bare()
+    if not node.is_call("log", "log2", "log10") or not _is_multiple_of_column((given := arguments(node))["x"].bare()):
+        return nan
+    inverse = FUNCTIONS[node.value].inverse(given)
+    return nan if inverse is None else float(np.log(inverse(np.ones(1))[0]))
+
+
+def _is_multiple_of_column(node: Node) -> bool:
+    if node.kind != "chain" or not set(node.marks) <= {"*", "/"}:
+        return node.kind == "name"
+    factors = zip(("*", *node.marks), node.children, strict=True)
+    return [(mark, child.kind) for mark, child in factors if child.kind != "number"] == [("*", "name")]
 
 
 def _shifted_column(node: Node) -> tuple[str, float] | None:

@@ -87,6 +87,25 @@ def _learnt_from_1(design: Document) -> Document:
     return learnt
 
 
+def _from_3(old: Document) -> Document:
+    """Format 3 had two values that cannot be trusted. Each is dropped here, to be worked out again from the rows."""
+    design, spec = old["design"], old["spec"]
+    # A term after the bar learnt nothing from the fit. Any state that it has is from whoever predicted first.
+    fitted = [design["response"], *design["offsets"], spec.get("weights") or ""]
+    fitted += [factor["text"] for term in design["terms"] for factor in term["factors"]]
+    learnt = {
+        call: state
+        for call, state in design["learnt"].items()
+        if any(call in text for text in fitted) or not any(call in text for text in design.get("absorbed", ()))
+    }
+    # A variable's mean was over the rows of a binomial model, and not over their trials.
+    typical = old.get("typical")
+    has_trials = "binomial" in spec.get("family", "") and (spec.get("weights") or "cbind(" in design["response"])
+    if typical and has_trials and old["origin"].get("rows_kept", True):
+        typical = {name: values | {"mean": np.nan} for name, values in typical.items()}
+    return old | {"design": design | {"learnt": learnt}, "typical": typical}
+
+
 def _pick(document: Document, keys: str) -> Document:
     return {key: document[key] for key in keys.split()}
 
@@ -96,4 +115,4 @@ def _floats(values: Any) -> Document:
 
 
 # Format 3 changed only the layout of the rows that are kept beside a record.
-UPGRADES: dict[int, Callable[[Document], Document]] = {1: _from_1, 2: dict}
+UPGRADES: dict[int, Callable[[Document], Document]] = {1: _from_1, 2: dict, 3: _from_3}

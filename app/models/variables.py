@@ -1,16 +1,19 @@
 """Describing the columns that a model's predictions need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from app.errors import Problem, quote
+from app.errors import Problem, Rewrite, quote
 from app.formula.design import Design
 from app.formula.functions import arguments, labelled_by
 from app.formula.references import uses_of
 from app.formula.terms import crossed_parts
 from app.models.model import Typical
+from app.models.observations import Observations
+from app.models.piece import Piece
 from app.schemas.fit import Variable
+from app.spelling import nearest_name, spell_name
 from app.stats.moments import Moments
 from app.tables.cells.use import Use
 from app.tables.column import LOGICAL_LEVELS, Column, Frame
@@ -47,16 +50,30 @@ def describe_variables(design: Design, frame: Frame, groups: Sequence[Column]) -
     return described
 
 
-def find_variable(variables: list[Variable], name: str) -> Variable:
+def find_variable(variables: Sequence[Variable], name: str) -> Variable:
     """The one with this name, or failing that with this name in another letter case."""
     for spelling in (str, folded):
         if found := [variable for variable in variables if spelling(variable.name) == spelling(name)]:
             return found[0]
     known = f"Its variables are {quote(*(variable.name for variable in variables))}." if variables else "It has none."
-    raise Problem("unknown_column", f"The model has no variable {quote(name)}. {known}", column=name)
+    near = nearest_name(name, [variable.name for variable in variables])
+    ways = [Rewrite(f"Use {near}", spell_name(name), spell_name(near))] if near else []
+    raise Problem("unknown_column", f"The model has no variable {quote(name)}. {known}", column=name, suggestions=ways)
 
 
-def typical_values(variables: list[Variable], frame: Frame, means: dict[str, Moments]) -> dict[str, Typical]:
+def counted_means(variables: Sequence[Variable], rows: Observations) -> dict[str, Moments]:
+    """The numeric variables' moments, over the observations that the rows stand for."""
+    names = [variable.name for variable in variables if variable.levels is None]
+
+    def moments(piece: Piece, name: str) -> Moments:
+        values, counts = piece.frame.columns[name].values, piece.response.counts
+        present = ~np.isnan(values)
+        return Moments.of(values[present], None if counts is None else counts[present])
+
+    return dict(zip(names, rows.pieces.sum(lambda piece: tuple(moments(piece, name) for name in names)), strict=True))
+
+
+def typical_values(variables: Sequence[Variable], frame: Frame, means: Mapping[str, Moments]) -> dict[str, Typical]:
     """`frame` shows every level and extreme. The `means` that are not given are taken from it."""
     found = {}
     for variable in variables:

@@ -15,6 +15,7 @@ from app.errors import Problem
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.recall import rows_again
+from app.models.recovery import recovered
 from app.schemas.fit import FitRequest, GroupsRequest
 from app.schemas.table import TableRequest
 from app.settings import Limits, Settings
@@ -92,12 +93,12 @@ class Context:
         grid = StoredGrid(
             dataset.stored or [], dataset.source, self.limits, fetch, rows or range(dataset.rows), reparse=reparse
         )
-        grid.warnings = dataset.warnings
+        grid.warnings = [warning.without_suggestions() for warning in dataset.warnings]
         return Table(grid, options)
 
     def model(self, reference: str) -> Model:
         """The caller's model with this id or alias."""
-        return self.store.models.get(self.owner, reference)
+        return self.store.models.get(self.owner, reference, lambda model: recovered(self.with_rows(model)))
 
     def with_rows(self, model: Model) -> Fitted:
         return Fitted(model, partial(self._rows_of, model), self.limits)

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
 from app.engine.supervision import checkpoint
+from app.formula.rewriting import suggesting
 from app.operations import correlation, fitting, prediction
 from app.operations.context import Caller, Context, Resources
 from app.operations.once import attempt_of, once
@@ -22,6 +23,7 @@ from app.schemas.scores import CrossValidationRequest
 from app.schemas.table import FileOptions, TableRequest
 from app.store.answers import Receipt
 from app.store.leases import Lease, LeaseLost
+from app.store.schema import FORMAT_VERSION
 from app.tables.formats.text import blocks, spooled
 from app.tables.formats.upload import Upload
 
@@ -41,6 +43,7 @@ def submit(context: Context, kind: JobKind, request: TableRequest, key: str | No
         if not context.source(request).was_sent:
             context.source(request).open([])  # Refuses it, in the usual words.
         asked = {
+            "format": FORMAT_VERSION,
             "request": request.model_dump(exclude_unset=True),
             "file": upload and upload.options.model_dump(exclude_unset=True),
         }
@@ -59,9 +62,12 @@ def perform(resources: Resources, lease: Lease) -> None:
     if (fields := next(inputs := lease.inputs(), None)) is None:
         raise LeaseLost
     asked = from_json(fields)
-    with spooled(inputs) as file:
+    if "format" not in asked and lease.kind == "cross_validate" and not asked["request"].get("fold_by"):
+        asked["request"]["scheme"] = "random"  # The only one that there was when the job was accepted.
+    request = shape(**asked["request"])
+    with spooled(inputs) as file, suggesting(request, () if asked["file"] is None else FileOptions.model_fields):
         upload = None if asked["file"] is None else Upload(file, FileOptions(**asked["file"]))
-        result = operation(Context(Caller(lease.owner), resources, upload, lease), shape(**asked["request"]))
+        result = operation(Context(Caller(lease.owner), resources, upload, lease), request)
     if lease.is_held():  # A job that stores models has ended along with that.
         answer = result if isinstance(result, Answer) else Answer.of(result, resources.limits)
         with resources.store.database.writing(adds_bytes=len(answer.json)) as connection:

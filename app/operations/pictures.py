@@ -8,7 +8,7 @@ from typing import Any, Literal
 from app.correlation.matrix import correlate_matrix, read_matrix
 from app.correlation.scatter import read_scatter
 from app.engine.supervision import declare_heavy
-from app.errors import invalid_field
+from app.errors import idle_field
 from app.inference.effects import average_effects
 from app.inference.means import marginal_means
 from app.models.fitted import Fitted
@@ -27,7 +27,7 @@ MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 
 def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuery) -> Document:
     if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format", "width"})):
-        raise invalid_field(min(idle), "it applies only to the picture `fit`.")
+        raise idle_field(min(idle), "it applies only to the picture `fit`.")
     fitted, curves, overlays = context.fitted(reference), None, []
     if kind != "coefficients":
         require_own_columns(fitted.model, "Pictures of the fit and of its residuals")

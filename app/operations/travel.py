@@ -29,7 +29,7 @@ def export_model(context: Context, reference: str, query: ExportQuery) -> Export
     checkpoint(cells=10 * len(fitted.model.design.names) ** 2)
     if query.dialect:
         return Document(prediction_sql(fitted.model, query.dialect, context.limits) + "\n", "text/plain")
-    return export_record(replace(fitted.model, typical=fitted.typical))
+    return export_record(fitted)
 
 
 def import_model(context: Context, export: Export, query: ImportQuery, key: str | None) -> Answer:

@@ -12,7 +12,7 @@ from app.errors import Problem
 from app.models.equation import write_mean
 from app.models.fitted import Fitted
 from app.models.summary import summarise
-from app.models.text import coefficient_table, ratio_name, show, state_p
+from app.models.text import coefficient_table, ratio_name, show, state_p, state_wald
 from app.plots.canvas import render
 from app.plots.model import draw_model
 from app.version import __version__
@@ -26,7 +26,12 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"show": show, "state_p": state_p, "code_spans": lambda text: _CODE.split(text)}
+_TEMPLATES.filters |= {
+    "show": show,
+    "state_p": state_p,
+    "state_wald": state_wald,
+    "code_spans": lambda text: _CODE.split(text),
+}
 _CHECKS = {
     "linearity": ("Linearity", "residuals"),
     "normality": ("Normal errors", "qq"),

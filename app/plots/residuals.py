@@ -65,7 +65,9 @@ def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> No
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
     _draw_rows(canvas, axes, fitted, x, fitted.each_row.residuals)
     spec = fitted.model.spec
-    axes.set_ylabel("Pearson residual" if not spec.is_linear else "Residual × √weight" if spec.weights else "Residual")
+    axes.set_ylabel(
+        "Pearson residual" if not spec.is_linear else "Residual × √weight" if fitted.rows.is_weighted else "Residual"
+    )
 
 
 def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats, sizes: Floats | None = None) -> None:

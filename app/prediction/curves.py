@@ -1,5 +1,6 @@
 """What a model predicts along one variable, with the others held still."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -97,7 +98,7 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
     )
 
 
-def _axis_variable(variables: list[Variable], name: str | None) -> Variable | None:
+def _axis_variable(variables: Sequence[Variable], name: str | None) -> Variable | None:
     if name is None:
         numeric = [variable for variable in variables if variable.levels is None and variable.min < variable.max]
         return numeric[0] if numeric else max(variables, key=lambda v: len(v.levels or ()), default=None)

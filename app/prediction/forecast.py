@@ -171,7 +171,7 @@ def _new_weights(model: Model, scope: Scope, usable: Mask, warnings: list[Notice
 def _extrapolation(model: Model, frame: Frame, leverage: Floats, usable: Mask, warnings: list[Notice]) -> Mask:
     outside, names, estimates = np.zeros(len(frame), dtype=bool), [], model.estimates
     for variable in model.variables:
-        if variable.levels is None:
+        if variable.levels is None and variable.name not in model.exposures:
             values = frame.columns[variable.name].values
             if (
                 np.count_nonzero(beyond := (values < variable.min) | (values > variable.max))

@@ -7,6 +7,7 @@ from math import isnan, nan
 import numpy as np
 
 from app.arrays import Floats
+from app.errors import Problem, suggest
 from app.formula.operators import logical, number
 from app.models.model import Model
 from app.models.units import own_units
@@ -96,7 +97,12 @@ def _forecast(
         "refuse_unknown": request.on_unknown_level == "error",
         "refuse_non_finite": request.on_non_finite == "error",
     }
-    found = forecast(model, frame, level, limits, **refusals)
+    try:
+        found = forecast(model, frame, level, limits, **refusals)
+    except Problem as problem:
+        if problem.code == "non_finite_value":
+            problem.suggestions = [suggest("Give such rows no prediction", on_non_finite="null")]
+        raise
     if not (units := own_units(model.design)).function:
         return found, {}
     restored = {name: units.restore(found.numbers[name]) for name in ("fit", "pred_low", "pred_high")}

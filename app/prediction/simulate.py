@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.arrays import Floats
-from app.errors import Problem, invalid_field, quote
+from app.errors import Problem, idle_field, invalid_field, quote
 from app.formula.evaluate import Scope
 from app.formula.operators import logical, number
 from app.formula.references import columns_of
@@ -102,7 +102,7 @@ def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) 
         detail = f"The {spec.family} family states a mean and a variance, but no distribution to draw from."
         raise Problem("not_supported", f"{detail} Fit `negative_binomial`, `poisson` or `binomial` instead.")
     if sigma is not None and spec.family != "gaussian":
-        raise invalid_field("sigma", f"the {spec.family} family's scatter follows from its mean.")
+        raise idle_field("sigma", f"the {spec.family} family's scatter follows from its mean.")
 
     def needed(node: Node) -> Floats:
         if absent := [name for name in columns_of([node], model.columns) if name not in frame.columns]:

@@ -12,7 +12,7 @@ from app.formula.design import Factor, Term
 from app.formula.evaluate import Scope
 from app.formula.functions.categories import crossed_in_sql
 from app.formula.sql.dialects import DIALECTS, no_sql
-from app.formula.sql.values import Sql, case, exp_of, joined, literal, within_limit
+from app.formula.sql.values import Sql, case, exp_of, joined, literal, logistic_of, within_limit
 from app.formula.sql.writer import SqlWriter
 from app.formula.terms import crossed_parts
 from app.models.model import Model
@@ -143,7 +143,7 @@ def _mean(link: LinkName, eta: str) -> str:
         case "sqrt" | "inverse":
             return case([(f"{eta} > 0", f"POWER({eta}, {2 if link == 'sqrt' else -1})")])
         case "logit":
-            return case([(f"{eta} < -709", "0e0"), (f"{eta} > 700", "1e0")], f"1 / (1 + EXP(-{eta}))")
+            return logistic_of(eta)
         case "cloglog":
             tail = f"EXP({eta}) * (1 - EXP({eta}) / 2)"
             return case(

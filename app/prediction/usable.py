@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.arrays import Floats, Mask
-from app.errors import Problem, name_rows, quote
+from app.errors import Problem, name_rows, quote, suggest
 from app.formula.references import columns_of
 from app.models.model import Model
 from app.notices import about_rows
@@ -31,7 +31,8 @@ def usable_rows(
             message = f"{text} is {quote(*labels)}, which the model has not seen. It knows {quote(*levels)}."
             if refuse_unknown:
                 detail = f"In {name_rows(rows)}, {message} Correct it, or send {option('on_unknown_level', 'null')}."
-                raise Problem("unknown_level", detail, column=name, term=text, rows=rows)
+                ways = [suggest("Give such rows no prediction", on_unknown_level="null")]
+                raise Problem("unknown_level", detail, column=name, term=text, rows=rows, suggestions=ways)
             warnings += about_rows("unknown_level", rows, message, name)
             unknown |= unseen
     if missing.any():

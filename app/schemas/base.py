@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
-from app.errors import WarningCode
+from app.errors import Suggestion, WarningCode
 
 # NaN inside the service, null on the wire.
 Number = Annotated[float, WithJsonSchema({"anyOf": [{"type": "number"}, {"type": "null"}]})]
@@ -30,6 +30,8 @@ class Shape(BaseModel):
 class Notice(Shape):
     """Something to know about a result."""
 
+    model_config = ConfigDict(frozen=True)
+
     code: WarningCode
     """A stable name for the kind of warning."""
     message: str
@@ -40,6 +42,12 @@ class Notice(Shape):
     """The term concerned."""
     rows: list[int] | None = None
     """The first few rows concerned, counted from 1."""
+    suggestions: list[Suggestion] = Field(default_factory=list)
+    """Changes to the request that get past the cause, the likeliest first. In a summary, the request is the fit's."""
+
+    def without_suggestions(self) -> "Notice":
+        """The warning as the answer to another request repeats it."""
+        return self.model_copy(update={"suggestions": []})
 
 
 class Result(Shape):

@@ -41,7 +41,14 @@ class ScatterRequest(PairRequest):
     """The level of the interval and the band."""
 
 
-class CorrelationRequest(Resampled, PairRequest):
+class CountedRows(TableRequest):
+    frequency: str | None = None
+    """A column of counts. The answer is that of the rows repeated so often."""
+    sampling_weights: str | None = None
+    """For Pearson's: a survey's weights, as a column or an expression."""
+
+
+class CorrelationRequest(CountedRows, Resampled, PairRequest):
     alternative: Alternative = "two_sided"
     """The side of zero that the test and the intervals look at."""
     control: list[str] = Field(default_factory=list)

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from pydantic import Field
+
+from app.errors import Suggestion
 from app.schemas.base import Number, Result, Shape
 from app.schemas.fit import ChiSquaredTest, FTest
 from app.schemas.table import Cell
@@ -99,6 +102,8 @@ class Finding(Shape):
     """The verdict in plain words."""
     remedy: str | None = None
     """For a concern: the option to send or the formula to try."""
+    suggestions: list[Suggestion] = Field(default_factory=list)
+    """The remedy as changes to the request that fitted the model, the likeliest first."""
 
 
 class Diagnostics(Result):
@@ -109,7 +114,7 @@ class Diagnostics(Result):
     tests: Tests
     """The tests behind the findings."""
     auc: Number
-    """For a binary response: the chance that an event has a higher fitted value than a non-event."""
+    """For a binomial model: the chance that an event has a higher fitted value than a non-event."""
     vif: list[Inflation]
     """Variance inflation by term; empty for a single term."""
     condition_number: Number

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 from math import nan
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from app.schemas.base import Label, Level, Number, Shape, TimeToLive
 from app.schemas.problem import ProblemDetails
@@ -13,7 +13,7 @@ from app.schemas.table import Kind, TableRequest, TableResult
 FitMethod = Literal["least_squares", "huber", "bisquare", "maximum_likelihood", "firth"]
 FamilyName = Literal["gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "sqrt", "inverse"]
-StdErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west"]
+StdErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west", "design"]
 
 
 def _as_label(value: object) -> object:
@@ -35,7 +35,12 @@ class FitRequest(TableRequest):
     subset: str | None = None
     """Use only the rows that meet this condition, such as `sex == "M" & height > 160`."""
     weights: str | None = None
-    """Precision weights: a column, or an expression such as `1 / sd^2`. A row of weight zero is not used."""
+    """Precision weights, or a binomial model's trials: a column, or an expression such as `1 / sd^2`. A row of weight
+    zero is not used."""
+    sampling_weights: str | None = None
+    """A survey's weights: how many of the population each row stands for. A column, or an expression."""
+    strata: str | None = None
+    """With `sampling_weights`: the column that names each row's stratum."""
     frequency: str | None = None
     """A column of counts. The answer is that of the rows repeated so often."""
     family: FamilyName = "gaussian"
@@ -47,21 +52,35 @@ class FitRequest(TableRequest):
     method: FitMethod = "least_squares"
     """`huber` and `bisquare` give less weight to rows far from the fit. Other families are fitted by maximum
     likelihood; `firth` gives a binomial or Poisson fit finite estimates under separation."""
-    std_errors: StdErrors = "classical"
-    """`hc0` to `hc3` allow for unequal variance, `cluster` for grouped rows, `newey_west` for a time series."""
+    std_errors: StdErrors | None = None
+    """`hc0` to `hc3` allow for unequal variance, and `newey_west` for a time series. By default `design` with
+    `sampling_weights`, `cluster` with a `cluster`, and otherwise `classical`."""
     cluster: str | None = None
-    """With `std_errors: cluster`: the column that names each row's cluster, or two as in `firm + year`."""
+    """The column that names each row's cluster, or two as in `firm + year`. In a survey, its sampling unit."""
     lags: Annotated[int, Field(ge=0)] | None = None
     """With `std_errors: newey_west`: how many rows apart errors may be related. By default floor(4 (n/100)^(2/9))."""
     time: str | None = None
-    """The column that orders the rows for Newey-West errors and the Durbin-Watson test. By default the model's date
-    variable if it has just one, and otherwise the rows' own order."""
+    """The column that orders the rows for Newey-West errors, the Durbin-Watson test and cross-validation. By default
+    the model's date variable if it has just one, and otherwise the rows' own order."""
     store: bool = True
     """False answers with the summary and keeps nothing."""
     keep_rows: bool = True
     """False stores the model without its rows. It can then predict, but has no diagnostics or pictures of them."""
     ttl_seconds: TimeToLive | None = None
     """Delete the model after so long. By default never."""
+
+    @model_validator(mode="after")
+    def _without_the_default_errors(self) -> Self:
+        """To an Idempotency-Key, a request that spells out the default is the same request."""
+        if self.std_errors == "classical" and self.cluster is None and self.sampling_weights is None:
+            self.std_errors = None
+        return self
+
+    @property
+    def implied_std_errors(self) -> StdErrors:
+        if self.sampling_weights is not None:
+            return "design"
+        return "cluster" if self.cluster is not None else self.std_errors or "classical"
 
 
 class GroupsRequest(FitRequest):
@@ -92,6 +111,19 @@ class Coefficient(Shape):
     """The lower end of its interval."""
     ratio_high: Number = nan
     """The upper end of its interval."""
+    df: Number = nan
+    """The degrees of freedom of its t; null for z."""
+
+
+class JointHypothesis(Shape):
+    statistic: Number
+    """F, or a chi-square where `df2` is null."""
+    df1: int
+    """How many of the hypotheses do not follow from the others."""
+    df2: int | None
+    """The degrees of freedom of F's denominator."""
+    p_value: Number
+    """The upper tail."""
 
 
 class ChiSquaredTest(Shape):
@@ -129,6 +161,8 @@ class Quartiles(Shape):
 
 class Variable(Shape):
     """A column that a prediction needs."""
+
+    model_config = ConfigDict(frozen=True)
 
     name: str
     """The column's name."""
@@ -188,6 +222,10 @@ class Summary(TableResult, ModelHeader):
     """The condition that chose the rows."""
     weights: str | None
     """The weights."""
+    sampling_weights: str | None
+    """The survey's weights."""
+    strata: str | None
+    """The survey's strata."""
     frequency: str | None
     """The column of counts."""
     cluster: str | None
@@ -225,7 +263,7 @@ class Summary(TableResult, ModelHeader):
     rmse: Number
     """The root of rss / n."""
     log_likelihood: Number
-    """The log-likelihood; null for a robust fit or a quasi family."""
+    """The log-likelihood; null for a robust fit, a quasi family, or sampling weights."""
     aic: Number
     """Akaike's information criterion."""
     bic: Number
@@ -243,7 +281,9 @@ class Summary(TableResult, ModelHeader):
     theta: Number
     """The negative binomial's shape. The variance is mean + mean² / theta."""
     lr_test: ChiSquaredTest | None
-    """The likelihood-ratio test of a generalised model against the one with no terms."""
+    """The likelihood-ratio test of a generalised model against the one with no terms. It needs classical errors."""
+    wald_test: JointHypothesis | None
+    """With any other errors: Wald's test that all of a generalised model's coefficients but the intercept are zero."""
     iterations: int | None
     """The steps that a generalised fit took."""
     residuals: Quartiles

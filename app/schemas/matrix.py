@@ -9,8 +9,8 @@ from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
 from app.schemas.base import Level, Number
-from app.schemas.correlation import Method
-from app.schemas.table import TableRequest, TableResult
+from app.schemas.correlation import CountedRows, Method
+from app.schemas.table import TableResult
 
 Adjustment = Literal["holm", "bonferroni", "bh", "none"]
 
@@ -31,7 +31,7 @@ Square = Annotated[NDArray[np.float64], _by_rows(Number)]
 Counts = Annotated[NDArray[np.intp], _by_rows(int)]
 
 
-class MatrixColumns(TableRequest):
+class MatrixColumns(CountedRows):
     columns: list[str] | None = None
     """The columns to correlate. By default every numeric one."""
     method: Method = "pearson"

@@ -3,7 +3,9 @@
 from http import HTTPStatus
 from typing import Self
 
-from app.errors import ErrorCode, Problem
+from pydantic import Field
+
+from app.errors import ErrorCode, Problem, Suggestion
 from app.schemas.base import Shape
 
 _STATUS: dict[ErrorCode, int] = {
@@ -69,6 +71,8 @@ class ProblemDetails(Shape):
     """The character of the formula concerned, counted from 1."""
     errors: list[FieldError]
     """The faults by field: for `invalid_request`, and for any in `subset`."""
+    suggestions: list[Suggestion] = Field(default_factory=list)
+    """Changes to the request that get past the cause, the likeliest first."""
     request_id: str | None
     """The request's id in the logs."""
 
@@ -85,5 +89,6 @@ class ProblemDetails(Shape):
             rows=problem.rows,
             position=problem.position,
             errors=[FieldError(field=field, message=message) for field, message in problem.fields],
+            suggestions=[one for one in problem.suggestions if isinstance(one, Suggestion)],
             request_id=request_id,
         )

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from app.schemas.base import Level, Number, Options, Result, Shape
+from app.schemas.fit import JointHypothesis
 from app.schemas.table import Cell
 
 Adjustment = Literal["tukey", "holm", "bonferroni", "none"]
@@ -30,6 +31,8 @@ class Estimate(Shape):
     """The lower end of the confidence interval."""
     conf_high: Number
     """The upper end of the confidence interval."""
+    df: Number
+    """The degrees of freedom of its t; null for z."""
 
 
 class TestedEstimate(Estimate):
@@ -67,17 +70,6 @@ class _Named(Shape):
 
 class Hypothesis(TestedEstimate, _Named):
     pass
-
-
-class JointHypothesis(Shape):
-    statistic: Number
-    """F, or a chi-square where `df2` is null."""
-    df1: int
-    """How many of the hypotheses do not follow from the others."""
-    df2: int | None
-    """The degrees of freedom of F's denominator."""
-    p_value: Number
-    """The upper tail."""
 
 
 class Hypotheses(Answer):
@@ -137,6 +129,8 @@ class Means(Answer):
     """Within each value of `by`, with adjusted p-values and intervals."""
     adjust: Adjustment | None
     """The adjustment that was used."""
+    held: dict[str, Cell]
+    """The value of each variable that was held fixed, an exposure included."""
 
 
 class EffectsRequest(Question):
@@ -152,7 +146,7 @@ class _OfVariable(Shape):
 
 
 class Effect(Difference, _Contrasted, _OfVariable):
-    """The ratio is that of the two average predictions: an experiment's lift."""
+    """The ratio is that of the two average predictions, in the response column's own units: an experiment's lift."""
 
 
 class Effects(Answer):

@@ -1,13 +1,15 @@
 """Scoring a model's predictions of rows that it was not fitted to."""
 
 from math import nan
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from app.schemas.base import Level, Number, Seed, Shape
 from app.schemas.fit import FitRequest
 from app.schemas.table import TableRequest, TableResult
+
+Scheme = Literal["random", "clusters", "forward"]
 
 
 class EvaluationRequest(TableRequest):
@@ -16,7 +18,10 @@ class EvaluationRequest(TableRequest):
 
 
 class Scores(Shape):
-    """On the scale of the formula's response, with every row counting alike. Each is null where it does not apply."""
+    """On the scale of the formula's response, with a row counting as its trials and its sampling weight say.
+
+    Each is null where it does not apply.
+    """
 
     n: int
     """The rows scored."""
@@ -43,8 +48,11 @@ class Evaluation(TableResult, Scores):
 
 
 class CrossValidationRequest(FitRequest):
+    scheme: Scheme | None = None
+    """`clusters` keeps each cluster in one fold, and `forward` predicts each stretch of time from those before it. By
+    default `clusters` with a `cluster`, `forward` with a `time`, and otherwise `random`."""
     folds: Annotated[int, Field(ge=2)] | None = None
-    """How many random folds: by default 10. As many as there are rows leaves one out at a time."""
+    """How many folds: by default 10. As many as there are rows leaves one out at a time."""
     seed: Seed | None = None
     """Makes the folds repeatable."""
     fold_by: str | None = None
@@ -57,7 +65,10 @@ class FoldScores(Scores):
 
 
 class CrossValidation(TableResult, Scores):
-    """The scores are over all the held-out predictions, pooled."""
+    """The scores are over all the held-out predictions, pooled. The AUC compares only rows of the same fold."""
+
+    scheme: Scheme | None
+    """How the folds were made; null with `fold_by`."""
 
     seed: int | None
     """The seed that repeats the folds."""

@@ -32,9 +32,13 @@ def area_under_curve(y: Floats, probabilities: Floats, weights: Floats) -> float
 
 
 def calibrate(y: Floats, probabilities: Floats, weights: Floats, count: int = 10) -> Calibration:
-    """In `count` groups of about as many rows. Rows that tie stay together."""
+    """In `count` groups of about as many observations, which the weights count. Rows that tie stay together."""
     rounded = np.round(probabilities, 12)
-    groups = np.searchsorted(np.unique(np.quantile(rounded, np.arange(1, count) / count)), rounded)
+    order = np.argsort(rounded)
+    ranks = np.cumsum(weights[order])
+    # Each group ends at the observation at, or just below, R's default quantile.
+    ends = np.searchsorted(ranks, np.arange(1, count) * (ranks[-1] - 1) / count + 1e-9, side="right")
+    groups = np.searchsorted(np.unique(rounded[order[ends]]), rounded)
     sizes, expected, observed = (np.bincount(groups, weights * part).astype(float) for part in (1, probabilities, y))
     filled = sizes > 0
     return Calibration(sizes[filled], expected[filled] / sizes[filled], observed[filled] / sizes[filled])

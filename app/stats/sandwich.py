@@ -4,17 +4,16 @@ In the blocks that each takes, y is the residual over the errors' scale. Each gi
 (k, k), in units of that scale squared, and with no factor for degrees of freedom. The classical one is the identity.
 """
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from app.arrays import Floats, Ints
+from app.arrays import Floats
 from app.stats.basis import Basis
 from app.stats.blocks import Block, Blocks
-from app.stats.grouped import GroupSums, sums_by_code
+from app.stats.grouped import Grouping, GroupSums
 from app.stats.projection import leverages
 
 
@@ -35,21 +34,22 @@ def heteroscedastic(blocks: Blocks, basis: Basis, power: float) -> Floats:
     return np.asarray(blocks.sum(products)[0])
 
 
-def cluster_scores(block: Block, basis: Basis, ways: list[tuple[Ints, pa.Array]]) -> tuple[GroupSums, ...]:
-    """The sums for Liang and Zeger's (1986) covariance, by each way of clustering and then by both at once.
+def stratified_sums(scores: Floats, strata: Grouping, units: Mapping[str, int]) -> tuple[Floats, GroupSums]:
+    """For `stratified`, from the scores of some sampling units. Those of more units can be added.
 
-    A way has each row's code, and the codes' labels.
+    `units` counts each stratum's units, with those that have no score.
     """
-    scores, found = _scores(block, basis), []
-    for crossed in [*([way] for way in ways), *([ways] if len(ways) > 1 else [])]:
-        shape = [len(labels) for _, labels in crossed]
-        present, places = np.unique(np.ravel_multi_index([codes for codes, _ in crossed], shape), return_inverse=True)
-        parts = [
-            labels.take(codes) for (_, labels), codes in zip(crossed, np.unravel_index(present, shape), strict=True)
-        ]
-        labels = pc.binary_join_element_wise(*parts, "\0")
-        found.append(GroupSums(((labels, sums_by_code(places, scores, len(present))),)))
-    return tuple(found)
+    codes, labels = strata
+    sizes = np.array([units.get(label, 0) for label in labels.to_pylist()], dtype=float)
+    inflated = scores * np.sqrt(sizes / (sizes - 1))[codes, None]
+    return inflated.T @ inflated, GroupSums.of([strata], np.column_stack([scores, np.ones(len(scores))]))
+
+
+def stratified(products: Floats, by_stratum: GroupSums, units: Mapping[str, int]) -> tuple[Floats, int]:
+    """The covariance for units drawn with replacement within strata, and the design's degrees of freedom."""
+    labels, sums = by_stratum.merged()
+    totals = sums[:, :-1] / np.sqrt([units[label] - 1 for label in labels.to_pylist()])[:, None]
+    return products - totals.T @ totals, round(sums[:, -1].sum()) - len(labels)
 
 
 def without_negative_variances(covariance: Floats, basis: Basis) -> Floats:
@@ -65,7 +65,7 @@ def newey_west(blocks: Blocks, basis: Basis, lags: int) -> Floats:
     """Newey and West (1987), on rows in time order. Bartlett's weights are the overlap of moving sums."""
     total, recent = np.zeros((basis.rank, basis.rank)), np.zeros((lags + 1, basis.rank))
     # The last sums run off the end of the rows.
-    for scores in chain(blocks.map(partial(_scores, basis=basis)), [np.zeros((lags, basis.rank))]):
+    for scores in chain(blocks.map(partial(scores_of, basis=basis)), [np.zeros((lags, basis.rank))]):
         window = np.concatenate([recent, scores])
         running = np.cumsum(window, axis=0)
         sums = running[lags + 1 :] - running[: -lags - 1]
@@ -96,5 +96,6 @@ def wald(effects: Floats, covariance_root: Floats) -> float:
     return float(np.sum((effects @ vectors / sizes) ** 2))
 
 
-def _scores(block: Block, basis: Basis) -> Floats:
+def scores_of(block: Block, basis: Basis) -> Floats:
+    """Each row's term in the estimating equations. Shape (rows, k)."""
     return basis.rows_of(block) * block.weighted(block.y)[:, None]

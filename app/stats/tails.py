@@ -1,5 +1,7 @@
 """Tail probabilities and critical values. Each tail is computed directly, never as one less the other."""
 
+from dataclasses import dataclass
+from math import isinf, nan
 from typing import Any
 
 import numpy as np
@@ -33,6 +35,21 @@ def f_p_value(f: float, df1: float, df2: float) -> float:
 
 def chi_squared_p_value(statistic: float, df: int) -> float:
     return float(special.chdtrc(df, statistic))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    statistic: float = nan
+    p_value: float = nan
+
+
+def chi_squared_or_f(chi_squared: float, df1: int, df2: float) -> Verdict:
+    """The test of a chi-square: as it stands if `df2` is infinite, and otherwise as an F."""
+    if not df1:
+        return Verdict()
+    if isinf(df2):
+        return Verdict(chi_squared, chi_squared_p_value(chi_squared, df1))
+    return Verdict(chi_squared / df1, f_p_value(chi_squared / df1, df1, df2))
 
 
 def t_critical(level: float, df: float) -> float:

@@ -1,6 +1,6 @@
 """Saving, loading, listing and deleting models. Each belongs to an owner, and no one else can see it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from threading import Lock
 from typing import Any
@@ -8,18 +8,16 @@ from typing import Any
 from cachetools import LRUCache
 from sqlalchemy import Connection, select
 
-from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
 from app.models import record
-from app.models.fit import lacks_smearing, with_smearing
 from app.models.fitted import Fitted
 from app.models.model import Model
 from app.models.summary import header_of
 from app.schemas.catalog import ModelList
 from app.schemas.fit import ModelHeader
 from app.schemas.queries import ListQuery
-from app.settings import MIB, Limits
+from app.settings import MIB
 from app.store import datasets, lookup, owned, samples
 from app.store.answers import Receipt, write_once
 from app.store.database import Database
@@ -33,8 +31,8 @@ _INSERT_MODEL, _INSERT_CHUNK = models.insert(), chunks.insert()
 
 
 class Models:
-    def __init__(self, database: Database, limits: Limits) -> None:
-        self._database, self._limits, self._cache_lock = database, limits, Lock()
+    def __init__(self, database: Database) -> None:
+        self._database, self._cache_lock = database, Lock()
         # Models never change, so only their existence needs asking about. Each is kept with the size of its record.
         self._cache: LRUCache[str, tuple[Model, int]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[1])
 
@@ -59,7 +57,8 @@ class Models:
 
         return write_once(self._database, receipt, 8 * cells + sum(len(row["record"]) for row in rows), write)
 
-    def get(self, owner: str, reference: str) -> Model:
+    def get(self, owner: str, reference: str, recover: Callable[[Model], Model]) -> Model:
+        """`recover` completes a model that an earlier release stored, before it is cached."""
         with self._database.reading() as connection:
             model_id, aliased = lookup.resolve(connection, owner, reference)
             query = select(models.c.record, models.c.record_format).where(models.c.id == model_id)
@@ -68,7 +67,7 @@ class Models:
         if cached:
             model = cached[0]
         elif stored:
-            model = self._decode(model_id, *stored)
+            model = self._decode(model_id, stored.record, stored.record_format, recover)
         else:
             raise lookup.not_found(reference)
         if aliased and model.identity.expires_at:
@@ -125,12 +124,10 @@ class Models:
         with self._cache_lock:
             return self._cache.get(model_id)
 
-    def _decode(self, model_id: str, stored: bytes, format: int) -> Model:
+    def _decode(self, model_id: str, stored: bytes, format: int, recover: Callable[[Model], Model]) -> Model:
         checkpoint(cells=len(stored) / 8)
         model = record.decode_model(stored, format)
-        if lacks_smearing(model):
-            frame = self.own_rows(model)
-            model = with_smearing(model, Fitted(model, lambda: Whole(frame), self._limits).rows)
+        model = recover(model) if format < record.FORMAT else model
         if len(stored) <= _CACHED_BYTES:
             with self._cache_lock:
                 self._cache[model_id] = model, len(stored)

@@ -21,7 +21,7 @@ _TIDY_SECONDS = 1
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.database = Database(settings)
-        self.models, self.aliases = Models(self.database, settings.limits()), Aliases(self.database)
+        self.models, self.aliases = Models(self.database), Aliases(self.database)
         self.datasets, self.jobs = Datasets(self.database), Jobs(self.database, settings)
 
     def earlier_answer(self, owner: str, attempt: Attempt) -> bytes | None:

@@ -50,7 +50,7 @@ class DataCells:
                 continue
             if cells.text is not None and name not in self._declared:
                 if Use.PREDICTOR in uses[name]:
-                    checks.refuse_codes(name, columns[name], cells, numeric)
+                    checks.refuse_codes(name, columns[name], cells, numeric, self._reader.declaring(name, "number"))
                 doubts += [] if self._source else checks.numbers_as_text(name, columns[name], cells)
             self._warn(doubts)
         return self._frame(columns)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from app.errors import invalid_field
+from app.errors import idle_field, invalid_field
 from app.schemas.table import Data, TableRequest
 from app.settings import Limits
 from app.tables.formats.json import JsonGrid
@@ -29,7 +29,7 @@ class TableSource:
         if self.upload or self.stored or self.request.data is not None:
             return True
         if idle := [name for name in TableRequest.model_fields if getattr(self.request, name) is not None]:
-            raise invalid_field(idle[0], "it has no meaning without a table.")
+            raise idle_field(idle[0], "it has no meaning without a table.")
         return False
 
     def open(self, names: Iterable[str]) -> Table:

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from difflib import get_close_matches
 
 import pyarrow as pa
 
 from app.arrays import Ints
 from app.engine.stream import Stream, Whole
 from app.engine.threads import map_partitions
-from app.errors import Problem, quote
+from app.errors import Problem, Rewrite, quote
 from app.lazy import lazy
 from app.schemas.base import Notice
 from app.schemas.table import Decimal, SentCell, TableRequest
+from app.spelling import nearest_name, spell_name
 from app.tables.cells.echo import json_values
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.numbers import decide_decimal
@@ -76,7 +76,9 @@ class Table:
         if self.source:
             self.source.decimal = decimal
             self.source.na_values = list(MISSING_MARKS) if self._na_values is None else self._na_values
-        reader = ColumnReader(found.numbers, decimal, self.request.date_order, self._na_values, bool(self.source))
+        reader = ColumnReader(
+            found.numbers, decimal, self.request.date_order, self._na_values, bool(self.source), self.request.types
+        )
         return DataCells(self.source, self.warnings, found.positions, cells, declared, reader)
 
     def load_for(self, *uses: Uses) -> DataCells:
@@ -153,15 +155,17 @@ class Table:
         return positions
 
     def _unknown(self, name: str) -> Problem:
-        names = {folded(own)[:80]: own for own in self.header if own}
-        near = get_close_matches(folded(name)[:80], names, n=1)
-        advice = f"Did you mean {quote(names[near[0]])}?" if near else f"The columns are {quote(*names.values())}."
+        near = nearest_name(name, self.header)
+        advice = f"Did you mean {quote(near)}?" if near else f"The columns are {quote(*filter(None, self.header))}."
+        ways = [Rewrite(f"Use {near}", spell_name(name), spell_name(near))] if near else []
         source = self.source
         if source and source.encoding == "cp1252" and not name.isascii() and not "".join(self.header).isascii():
             advice += " If these names look garbled, set `encoding` to the file's own, such as cp1251 or shift_jis."
         elif source and source.header_row and not near:
             advice += f" They were read from line {source.header_row}; `header_row` names another."
-        return Problem("unknown_column", f"The table has no column {quote(name)}. {advice}", column=name)
+        return Problem(
+            "unknown_column", f"The table has no column {quote(name)}. {advice}", column=name, suggestions=ways
+        )
 
 
 def needing_text(types: Mapping[str, ColumnType]) -> list[str]:

@@ -1,25 +1,35 @@
-// Warnings and refusals. The service writes its advice as code, such as `family: "binomial"`, which becomes a button.
+// Warnings and refusals. Each of the service's suggestions becomes a button.
 
 import { Problem } from "./api.js";
 import { h } from "./dom.js";
 
 const CODE = /(`+) ?(.+?) ?(?<!`)\1(?!`)/;
 
-/** `follow` gives, for the fields that a piece of advice changes, a function that acts on it; or nothing. */
-export function prose(message, follow) {
+/**
+ * A message, then a button for each suggestion that this page can follow.
+ * @param {string} message
+ * @param {{ label: string, fields: object }[]} [suggestions]
+ * @param {(fields: object) => ((place: Element) => Promise<unknown>) | null} [follow] Gives the way to act on one.
+ */
+export function prose(message, suggestions = [], follow) {
   // Splitting gives words, a fence, the code inside it, words again, and so on.
-  return message.split(CODE).map((part, at) => [part, null, at % 3 === 2 && advice(part, follow)][at % 3]);
+  const text = message.split(CODE).map((part, at) => [part, null, h("code", {}, part)][at % 3]);
+  const buttons = suggestions.map(({ label, fields }) => {
+    const act = follow?.(fields);
+    return act && [" ", action(label, act, { class: "advice" })];
+  });
+  return [text, buttons];
 }
 
 export function warnings(notices, follow) {
-  return notices.map((notice) => h("p", { class: "warning" }, prose(notice.message, follow)));
+  return notices.map((notice) => h("p", { class: "warning" }, prose(notice.message, notice.suggestions, follow)));
 }
 
 /** Nothing, if the request was abandoned. */
 export function refusal(error, follow) {
   if (error.name === "AbortError") return null;
   if (!(error instanceof Problem)) reportError(error);
-  return h("p", { class: "problem", role: "alert" }, prose(error.message, follow));
+  return h("p", { class: "problem", role: "alert" }, prose(error.message, error.suggestions, follow));
 }
 
 /** A button that is busy while `act` runs, and has any refusal beside it. `act` is given the button's place. */
@@ -70,19 +80,3 @@ async function whileBusy(element, work) {
   await work().finally(() => (element.ariaBusy = null));
 }
 
-function advice(code, follow) {
-  const changes = changesIn(code);
-  const act = changes && follow?.(changes);
-  return act ? action(code, act, { class: "advice", title: "Do this" }) : h("code", {}, code);
-}
-
-function changesIn(code) {
-  const [, name, value] = code.match(/^([a-z_]+): (.+)$/s) ?? [];
-  if (!name) return code.includes(" ~ ") ? { formula: code } : null;
-  if (name === "subset") return { subset: value };
-  try {
-    return { [name]: JSON.parse(value) };
-  } catch {
-    return null;
-  }
-}

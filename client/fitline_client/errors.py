@@ -7,7 +7,7 @@ from typing import Any
 
 
 class FitlineError(Exception):
-    """`code` is stable, and `detail` says what to do."""
+    """`code` is stable, and `detail` says what to do. Each of `suggestions` has the `fields` to change."""
 
     def __init__(self, problem: dict[str, Any]) -> None:
         super().__init__(problem)
@@ -15,6 +15,7 @@ class FitlineError(Exception):
         self.code: str = problem["code"]
         self.detail: str = problem["detail"]
         self.status: int = problem["status"]
+        self.suggestions: list[dict[str, Any]] = problem.get("suggestions", [])
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail}"

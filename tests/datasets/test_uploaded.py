@@ -54,7 +54,10 @@ def test_a_data_set_gives_the_answers_of_r(api, case):
 def test_it_answers_and_refuses_as_its_file_does(api, fields):
     as_form = {name: json.dumps(value) if name == "types" else value for name, value in fields.items()}
     got = api.post("/fit", json={"dataset_id": store(api, MESSY)["id"], **fields})
-    assert without_ids(got.json()) == without_ids(api.send_table("/fit", MESSY, **as_form).json())
+    want = api.send_table("/fit", MESSY, **as_form).json()
+    for warning in (own for own in want.get("warnings", []) if own["code"] == "total_row"):
+        warning["suggestions"] = []  # A data set's totals were settled at its upload.
+    assert without_ids(got.json()) == without_ids(want)
 
 
 def test_a_fit_parses_nothing_again(api, monkeypatch):

@@ -86,4 +86,4 @@ def test_what_needs_the_effects_uncertainty_is_refused(api):
         api.try_fit("y ~ x | firm", APART, std_errors="hc3"),
         api.try_fit("I(y > 3) ~ x | firm", APART, family="binomial"),
     ):
-        assert_refused(response, "not_supported", "factor(group)")
+        assert_refused(response, "not_supported", "+ factor(firm)")

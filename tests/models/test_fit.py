@@ -45,7 +45,7 @@ def test_a_group_fails_alone_and_ungrouped_rows_are_told(api):
     [
         {"method": "huber", "std_errors": "hc1"},
         {"std_errors": "cluster"},
-        {"cluster": "x"},
+        {"cluster": "x", "std_errors": "hc1"},
         {"lags": 1},
         {"std_errors": "newey_west", "lags": 5},
         {"store": False, "ttl_seconds": 5},

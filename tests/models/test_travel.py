@@ -33,7 +33,7 @@ def test_another_service_predicts_the_same_bits(api, start, fields):
     model, other = api.fit(table=TABLE, **fields), start()
     # As a program in another language might pass it on.
     text = json.dumps(json.loads(json.dumps(export_of(api, model), allow_nan=False), parse_int=float), sort_keys=True)
-    imported = answer(other.post("/fit/import", json=json.loads(text) | {"format": 3}))
+    imported = answer(other.post("/fit/import", json=json.loads(text) | {"format": 4}))
     assert other.predict(imported, TABLE)["predictions"] == api.predict(model, TABLE)["predictions"]
     assert imported["coefficients"] == model["coefficients"]
     assert_refused(

@@ -136,6 +136,8 @@ for (spec in models) {
   }))
   lift <- suppressWarnings(avg_comparisons(model, variables = "treated", by = "h", comparison = "lnratioavg", vcov = v, df = df,
     newdata = d, numderiv = "richardson"))
+  by_h <- slopes(variables = "treated", by = "h") # The lift of a log response is among the cases of rows.R.
+  if (spec$response != "log(y)") by_h <- records(by_h, ratio = exp(lift$estimate), ratio_low = exp(lift$conf.low))
   joint <- linearHypothesis(model, c("gb = gc", "treated + 2 * hv = 1"), vcov. = v, test = "Chisq")$Chisq[2]
   ratio <- deltaMethod(setNames(coef(model), paste0("b", seq_along(coef(model)))), "exp(b2) / (1 + b3^2)", vcov. = unname(v))
   wald <- if (!is.null(spec$std_errors)) suppressMessages(
@@ -148,7 +150,7 @@ for (spec in models) {
     list(path = "/fit/{id}/effects", body = list(variables = c("g", "treated", "x", "z")), rel = 1e-4, tiny = 1e-7,
       want = list(effects = slopes(variables = c("g", "treated", "x", "z")))),
     list(path = "/fit/{id}/effects", body = list(variables = I("treated"), by = "h"), rel = 1e-5,
-      want = list(effects = records(slopes(variables = "treated", by = "h"), ratio = exp(lift$estimate), ratio_low = exp(lift$conf.low)))),
+      want = list(effects = by_h)),
     list(path = "/fit/{id}/test", body = list(hypotheses = c("gb = gc", "treated + 2 * hv = 1", "2 * gc == 2 * gb")),
       want = list(joint = list(statistic = joint / (if (is.finite(df)) 2 else 1), df1 = 2, df2 = if (is.finite(df)) df else NA))),
     list(path = "/fit/{id}/test", body = list(hypotheses = I("exp(gb) / (1 + gc^2)")),

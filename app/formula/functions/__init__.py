@@ -1,5 +1,7 @@
 """The registry of the functions that a formula may call. Nothing else can ever run."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
@@ -54,13 +56,13 @@ def _adapter(call_text: str) -> TypeAdapter[Any]:
     return function.state_adapter
 
 
-def _read_states(stored: dict[str, Any]) -> dict[str, Any]:
-    return {text: _adapter(text).validate_python(state) for text, state in stored.items()}
+def _read_states(stored: dict[str, Any]) -> Mapping[str, Any]:
+    return MappingProxyType({text: _adapter(text).validate_python(state) for text, state in stored.items()})
 
 
-def _write_states(learnt: dict[str, Any]) -> dict[str, Any]:
+def _write_states(learnt: Mapping[str, Any]) -> dict[str, Any]:
     return {text: _adapter(text).dump_python(state) for text, state in learnt.items()}
 
 
 # What calls such as mean(x) took from the rows fitted, by the call's text. Each is of its function's `state` type.
-Learnt = Annotated[dict[str, Any], PlainValidator(_read_states), PlainSerializer(_write_states)]
+Learnt = Annotated[Mapping[str, Any], PlainValidator(_read_states), PlainSerializer(_write_states)]

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy import special
 
 from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import logical, number
-from app.formula.sql.values import Sql, case, exp_of, horner, literal, log_of
+from app.formula.sql.dialects import no_sql
+from app.formula.sql.values import Sql, case, exp_of, horner, literal, log_of, logistic_of
 from app.formula.syntax import Node
 from app.tables.cells.numbers import parse_numbers
 from app.tables.column import Column
@@ -160,6 +162,14 @@ def _log1p_in_sql(x: str) -> str:
     return case([(f"ABS({x}) < 1e-5", horner(x, [0, 1, -1 / 2, 1 / 3]))], log_of(f"(1 + {x})"))
 
 
+def _normal_density(x: Floats) -> Floats:
+    return np.asarray(np.exp(-x * x / 2) / np.sqrt(2 * np.pi))
+
+
+def _without_normal(x: str) -> str:
+    raise no_sql("it has no normal distribution function")
+
+
 FUNCTIONS: dict[str, Function[Any]] = {
     "I": AsIs(),
     "log": Log(),
@@ -176,6 +186,15 @@ FUNCTIONS: dict[str, Function[Any]] = {
     "abs": Elementwise(np.abs, "ABS({})".format, np.sign),
     "sin": Elementwise(np.sin, "SIN({})".format, np.cos),
     "cos": Elementwise(np.cos, "COS({})".format, lambda x: -np.sin(x)),
+    "tan": Elementwise(np.tan, "TAN({})".format, lambda x: np.cos(x) ** -2),
+    "asin": Elementwise(np.arcsin, "ASIN(CASE WHEN ABS({0}) <= 1 THEN {0} END)".format, lambda x: (1 - x * x) ** -0.5),
+    "atan": Elementwise(np.arctan, "ATAN({})".format, lambda x: 1 / (1 + x * x)),
+    "plogis": Elementwise(special.expit, logistic_of, lambda x: special.expit(x) * special.expit(-x)),
+    "qlogis": Elementwise(
+        special.logit, lambda x: f"({log_of(x)} - {log_of(f'(1 - {x})')})", lambda x: 1 / x / (1 - x)
+    ),
+    "pnorm": Elementwise(special.ndtr, _without_normal, _normal_density),
+    "qnorm": Elementwise(special.ndtri, _without_normal, lambda x: 1 / _normal_density(special.ndtri(x))),
     "tanh": Elementwise(np.tanh, "TANH({})".format, lambda x: np.cosh(x) ** -2),
     "asinh": Elementwise(np.arcsinh, "ASINH({})".format, lambda x: 1 / np.hypot(1, x)),
     "sign": Elementwise(np.sign, "CAST(SIGN({}) AS DOUBLE PRECISION)".format),

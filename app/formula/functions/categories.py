@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from app.errors import Problem, quote
+from app.errors import Problem, Rewrite, quote
 from app.formula.functions.function import Call, Function, SqlCall, label_of
 from app.formula.sql.dialects import no_sql
 from app.formula.sql.values import Sql, case, joined
@@ -93,14 +93,13 @@ class Relevel(Factor):
             counted = present[int(reference.values) - 1]
             if label in present and label != counted:
                 inner = call.given["x"].text
-                by_label, by_place = (
-                    snippet(f"relevel({inner}, ref = {spell_string(name)})") for name in (label, counted)
-                )
+                by_label, by_place = (f"relevel({inner}, ref = {spell_string(name)})" for name in (label, counted))
                 detail = (
                     f"In {text}, R would count to level {label}, which is {quote(counted)}, but another level is "
-                    f"labelled {label}. Write {by_label} or {by_place}."
+                    f"labelled {label}. Write {snippet(by_label)} or {snippet(by_place)}."
                 )
-                raise Problem("ambiguous_value", detail, term=text)
+                ways = [Rewrite(f"Write {new}", text, new) for new in (by_label, by_place)]
+                raise Problem("ambiguous_value", detail, term=text, suggestions=ways)
             return FirstLevels((counted,))
         if label not in present:
             detail = f"{text}: `ref` must name one level of the rows used, which are {quote(*present)}."

@@ -100,6 +100,10 @@ def exp_of(x: str) -> str:
     return case([(f"{x} < -745", "0e0"), (f"{x} < 709.78e0", f"EXP({x})")])
 
 
+def logistic_of(x: str) -> str:
+    return case([(f"{x} < -709", "0e0"), (f"{x} > 700", "1e0")], f"1 / (1 + EXP(-{x}))")
+
+
 def log_of(x: str) -> str:
     return f"LN({case([(f'{x} > 0', x)])})"
 

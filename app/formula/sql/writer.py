@@ -1,11 +1,12 @@
 """An expression's tree as SQL. Each function of the registry writes its own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.engine.supervision import checkpoint
-from app.formula.evaluate import Scope
+from app.formula.evaluate import Scope, not_learnt
 from app.formula.functions import FUNCTIONS
 from app.formula.functions.function import Call, SqlCall, label_of
 from app.formula.operators import as_kind_of, number
@@ -21,7 +22,7 @@ _OPERATORS = {"&": "AND", "|": "OR", "==": "=", "!=": "<>"}
 @dataclass(frozen=True)
 class SqlWriter:
     dialect: Dialect
-    columns: dict[str, ColumnType]
+    columns: Mapping[str, ColumnType]
     scope: Scope  # With what was learnt, and no rows.
 
     def terms(self, node: Node) -> list[Sql]:
@@ -82,6 +83,8 @@ class SqlWriter:
 
     def _call(self, node: Node) -> list[Sql]:
         function = FUNCTIONS[node.value]
+        if function.state and node.text not in self.scope.learnt:
+            raise not_learnt(node)
         call = SqlCall(Call(node, function.bind(node), self.scope), self.dialect, self.value)
         return function.sql(call, self.scope.learnt.get(node.text))
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from app.arrays import Floats
 from app.engine.stream import Stream
-from app.errors import Problem, first_rows, name_rows, quote
+from app.errors import Problem, Suggestion, first_rows, name_rows, quote
 from app.lazy import lazy
+from app.models.advice import refit
 from app.models.estimates import Covariance, Estimates
 from app.models.estimators.estimator import Estimator, Fit, digits_needed
 from app.models.estimators.likelihood import measure_likelihood
@@ -147,21 +148,32 @@ def not_converged(rows: Observations) -> Problem:
         if link in ("identity", "sqrt", "inverse")
         else "Look for extreme values, or a category whose responses cannot have a positive mean, or use fewer terms."
     )
-    return Problem("not_converged", f"The fit did not converge, even with shorter steps. {advice}")
+    ways = [refit(rows.spec, "Use the log link", link="log")] if link in ("identity", "sqrt", "inverse") else []
+    return Problem("not_converged", f"The fit did not converge, even with shorter steps. {advice}", suggestions=ways)
 
 
-def firth_advice(rows: Observations) -> str:
+def firth_advice(rows: Observations) -> tuple[str, list[Suggestion]]:
+    """What to do about separation, in words and as suggestions."""
+    if rows.spec.sample:
+        return "Merge rare categories, or drop the term.", []
     family = rows.spec.family.removeprefix("quasi").replace("negative_binomial", "poisson")
-    also = "" if family == rows.spec.family else f" with {option('family', family)}"
-    return f"For finite estimates, send {option('method', 'firth')}{also}; or merge rare categories, or drop the term."
+    changes = {"method": "firth"} | ({} if family == rows.spec.family else {"family": family})
+    send = " with ".join(option(*change) for change in changes.items())
+    words = f"For finite estimates, send {send}; or merge rare categories, or drop the term."
+    return words, [refit(rows.spec, "Use Firth's method", **changes)]
 
 
 def _separation(solved: Solved) -> list[Notice]:
     if solved.separated is None:
         return []
     rows, names = solved.separated.first, [solved.rows.design.names[at] for at in solved.infinite]
+    advice, ways = firth_advice(solved.rows)
     message = (
         f"The terms foretell {quote(solved.rows.design.response)} exactly in {name_rows(rows)}, so the estimates of "
-        f"{quote(*names)} are infinite, and null here. The others are their limits. {firth_advice(solved.rows)}"
+        f"{quote(*names)} are infinite, and null here. The others are their limits. {advice}"
     )
-    return [Notice(code="separation", message=message, term=next(iter(names), None), rows=first_rows(rows))]
+    return [
+        Notice(
+            code="separation", message=message, term=next(iter(names), None), rows=first_rows(rows), suggestions=ways
+        )
+    ]

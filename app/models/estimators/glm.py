@@ -9,6 +9,7 @@ import numpy as np
 from app.arrays import Floats
 from app.engine.progress import expect_passes
 from app.errors import Problem, quote
+from app.models.advice import with_family
 from app.models.estimators.estimator import Fit
 from app.models.estimators.generalised import Generalised, Solved, firth_advice, not_converged
 from app.models.families import family_of
@@ -71,11 +72,12 @@ class MaximumLikelihood(Generalised):
             limit = replace(_finished(self.solve(rows, others, family)), separated=separated, full_basis=basis)
             if len(limit.infinite) < basis.rank:
                 return limit
+        advice, ways = firth_advice(rows)
         detail = (
             f"The terms separate {quote(rows.design.response)}: they foretell it exactly in {separated.count:,} of "
-            f"{len(rows):,} rows, so no coefficient has a finite estimate. {firth_advice(rows)}"
+            f"{len(rows):,} rows, so no coefficient has a finite estimate. {advice}"
         )
-        raise Problem("separation", detail, rows=separated.first)
+        raise Problem("separation", detail, rows=separated.first, suggestions=ways)
 
 
 def _touches_zero(solved: Solved) -> bool:
@@ -112,7 +114,7 @@ def _with_theta(rows: Observations, solved: Solved) -> Solved:
                 f"Theta runs to infinity: {quote(rows.design.response)} scatters no more than a Poisson count. "
                 f"Send {option('family', 'poisson')}."
             )
-            raise Problem("not_converged", detail)
+            raise Problem("not_converged", detail, suggestions=[with_family(rows.spec, "poisson")])
         likelihood = replace(solved.likelihood, family=family_of(rows.spec.family, rows.spec.link, theta))
         maximum = likelihood.maximise(solved.maximum.centred, is_finite=True)
         iterations += maximum.iterations

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from app.engine.stream import Stream
-from app.errors import quote
+from app.errors import Suggestion, quote
+from app.models.advice import with_family
 from app.models.estimators.linear import no_residual_df
 from app.models.linearised import Linearised
 from app.models.model import LikelihoodRatio, Measures
@@ -57,7 +58,8 @@ def measure_likelihood(
             warnings.append(Notice(code="perfect_fit", message=message) if df else no_residual_df())
     elif is_overdispersed(test := dispersion_test(rows, linearised, df)):
         assert test is not None
-        warnings.append(Notice(code="overdispersion", message=" ".join(explain_overdispersion(rows, test))))
+        meaning, remedy, ways = explain_overdispersion(rows, test)
+        warnings.append(Notice(code="overdispersion", message=f"{meaning} {remedy}", suggestions=ways))
     explained, model_df = null_deviance - deviance, rank - rows.design.intercept
     statistic = max(explained, 0) / dispersion if dispersion > 0 and model_df else nan
     has_scale = not family.distribution.is_discrete or rows.spec.family == "negative_binomial"
@@ -79,9 +81,13 @@ def measure_likelihood(
 
 
 def dispersion_test(rows: Observations, linearised: Stream[Linearised], df: int) -> Outcome | None:
-    """Pearson's, for Poisson counts and binomial groups. Single trials can show nothing of it."""
+    """Pearson's test, for Poisson counts and binomial groups. Single trials and survey weights leave it no meaning."""
     family, n = rows.spec.family, len(rows)
-    if df < 1 or not (family == "poisson" or (family == "binomial" and rows.totals.trials_a_row.high >= 2)):
+    if (
+        df < 1
+        or rows.spec.sample
+        or not (family == "poisson" or (family == "binomial" and rows.totals.trials_a_row.high >= 2))
+    ):
         return None
 
     def sums(own: Linearised) -> tuple[Any, ...]:
@@ -105,8 +111,8 @@ def is_overdispersed(test: Outcome | None) -> bool:
     return test is not None and test.p_value < 0.01 and test.size > _DISPERSION_THAT_MATTERS
 
 
-def explain_overdispersion(rows: Observations, test: Outcome) -> tuple[str, str]:
-    """What it means, and the remedy."""
+def explain_overdispersion(rows: Observations, test: Outcome) -> tuple[str, str, list[Suggestion]]:
+    """What overdispersion means for this fit, and the remedy in words and as suggestions."""
     spec = rows.spec
     harm = (
         f"so the standard errors are about {show(test.size**0.5, 2)} times too small"
@@ -117,11 +123,11 @@ def explain_overdispersion(rows: Observations, test: Outcome) -> tuple[str, str]
         f"{quote(rows.design.response)} varies {show(test.size, 3)} times as much as the {spec.family} family allows "
         f"(Pearson {state_p(test.p_value)}), {harm}."
     )
-    others = (
-        f", or {option('family', 'negative_binomial')}" if spec.family == "poisson" and not rows.design.absorbed else ""
-    )
+    families = [f"quasi{spec.family}"]
+    families += ["negative_binomial"] if spec.family == "poisson" and not rows.design.absorbed else []
     without = " without `method`" if spec.method == "firth" else ""
-    return message, f"Send {option('family', 'quasi' + spec.family)}{others}{without}."
+    remedy = f"Send {', or '.join(option('family', family) for family in families)}{without}."
+    return message, remedy, [with_family(spec, family) for family in families]
 
 
 def _log_likelihood(family: Family, precision: float, own: Linearised) -> float:

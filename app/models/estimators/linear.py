@@ -12,12 +12,13 @@ from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.powers import find_powers
 from app.lazy import lazy
+from app.models.advice import with_family
 from app.models.estimates import Covariance, Estimates
 from app.models.estimators.estimator import Fit, digits_needed
 from app.models.linearised import linear_block
 from app.models.model import Measures
 from app.models.observations import Observations
-from app.models.piece import Piece
+from app.models.piece import Piece, counts_of
 from app.notices import overflow
 from app.schemas.base import Notice
 from app.spelling import option
@@ -37,19 +38,20 @@ class _Scan:
     leverages: Range  # Of the rows without their weights.
     response: Moments
     beyond_offset: Moments
-    columns: Moments  # Unweighted; empty if the factorisation has them.
+    columns: Moments  # Without precision weights; empty if the factorisation has them.
     not_binary: int
     log_weights: float
 
     @classmethod
     def of(cls, estimates: Estimates, block: Block, *, exact: bool, needs_columns: bool) -> Self:
-        coordinates, response = estimates.basis.whiten(block.x), Moments.of(block.y)
+        counts = counts_of(block)
+        coordinates, response = estimates.basis.whiten(block.x), Moments.of(block.y, counts)
         return cls(
             Sketch.of(linear_block(estimates, block).residuals, exact=exact),
             Range.of(np.einsum("ij,ij->i", coordinates, coordinates)),
             response,
             Moments.of(block.y - block.offset) if isinstance(block.offset, np.ndarray) else response,
-            Moments.of(block.x) if needs_columns else Moments(0, 0, 0, 0),
+            Moments.of(block.x, counts) if needs_columns else Moments(0, 0, 0, 0),
             not (block.y[0] in (0, 1) and is_zero_or_one(block.y)),
             0.0 if block.weights is None else float(np.log(block.weights).sum()),
         )
@@ -125,7 +127,14 @@ class LinearFit:
                 f"{quote(response)} is 0 or 1, and a line through it can predict chances under 0 or over 1. "
                 f"For a logistic regression, send {option('family', 'binomial')}."
             )
-            warnings.append(Notice(code="binary_response", message=message, column=response))
+            warnings.append(
+                Notice(
+                    code="binary_response",
+                    message=message,
+                    column=response,
+                    suggestions=[with_family(self.rows.spec, "binomial")],
+                )
+            )
         if isnan(self.sigma):
             warnings.append(no_residual_df())
         elif self.sigma == 0 and not self.constant_response:

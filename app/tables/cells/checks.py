@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.arrays import Ints
-from app.errors import Problem, first_rows, name_rows, quote
+from app.errors import Problem, Rewrite, Suggestion, first_rows, name_rows, quote
 from app.schemas.base import Notice
-from app.spelling import option, spell_call
+from app.spelling import option, spell_call, spell_name
 from app.tables.cells import kinds
 from app.tables.cells.labels import differing_in_case
 from app.tables.cells.missing import MISSING_MARKS
@@ -17,6 +17,10 @@ from app.tables.cells.use import Use
 from app.tables.column import Column, number_label
 
 _MOST_LEVELS_COMPARED = 1000
+
+
+def as_categories(name: str) -> Rewrite:
+    return Rewrite(f"Take {name} as categories", spell_name(name), f"factor({spell_name(name)})")
 
 
 def check_values(name: str, column: Column, use: Use, rows: Ints) -> list[Notice]:
@@ -33,7 +37,11 @@ def refuse_mixed_case(name: str, column: Column, use: Use) -> None:
             f"Column {quote(name)} has labels that differ only in letter case: {quote(*alike)}. "
             f"Write {spell_call('factor', name)} to keep them apart, or {spell_call('tolower', name)} to merge them."
         )
-        raise Problem("ambiguous_value", detail, column=name)
+        ways = [
+            Rewrite(label, spell_name(name), f"{function}({spell_name(name)})")
+            for label, function in {"Merge them": "tolower", "Keep them apart": "factor"}.items()
+        ]
+        raise Problem("ambiguous_value", detail, column=name, suggestions=ways)
 
 
 def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
@@ -57,7 +65,7 @@ def check_extremes(name: str, column: Column, rows: Ints) -> list[Notice]:
     return [Notice(code="suspect_value", message=message, column=name, rows=first_rows(coded))]
 
 
-def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, Cells]) -> None:
+def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, Cells], as_number: Suggestion) -> None:
     """Raises if a predictor's numerals may be codes. `others` are the request's numeric columns."""
     if not kinds.begins_whole(column.values):
         return
@@ -71,7 +79,7 @@ def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, C
             f"The numerals in column {quote(name)} {why}, so they may be codes and not amounts. Write "
             f"{spell_call('factor', name)} for categories, or send {option('types', {name: 'number'})}."
         )
-        raise Problem("ambiguous_value", detail, column=name)
+        raise Problem("ambiguous_value", detail, column=name, suggestions=[as_categories(name), as_number])
 
 
 def numbers_as_text(name: str, column: Column, cells: Cells) -> list[Notice]:

@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats, Mask
-from app.errors import Problem, quote
+from app.errors import Problem, quote, suggest
 from app.schemas.table import DateOrder
 from app.tables.cells.raw import NO_TEXT, floats, mask
 from app.tables.column import SECONDS_A_DAY
 
 # The first day of the year 1, and the first of the year 10000.
 FIRST_DAY, END_OF_DAYS = -719_162, 2_932_897
+DATE_ORDERS = [suggest("The day comes first", date_order="dmy"), suggest("The month comes first", date_order="mdy")]
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _GAP = "(?:[-/.]|[.,]? )"
@@ -99,6 +101,7 @@ def _settle_order(name: str, text: pa.Array, first: Floats, middle: Floats, nume
         "ambiguous_value",
         f"Column {quote(name)} {why}. Set `date_order` to dmy or mdy, or write ISO dates.",
         column=name,
+        suggestions=[] if day_first.any() else DATE_ORDERS,
     )
 
 

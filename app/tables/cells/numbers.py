@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
-from app.errors import Problem, quote
+from app.errors import Problem, quote, suggest
 from app.schemas.table import Decimal
 from app.tables.cells.missing import without_gaps
 from app.tables.cells.raw import FIRST_CELLS, Cells, floats, mask, matches, plain_numbers, text_bytes, without
@@ -109,6 +109,7 @@ def decide_decimal(used: dict[str, Cells], others: Iterable[Cells], *, point_by_
         f"{quote(cell)} in column {quote(name)} reads two ways, as its mark may be a decimal or a thousands mark, "
         "and the rest of the table does not settle it. Set `decimal` to '.' or ','.",
         column=name,
+        suggestions=[suggest("The decimal mark is a comma", decimal=","), suggest("It is a point", decimal=".")],
     )
 
 

@@ -1,5 +1,6 @@
 """Giving a column its type: the one that the request declares, that the file declares, or that its cells show."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints, Mask
-from app.errors import Problem, name_rows, quote
+from app.errors import Problem, Rewrite, Suggestion, name_rows, quote, suggest
 from app.schemas.table import DateOrder, Decimal, Declaration, Kind
 from app.spelling import option, snippet, spell_call, spell_name
 from app.tables.cells import checks, kinds
@@ -19,6 +20,7 @@ from app.tables.cells.raw import Cells, floats, mask, matches
 from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use
 from app.tables.column import LARGEST_EXACT, Column, ColumnType, number_label
 
+_MOST_MARKS = 10
 _WANTED = {"number": "a number", "date": "a date", "logical": "TRUE or FALSE"}
 
 
@@ -31,6 +33,7 @@ class ColumnReader:
     date_order: DateOrder | None = None
     na_values: list[str] | None = None
     from_file: bool = False
+    types: Mapping[str, Declaration] | None = None  # The request's, which a suggestion must keep.
     date_order_used: DateOrder | None = field(default=None, init=False)
 
     def read(self, name: str, cells: Cells, use: Use, declared: Declaration | None = None) -> Column:
@@ -62,6 +65,17 @@ class ColumnReader:
             return known.holding(in_zone(column.values, known.zones[0]))
         return known.holding(column.values) if known.zones else column
 
+    def declaring(self, name: str, kind: Kind) -> Suggestion:
+        return suggest(f"Read {name} as a {kind}", types={**(self.types or {}), name: kind})
+
+    def marking_missing(self, marks: list[str], cells: Cells) -> Suggestion:
+        """A list of marks replaces the usual ones, so it keeps NA and any others that this column has."""
+        kept = self.na_values
+        if kept is None:
+            gaps = cells.distinct.texts.filter(value_texts(cells).is_null()).drop_null().to_pylist()
+            kept = [*(["NA"] if self.from_file else []), *gaps[:_MOST_MARKS]]
+        return suggest(f"Take {quote(*marks)} as missing", na_values=list(dict.fromkeys([*marks, *kept])))
+
     def _as_declared(self, name: str, cells: Cells, declared: Declaration) -> Column:
         if isinstance(declared, list):
             return self._as_listed(name, cells, declared)
@@ -85,7 +99,9 @@ class ColumnReader:
                 f"Column {quote(name)} holds {quote(*found)} in {name_rows(self.rows[unlisted])}, which its list in "
                 "`types` lacks. List every level, or name a missing value in `na_values`."
             )
-            raise Problem("unknown_level", detail, column=name, rows=self.rows[unlisted])
+            every_level = suggest("List these levels too", types={**(self.types or {}), name: [*listed, *found]})
+            ways = [every_level, self.marking_missing(list(found), cells)] if len(found) <= _MOST_MARKS else []
+            raise Problem("unknown_level", detail, column=name, rows=self.rows[unlisted], suggestions=ways)
         return column
 
     def _as_kind(self, name: str, cells: Cells, kind: Kind) -> Column:
@@ -129,6 +145,7 @@ class ColumnReader:
                 f"Column {quote(name)} holds times of day with no date. Add the dates, write the times as numbers, "
                 f"or fit {spell_call('factor', name)} for categories.",
                 column=name,
+                suggestions=[checks.as_categories(name)] if Use.PREDICTOR in use else [],
             )
         return self._parsed(name, cells, "number" if guess == "nearly_number" else guess, use)
 
@@ -170,7 +187,7 @@ class ColumnReader:
                 f"Column {quote(name)} is used both as numbers and as labels, and some labels that differ are the same "
                 f"number. Send {option('types', {name: 'number'})} to merge them, or copy the column."
             )
-            raise Problem("ambiguous_value", detail, column=name)
+            raise Problem("ambiguous_value", detail, column=name, suggestions=[self.declaring(name, "number")])
         return column
 
     def _labels(self, cells: Cells, known: tuple[str, ...] = ()) -> Column:
@@ -186,7 +203,8 @@ class ColumnReader:
                 f"'NA' in column {quote(name)} may be a code like the others, or a missing value. "
                 "Set `na_values` to NA if it is missing, or to another mark, such as ?, if it is a code."
             )
-            raise Problem("ambiguous_value", detail, column=name)
+            ways = [suggest("NA is a code", na_values=["#N/A"]), suggest("NA is missing", na_values=["NA"])]
+            raise Problem("ambiguous_value", detail, column=name, suggestions=ways)
         column = self._labels(cells)
         checks.refuse_mixed_case(name, column, use)
         if Use.PREDICTOR in use and 1 < len(column.levels) == np.count_nonzero(~np.isnan(column.values)):
@@ -194,7 +212,8 @@ class ColumnReader:
                 f"Every value of {quote(name)} is different, so it names rows and explains nothing. Leave it out with "
                 f"{snippet(f'- {spell_name(name)}')}, or write {spell_call('factor', name)} if it is meant."
             )
-            raise Problem("identifier_column", detail, column=name)
+            leave_out = Rewrite(f"Leave out {name}", spell_name(name), "")
+            raise Problem("identifier_column", detail, column=name, suggestions=[leave_out, checks.as_categories(name)])
         return column
 
     def _respelled(self, labels: Column, known: tuple[str, ...]) -> Column:
@@ -220,4 +239,8 @@ class ColumnReader:
             f"Column {quote(name)} holds {quote(cell)} in row {rows[0]}, which is not {_WANTED[kind]} written like the "
             f"others. Correct it, or list it in `na_values` if it means missing{categorical}."
         )
-        return Problem("mixed_column", detail, column=name, rows=rows)
+        words = cells.take(np.flatnonzero(stray)).as_text().distinct.texts.drop_null()
+        ways: list[Suggestion | Rewrite] = [checks.as_categories(name)] if categorical else []
+        if len(words) <= _MOST_MARKS:
+            ways.insert(0, self.marking_missing(words.to_pylist(), cells))
+        return Problem("mixed_column", detail, column=name, rows=rows, suggestions=ways)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from app.engine.supervision import checkpoint
-from app.errors import Problem, invalid_field
+from app.errors import Problem, idle_field
 from app.schemas.table import FileOptions, Format, Source, TableRequest
 from app.settings import Limits
 from app.tables.formats.archives import gunzip, unzip, zip_members
@@ -60,7 +60,7 @@ def open_upload(upload: Upload, request: TableRequest, wanted: Collection[str], 
         file = file if source.encoding == "utf-8" and not options.encoding else to_utf8(file, source.encoding)
         source.format = "json" if _begins(file, _JSON) else "delimited"
     if idle := sorted(options.model_fields_set - _OPTIONS.get(source.format, set())):
-        raise invalid_field(idle[0], f"it has no meaning for a file whose format is {source.format}. Leave it out.")
+        raise idle_field(idle[0], f"it has no meaning for a file whose format is {source.format}. Leave it out.")
     match source.format:
         case "delimited":
             return DelimitedGrid(file, source, options, request, wanted, limits)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from statistics import mean, median_high
 
-from app.errors import Problem, invalid_field, quote
+from app.errors import Problem, invalid_field, quote, suggest
 from app.schemas.base import Notice
 from app.tables.cells.dates import DATE
 from app.tables.cells.missing import is_missing
@@ -128,6 +128,7 @@ def _find_names(rows: list[Row], wanted: Collection[str]) -> int:
             "ambiguous_value",
             f"The table's first line holds values ({quote(*rows[start][:4])}), which may be column names or data. "
             "Set `header_row` to that line's number for names, or to 0 if there is no header.",
+            suggestions=[suggest("They are data", header_row=0), suggest("They are names", header_row=start + 1)],
         )
 
     def merit(index: int) -> tuple[int, int, float, int]:

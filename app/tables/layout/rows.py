@@ -8,14 +8,15 @@ from typing import Literal
 import numpy as np
 
 from app.arrays import Ints, Mask
-from app.errors import Problem, first_rows, invalid_field, name_rows, quote
+from app.errors import Problem, first_rows, invalid_field, name_rows, quote, suggest
 from app.schemas.base import Notice
 from app.schemas.table import Decimal
+from app.spelling import option
 from app.tables.cells.missing import is_missing
 from app.tables.cells.raw import FIRST_CELLS, Cells
 from app.tables.grid import Contents, Misfit, no_rows
 from app.tables.layout.header import is_value
-from app.tables.layout.totals import Totals
+from app.tables.layout.totals import KEEP_TOTALS, Totals
 
 MEND_THE_ROW = "Mend the row, quote any cell that holds the delimiter, or set `delimiter` or `header_row`."
 _PROSE = re.compile(r"^[*#†]|: |\S+ \S+ \S+")
@@ -47,29 +48,36 @@ def find_data_rows(
     if misfits or skip_rows:
         numbers += np.searchsorted([misfit.position for misfit in misfits], positions, side="right")
         skipped = _skipped(skip_rows, len(positions) + len(misfits))
-        for earlier, misfit in enumerate(misfits):
-            if not skipped[number := int(np.searchsorted(positions, misfit.position)) + earlier + 1]:
-                raise refuse_misfit(misfit, number)
+        places = np.searchsorted(positions, [misfit.position for misfit in misfits]) + np.arange(1, len(misfits) + 1)
+        if kept := [(int(number), own) for number, own in zip(places, misfits, strict=True) if not skipped[number]]:
+            raise _refuse_misfits(kept, skip_rows, len(positions))
         positions, numbers = positions[~skipped[numbers]], numbers[~skipped[numbers]]
         if not len(positions):
             raise invalid_field("skip_rows", "it leaves no row.")
     if totals == "keep":
         return DataRows(positions, numbers, [])
-    found = Totals(contents, all_columns, decimal or contents.decimal, positions, numbers, in_use).find()
+    found = Totals(contents, all_columns, decimal or contents.decimal, positions, numbers, in_use, skip_rows).find()
     if not len(found):
         return DataRows(positions, numbers, [])
     message = (
         f"Left out as totals or other summaries of the other rows: {name_rows(numbers[found])}. "
         '`totals: "keep"` takes them as data.'
     )
-    warning = Notice(code="total_row", message=message, rows=first_rows(numbers[found]))
+    warning = Notice(code="total_row", message=message, rows=first_rows(numbers[found]), suggestions=[KEEP_TOTALS])
     return DataRows(np.delete(positions, found), np.delete(numbers, found), [warning])
 
 
-def refuse_misfit(misfit: Misfit, number: int) -> Problem:
-    advice = "Close or remove the quote in it." if misfit.text.count('"') and "\n" in misfit.text else MEND_THE_ROW
-    detail = f"Data row {number} ({quote(misfit.text)}) has {misfit.cells} cells, unlike the header. {advice}"
-    return Problem("invalid_table", detail, rows=[number])
+def _refuse_misfits(misfits: list[tuple[int, Misfit]], skip_rows: Sequence[int | str], fitting: int) -> Problem:
+    """Each misfit comes with its row's number. A few whole lines, such as a statement's balances, can be skipped."""
+    (number, first), numbers = misfits[0], [str(number) for number, _ in misfits]
+    advice, ways = MEND_THE_ROW, []
+    if '"' in first.text and "\n" in first.text:
+        advice = "Close or remove the quote in it."
+    elif len(misfits) <= min(_MOST_NOTES, fitting - 1):
+        advice += f" If such rows are no data, send {option('skip_rows', [*skip_rows, *numbers])}."
+        ways = [suggest(f"Leave out {name_rows(map(int, numbers))}", skip_rows=[*skip_rows, *numbers])]
+    detail = f"Data row {number} ({quote(first.text)}) has {first.cells} cells, unlike the header. {advice}"
+    return Problem("invalid_table", detail, rows=[number], suggestions=ways)
 
 
 def _filled_rows(contents: Contents) -> Ints:

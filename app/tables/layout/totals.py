@@ -5,7 +5,7 @@ and they must agree more closely than chance would have it.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from math import isnan
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints, Mask
 from app.engine.supervision import checkpoint
-from app.errors import Problem, quote
+from app.errors import Problem, quote, suggest
 from app.lazy import lazy
 from app.schemas.table import Decimal
 from app.spelling import option
@@ -30,6 +30,7 @@ _SAYS_TOTAL = rf"(?i:\b{_TOTAL}\b|итого|[合小总總][计計])"
 _JUST_TOTAL = rf"(?i:\W*{_TOTAL}(?: all\b.*| ?\(.*\))?\W*)"
 _MEAN = r"(?i:(?:mean|average|avg|mittelwert|moyenne)\b.{0,30})"
 _STATISTIC = r"(?i:(?:median|min|minimum|max|maximum|count|n|sd|std|stdev|standard deviation|variance)\b.{0,30})"
+KEEP_TOTALS = suggest("Take every row as data", totals="keep")
 _MOST_CLOSING_ROWS = 10
 _MOST_LEVELS_OF_SUBTOTALS = 6
 # How unlikely by chance an agreement must be: with a label; with none, where each number is the sum and stands out;
@@ -48,6 +49,7 @@ class Totals:
     numbers: Ints
     # The columns that are computed with. If that is not yet known, all are heard, and none may decide alone.
     in_use: Collection[int] | None
+    skip_rows: Sequence[int | str]  # The request's, which a suggestion must keep.
 
     def find(self) -> Ints:
         """The rows that are no data. Raises at a first or last row labelled Total that sums nothing."""
@@ -174,7 +176,8 @@ class Totals:
             f"Row {number} is labelled {quote(label)}, but it is not the sum of the other rows. Send "
             f"{option('skip_rows', [str(number)])} to leave it out, or {option('totals', 'keep')} if it is data."
         )
-        return Problem("ambiguous_value", detail, rows=[number])
+        ways = [suggest(f"Leave out row {number}", skip_rows=[*self.skip_rows, str(number)]), KEEP_TOTALS]
+        return Problem("ambiguous_value", detail, rows=[number], suggestions=ways)
 
 
 def _may_end_in_sum(values: Floats) -> bool:

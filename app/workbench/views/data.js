@@ -66,7 +66,7 @@ function columns(dataset, follow) {
   }
   const about = (column) => [
     spread(column),
-    column.problem && h("p", { class: "problem" }, prose(column.problem.detail, follow)),
+    column.problem && h("p", { class: "problem" }, prose(column.problem.detail, column.problem.suggestions, follow)),
   ];
   const shown = [
     text("Column", (column) => column.name),

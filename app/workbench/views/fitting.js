@@ -23,12 +23,14 @@ const METHODS = [
   ["bisquare", "Robust: bisquare"],
   ["firth", "Firth"],
 ];
-const STD_ERRORS = [["", "Classical"], "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west"];
+const STD_ERRORS = [["", "The usual"], "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west"];
 const LINKS = [["", "The usual"], "identity", "log", "logit", "probit", "cloglog", "sqrt", "inverse"];
 const TYPED = {
   name: "Name",
   subset: "Only rows where",
   weights: "Weights",
+  sampling_weights: "Sampling weights",
+  strata: "Strata",
   cluster: "Clusters",
   time: "Time order",
   event: "Event",
@@ -37,19 +39,14 @@ const TYPED = {
 
 export const FORM_FIELDS = ["formula", "family", "method", "std_errors", "link", ...Object.keys(TYPED)];
 
-/** The request with a piece of advice followed, and without the options that no longer go with it. Null if it is none. */
-export function amended(request, changes) {
-  if (!Object.keys(changes).every((name) => FORM_FIELDS.includes(name))) return null;
-  if (changes.std_errors === "cluster") return null; // The user must choose the clusters.
-  const next = { ...request, ...changes, name: undefined };
-  const isRobust = (method) => ["huber", "bisquare"].includes(method);
-  if (changes.family) next.method = next.link = undefined;
-  if (changes.std_errors || isRobust(changes.method)) next.cluster = next.lags = undefined;
-  if (changes.std_errors && isRobust(next.method)) next.method = undefined;
-  if (isRobust(changes.method)) next.std_errors = undefined;
-  if (changes.method === "firth")
-    next.family = next.family?.replace("quasi", "").replace("negative_binomial", "poisson");
-  return next;
+/**
+ * The request with a suggestion's fields laid over it. A name belongs to the model that had it.
+ * @param {object} request
+ * @param {object} fields
+ */
+export function amended(request, fields) {
+  const merged = Object.entries({ ...request, ...fields, name: null });
+  return Object.fromEntries(merged.filter(([, value]) => value != null));
 }
 
 /** Fits the model and goes to it. A large one is a job, which `place` shows and which a reload takes up again. */
@@ -117,7 +114,7 @@ export function fitForm(dataset, state, followReading) {
         element.elements.namedItem(name).value = next[name] ?? "";
       element.requestSubmit();
     };
-    return next ? apply : followReading(changes);
+    return Object.keys(changes).some((name) => FORM_FIELDS.includes(name)) ? apply : followReading(changes);
   }
   function submit() {
     save();
@@ -162,8 +159,9 @@ function isYesOrNo(column) {
 
 function fieldAtFault(error, values) {
   if (error.status !== 422) return null;
-  if (error.code === "invalid_weights") return values.weights?.includes(error.column) ? "weights" : "frequency";
   const culprit = error.term ?? error.column;
-  const typed = ["formula", "subset", "weights", "cluster", "time", "frequency"];
+  const weights = ["weights", "sampling_weights", "frequency"];
+  const typed =
+    error.code === "invalid_weights" ? weights : ["formula", "subset", ...weights, "strata", "cluster", "time"];
   return typed.find((name) => culprit && values[name]?.includes(culprit)) ?? "formula";
 }

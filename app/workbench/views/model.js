@@ -27,6 +27,7 @@ import { predictions } from "./predictions.js";
 import { effects, means } from "./questions.js";
 
 const MOST_CELLS_UNASKED = 30_000_000;
+const ROW_OPTIONS = ["cluster", "subset", "weights", "sampling_weights", "strata", "frequency"];
 const VERDICTS = { ok: "no concern", concern: "concern", not_available: "not checked" };
 export const MEASURES = {
   n: "Rows",
@@ -90,7 +91,7 @@ export function describe(model) {
     model.event && `the event is ${model.event}`,
     !["least_squares", "maximum_likelihood"].includes(model.method) && `${inWords(model.method)} method`,
     model.std_errors !== "classical" && `${model.std_errors} standard errors`,
-    ...["cluster", "subset", "weights", "frequency"].map((name) => model[name] && `${name} ${model[name]}`),
+    ...ROW_OPTIONS.map((name) => model[name] && `${name.replace("_", " ")} ${model[name]}`),
     ...model.absorbed.map(({ term, levels }) => `absorbs ${term} (${levels} levels)`),
   ];
   return `${[kind, ...parts.filter(Boolean)].join(", ")}.`;
@@ -179,14 +180,14 @@ function pictures(model, state, isSlow) {
 async function findings(model, follow) {
   const request = { path: `/fit/${model.id}/diagnostics`, query: { limit: 0 } };
   const found = (await json(request)).findings;
-  const finding = ({ check, status, message, remedy }) =>
+  const finding = ({ check, status, message, remedy, suggestions }) =>
     h(
       "div",
       { class: "finding" },
       h("strong", {}, inWords(check)),
       h("span", { class: `verdict ${status}` }, VERDICTS[status]),
       h("p", { class: status === "concern" ? null : "muted" }, message),
-      remedy && h("p", {}, prose(remedy, follow)),
+      remedy && h("p", {}, prose(remedy, suggestions, follow)),
     );
   return [found.map(finding), showCall(request, `${ofModel(model.id)}.diagnostics(limit=0).findings`)];
 }

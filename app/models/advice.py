@@ -1,0 +1,28 @@
+"""Suggestions to fit a model another way."""
+
+from typing import Any
+
+from app.errors import Suggestion
+from app.models.families import FAMILIES
+from app.models.model import Spec
+from app.models.options import ROBUST
+
+
+def refit(spec: Spec, label: str, **changes: Any) -> Suggestion:
+    """The changes, with a null for each of the model's options that would no longer go with them."""
+    unfit: list[str] = []
+    if "formula" in changes:
+        unfit += ["response", "predictors"]
+    if family := changes.get("family"):
+        unfit += [] if spec.link in FAMILIES[family].links else ["link"]
+        unfit += ["method"] if spec.method in (*ROBUST, "firth") else []
+    if "std_errors" in changes or "cluster" in changes or changes.get("method") in ROBUST:
+        unfit += [name for name in ("cluster", "lags") if getattr(spec, name) is not None]
+        unfit += [] if spec.std_errors == "classical" else ["std_errors"]
+        unfit += ["method"] if spec.method in ROBUST else []
+    return Suggestion(label, changes | {name: None for name in unfit if name not in changes})
+
+
+def with_family(spec: Spec, family: str) -> Suggestion:
+    name = "a logistic regression" if family == "binomial" else f"the {family.replace('_', ' ')} family"
+    return refit(spec, f"Fit {name}", family=family)

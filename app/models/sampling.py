@@ -1,0 +1,48 @@
+"""A survey's design: its strata, and the sampling units in each."""
+
+import numpy as np
+import pyarrow as pa
+
+from app.engine.stream import Stream
+from app.formula.evaluate import Scope
+from app.formula.selection import Selection, group_labels
+from app.formula.syntax import Node
+from app.models.plan import Plan
+from app.stats.grouped import Grouping, GroupSums, first_grouping
+from app.tables.column import Column
+
+
+def as_grouping(labels: Column) -> Grouping:
+    return labels.values.astype(np.intp), pa.array(labels.levels, pa.string())
+
+
+def strata_of(node: Node | None, scope: Scope) -> Grouping:
+    """A survey that names no strata is one stratum."""
+    return as_grouping(
+        Column("category", np.zeros(len(scope.frame)), ("",)) if node is None else group_labels(node, scope)
+    )
+
+
+def count_units(plan: Plan, selections: Stream[Selection]) -> dict[str, int]:
+    """The sampling units in each stratum, among all the table's rows: a subset or a gap leaves the design as it is.
+
+    A row that lacks its weight, its stratum or its unit is no part of the design.
+    """
+    if plan.sampling_weights is None:
+        return {}
+    strata, clusters, frequency, limits = plan.strata, plan.clusters, plan.request.frequency, plan.table.limits
+
+    def rows_by_unit(selection: Selection) -> GroupSums:
+        sample = selection.sample
+        scope = Scope(sample.take(sample.complete(list(sample.columns))), {}, limits)
+        counts = np.ones(len(scope.frame)) if frequency is None else scope.frame.columns[frequency].numbers(frequency)
+        groupings = [strata_of(strata, scope), *(as_grouping(group_labels(node, scope)) for node in clusters)]
+        return GroupSums.of(groupings, counts[:, None])
+
+    def has_units(selection: Selection) -> bool:
+        return bool(selection.sample.complete(list(selection.sample.columns)).any())
+
+    labels, counts = selections.where(has_units).total(rows_by_unit).merged()
+    codes, names = first_grouping(labels)
+    units = np.bincount(codes, counts[:, 0] > 0 if clusters else counts[:, 0])
+    return dict(zip(names.to_pylist(), map(int, units), strict=True))
