@@ -60,6 +60,7 @@ WarningCode = Literal[
     "rows_dropped",
     "total_row",
     "header_rows",
+    "files_skipped",
     "singletons_dropped",
     "numbers_as_text",
     "suspect_value",

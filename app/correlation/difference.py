@@ -5,6 +5,7 @@ from math import isfinite, isnan, nan
 from app.arrays import Ints
 from app.correlation.bootstrap import bootstrap
 from app.correlation.pair import complete_columns
+from app.correlation.rows import checked_amounts
 from app.engine.stream import Whole
 from app.errors import invalid_field
 from app.formula.selection import as_values, select
@@ -42,7 +43,8 @@ def _in_two_samples(level: float, r1: float, n1: int, r2: float, n2: int) -> Cor
 
 
 def _in_one_sample(table: Table, names: list[str], request: DifferenceRequest) -> CorrelationDifference:
-    pieces, usage = complete_columns(Whole(select(table, as_values(names), None).whole()), names, fewest=4)
+    selections = checked_amounts(table, Whole(select(table, as_values(names), None).whole()), names, None)
+    pieces, usage = complete_columns(selections, names, fewest=4)
     x, y1, y2 = columns = pieces.whole()
     r1, r2, between, n = pearson(x, y1).r, pearson(x, y2).r, pearson(y1, y2).r, len(x)
     warnings = table.warnings + usage.warnings()

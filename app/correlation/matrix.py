@@ -65,7 +65,7 @@ def read_matrix(table: Table, request: MatrixColumns) -> MatrixData:
         raise not_in_pieces("A rank correlation")
     if table.is_in_pieces and request.sampling_weights is not None:
         raise not_in_pieces("A matrix with sampling weights")
-    rows = read_rows(table, request.columns, request.subset, request)
+    rows = read_rows(table, request.columns, request.subset, request.method, request)
     selections, names, first = rows.selections, rows.names, rows.selections.first().frame
     types = [first.columns[name].type for name in names]
     if by_default:

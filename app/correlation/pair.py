@@ -36,7 +36,7 @@ def correlate(table: Table, x_name: str, y_name: str, request: CorrelationReques
     )
     table.limits.check("max_design_columns", len(request.control), "control columns", "Name fewer.")
     names = [x_name, y_name, *request.control]
-    rows = read_rows(table, names, request.subset, request)
+    rows = read_rows(table, names, request.subset, request.method, request)
     if rows.sample_size is None:
         return correlate_rows(table, rows.selections, names, request)
     return _correlate_sample(table, rows.selections, names, rows.sample_size, request)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from app.arrays import Floats
-from app.engine.stream import Stream
-from app.errors import Problem, suggest
+from app.engine.stream import Stream, Whole
+from app.errors import Problem, quote, suggest
 from app.formula.evaluate import Scope, learn_ahead
 from app.formula.operators import number
 from app.formula.references import columns_of
@@ -15,6 +15,9 @@ from app.formula.selection import Selection, as_values, column_or_expression, se
 from app.formula.syntax import Node
 from app.models.weights import repeats, weights_of
 from app.schemas.correlation import CountedRows
+from app.tables.amounts import check_amounts, numbers_in
+from app.tables.cells.missing_codes import Tails
+from app.tables.cells.value_labels import has_codes
 from app.tables.column import Frame
 from app.tables.table import Table
 
@@ -29,7 +32,9 @@ class CorrelationRows:
     sample_size: int | None = None  # With sampling weights: the rows of the survey, those left out included.
 
 
-def read_rows(table: Table, names: Sequence[str] | None, subset: str | None, request: CountedRows) -> CorrelationRows:
+def read_rows(
+    table: Table, names: Sequence[str] | None, subset: str | None, method: str, request: CountedRows
+) -> CorrelationRows:
     """By default the columns are all the numeric ones that are not counts or weights."""
     text, frequency, limits = request.sampling_weights, request.frequency, table.limits
     weights = None if text is None else column_or_expression(table.has, text, limits)
@@ -39,6 +44,7 @@ def read_rows(table: Table, names: Sequence[str] | None, subset: str | None, req
     uses = as_values([*(table.variables if wanted is None else wanted), *own])
     selections = select(table, uses, subset, numeric_only=names is None, design_columns=own)
     found = list(names or (name for name in selections.first().frame.columns if name not in own))
+    selections = checked_amounts(table, selections, found, subset, method)
     if not own:
         return CorrelationRows(selections, found)
 
@@ -55,6 +61,31 @@ def read_rows(table: Table, names: Sequence[str] | None, subset: str | None, req
     if weights is None:
         return CorrelationRows(selections, found)
     return CorrelationRows(_with_weights(selections, weights, table), found, selections.total(sampled))
+
+
+def checked_amounts(
+    table: Table, selections: Stream[Selection], names: list[str], subset: str | None, method: str = "pearson"
+) -> Stream[Selection]:
+    """The selections, with ordered categories as numbers for a rank correlation. Raises at a code for a gap."""
+    uses, first = as_values(names), selections.first().frame
+    categories = {name: column for name in names if (column := first.columns[name]).kind == "category"}
+    for name, column in categories.items():
+        if has_codes(column) and not (method != "pearson" and column.sent.is_ordered):
+            detail = (
+                f"{quote(name)} holds labelled categories ({quote(*column.levels[:3])}). "
+                "To correlate its codes, declare it a number in `types`."
+            )
+            codes = suggest(f"Use the codes of {name}", types={**(table.request.types or {}), name: "number"})
+            raise Problem("non_numeric_column", detail, column=name, suggestions=[codes])
+    tails = None
+    if not isinstance(selections, Whole):
+        found = selections.sum(lambda own: tuple(map(Tails.of, numbers_in(own.frame, uses).values())))
+        tails = dict(zip(numbers_in(first, uses), found, strict=True))
+    table.warnings += check_amounts(table, first, uses, names, subset, tails)
+    ranks = {
+        name: number(own.values + 1) for name, own in categories.items() if method != "pearson" and own.sent.is_ordered
+    }
+    return Whole(replace(selections.whole(), frame=Frame(first.rows, first.columns | ranks))) if ranks else selections
 
 
 def as_numbers(frame: Frame, names: Sequence[str]) -> list[Floats]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.correlation.pair import correlate_rows
+from app.correlation.rows import checked_amounts
 from app.engine.stream import Whole
 from app.errors import invalid_field
 from app.formula.evaluate import Scope
@@ -33,6 +34,7 @@ def read_scatter(table: Table, x_name: str, y_name: str, request: ScatterRequest
     colour = [] if request.color_by is None else [column_or_expression(table.has, request.color_by, table.limits)]
     roles = [(name_node(x_name), Use.VALUE), (name_node(y_name), Use.VALUE), *((node, Use.GROUPS) for node in colour)]
     selection = select(table, uses_of(roles, table.header), request.subset).whole()
+    selection = checked_amounts(table, Whole(selection), [x_name, y_name], request.subset, request.method).whole()
     options = CorrelationRequest(x=x_name, y=y_name, method=request.method, conf_level=request.conf_level)
     correlation = correlate_rows(table, Whole(selection), [x_name, y_name], options)
     frame = selection.frame.take(selection.complete([x_name, y_name]))

@@ -1,8 +1,11 @@
 """Finding the files of a table in a folder or a bucket."""
 
+import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 from pyarrow.fs import FileInfo, FileSelector, FileType
@@ -10,10 +13,13 @@ from pyarrow.fs import FileInfo, FileSelector, FileType
 from app.datasets.roots import Place, Roots, filesystem
 from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
+from app.schemas.base import Notice
 
 # These keep files that are no longer part of the table, which only their own logs can tell.
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
-_NOT_DATA = (".crc", ".md")
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "_spark_metadata": "Spark streaming"}
+_ICEBERG_LOG = re.compile(r"(^|/)metadata/[^/]*\.metadata\.json(\.gz)?$")
+_NOT_DATA = (".crc", ".md", "manifest")
+_NULL_PARTITION = "_NULL_"  # Snowflake's folder for the rows whose partition has no value.
 
 
 @dataclass(frozen=True)
@@ -24,18 +30,46 @@ class Listed:
     modified: int
 
 
-def list_files(uri: str, roots: Roots) -> list[Listed]:
-    """In order of name, without empty and hidden ones such as _SUCCESS. Raises unless all may be read."""
+def list_files(uri: str, roots: Roots) -> tuple[list[Listed], list[Notice]]:
+    """The files of data by name, and a warning of any hidden Parquet file. Raises unless all may be read."""
     roots.require(place := Place.of(uri))
     with reaching(uri):
         top = filesystem(place.scheme).get_file_info(place.path or "/")
-        if top.type != FileType.Directory:
-            return [Listed(top.path, top.base_name, top.size, top.mtime_ns)] if top.is_file else []
-        found = _local_files(place, roots, set()) if place.scheme == "file" else _keys(place)
+        if top.is_file and top.size:  # In a bucket, an empty object may mark a folder of the same name.
+            return [Listed(top.path, top.base_name, top.size, top.mtime_ns)], []
+        found = (
+            _keys(place)
+            if place.scheme == "s3"
+            else _local_files(place, roots, set())
+            if top.type == FileType.Directory
+            else ()
+        )
         files = [Listed(info.path, info.path[len(place.path) + 1 :], info.size, info.mtime_ns) for info in found]
-    return sorted(
+    for file in files:
+        _refuse_log(file.name)
+    files = sorted(
         (file for file in files if file.size and not file.name.endswith(_NOT_DATA)), key=lambda file: file.name
     )
+    hidden = [
+        file.name for file in files if _is_hidden(file.name) and re.search(r"(^|/)(?!\._)[^/]*\.parq(uet)?$", file.name)
+    ]
+    message = f"Names that begin with _ or . mark what is no part of a table, so these were not read: {quote(*hidden)}."
+    return [file for file in files if not _is_hidden(file.name)], [
+        Notice(code="files_skipped", message=message)
+    ] if hidden else []
+
+
+def refuse_logs_above(uri: str) -> None:
+    """Raises if the place lies inside a table with a log. Only the names of such logs are looked for."""
+    place = Place.of(uri)
+    system, folder = filesystem(place.scheme), place.path
+    while folder := folder.rpartition("/")[0]:
+        checkpoint()
+        with suppress(OSError):  # The service may have no right to look there.
+            logs = system.get_file_info([f"{folder}/{name}" for name in _TABLE_LOGS])
+            logs += system.get_file_info(FileSelector(f"{folder}/metadata", allow_not_found=True))
+            for info in (info for info in logs if info.type != FileType.NotFound):
+                _refuse_log(info.path[len(folder) + 1 :])
 
 
 @contextmanager
@@ -68,7 +102,10 @@ def _local_files(folder: Place, roots: Roots, seen: set[Place]) -> Iterator[File
     """A level at a time, so that no link is followed before it has been checked."""
     for info in filesystem("file").get_file_info(FileSelector(folder.path or "/")):
         checkpoint()
-        if not _is_hidden(info.base_name):
+        _refuse_log(info.base_name)
+        if _is_hidden(info.base_name):
+            yield from _hidden_files(info)
+        else:
             roots.require(place := Place("file", info.path))
             if (real := place.resolved()) in seen:
                 raise Problem(
@@ -83,14 +120,31 @@ def _local_files(folder: Place, roots: Roots, seen: set[Place]) -> Iterator[File
                 raise damaged(info.base_name)
 
 
+def _hidden_files(hidden: FileInfo) -> Iterator[FileInfo]:
+    """Only the names of these are needed, so no link among them is followed."""
+    if hidden.is_file:
+        yield hidden
+    elif not (top := Path(hidden.path)).is_symlink():
+        for folder, _, names in os.walk(top):
+            checkpoint()
+            yield from (FileInfo(f"{folder}/{name}", FileType.File, size=1, mtime_ns=0) for name in names)
+
+
 def _keys(prefix: Place) -> Iterator[FileInfo]:
-    for info in filesystem("s3").get_file_info(FileSelector(prefix.path, recursive=True)):
-        if not any(map(_is_hidden, info.path[len(prefix.path) + 1 :].split("/"))) and info.is_file:
-            yield info
+    found = filesystem("s3").get_file_info(FileSelector(prefix.path, recursive=True, allow_not_found=True))
+    return (info for info in found if info.is_file and info.path != prefix.path)
+
+
+def _refuse_log(name: str) -> None:
+    """`name` is a path within the table's folder."""
+    kinds = [_TABLE_LOGS[part] for part in name.split("/") if part in _TABLE_LOGS]
+    if kind := "Iceberg" if _ICEBERG_LOG.search(name) else next(iter(kinds), None):
+        detail = (
+            f"These files belong to a table with a log ({kind}), whose folders also hold old rows. "
+            "Export it as plain Parquet."
+        )
+        raise Problem("not_supported", detail)
 
 
 def _is_hidden(name: str) -> bool:
-    if name in _TABLE_LOGS:
-        detail = f"This is a {_TABLE_LOGS[name]} table, whose folder also holds old rows. Export it as plain Parquet."
-        raise Problem("not_supported", detail)
-    return name.startswith(("_", ".")) and "=" not in name
+    return any(part.startswith(("_", ".")) and "=" not in part and part != _NULL_PARTITION for part in name.split("/"))

@@ -12,10 +12,11 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.datasets.listing import Listed, changed, damaged, list_files, reaching
+from app.datasets.listing import Listed, changed, damaged, list_files, reaching, refuse_logs_above
 from app.datasets.roots import Place, Roots, filesystem
 from app.engine.stream import Runner
 from app.errors import Problem, quote
+from app.schemas.base import Notice
 from app.tables.formats.columnar import is_text
 from app.tables.formats.parquet import declared_schema
 from app.tables.grid import no_rows
@@ -50,14 +51,20 @@ class Parts:
     def schema(self) -> pa.Schema:
         return pa.ipc.read_schema(pa.py_buffer(b64decode(self.arrow_schema)))
 
+    def partition_values(self, name: str) -> list[str | None]:
+        """The different values that the files' folders give a column."""
+        return list(dict.fromkeys(keys[name] for part in self.files if name in (keys := part.keys)))
+
     def verify(self, roots: Roots) -> None:
         """Raises unless the files may still be read, and are as they were."""
-        if differing := set(list_files(self.uri, roots)) ^ {part.file for part in self.files}:
+        if differing := set(list_files(self.uri, roots)[0]) ^ {part.file for part in self.files}:
             raise changed(min(file.name for file in differing))
 
 
-def find_parts(uri: str, roots: Roots, run: Runner) -> Parts:
-    if not (files := list_files(uri, roots)):
+def find_parts(uri: str, roots: Roots, run: Runner) -> tuple[Parts, list[Notice]]:
+    files, warnings = list_files(uri, roots)
+    refuse_logs_above(uri)
+    if not files:
         raise Problem("invalid_table", "There is no file with any data at this `uri`.")
     types: dict[str, dict[pa.DataType, str]] = defaultdict(dict)  # For each column's types, a file that has it.
     parts, keys = [], defaultdict[str, set[str]](set)
@@ -77,7 +84,7 @@ def find_parts(uri: str, roots: Roots, run: Runner) -> Parts:
     for name, values in keys.items():
         is_whole = all(re.fullmatch("0|-?[1-9][0-9]{0,14}", value) for value in values)
         fields += [] if name in types else [(name, pa.int64() if is_whole else pa.string())]
-    return Parts(uri, parts, b64encode(pa.schema(fields).serialize().to_pybytes()).decode(), conflicts)
+    return Parts(uri, parts, b64encode(pa.schema(fields).serialize().to_pybytes()).decode(), conflicts), warnings
 
 
 def read_footer(file: pa.NativeFile, name: str) -> tuple[pq.FileMetaData, str]:

@@ -17,6 +17,7 @@ from app.errors import Problem, not_in_pieces, quote
 from app.schemas.table import Declaration, Source, TableRequest
 from app.settings import Limits
 from app.tables.cells.dates import DATE_ORDERS
+from app.tables.cells.kinds import are_codes
 from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use, Uses
 from app.tables.column import Column, ColumnType, Frame
 from app.tables.formats.columnar import is_text
@@ -41,7 +42,13 @@ class PartsTable(Table):
         return _as_table(read_rows(schema, self._stretches, rows), self._options_for(schema), self.limits)
 
     def first_rows(self, names: Collection[str]) -> Table:
-        return self.page(range(min(_FIRST_ROWS, self._parts.rows)), names)
+        """The rows that settle the types. A partition's column is given all its values, as the first files have few."""
+        schema = self._schema_of(names)
+        rows = read_rows(schema, self._stretches, range(min(_FIRST_ROWS, self._parts.rows))).table
+        for at, field in enumerate(schema):
+            if is_text(field.type) and (values := self._parts.partition_values(field.name)):
+                rows = rows.set_column(at, field, pa.array(np.resize(np.array(values, object), len(rows)), field.type))
+        return _as_table(Batch(0, rows), self._options_for(schema), self.limits)
 
     def pieces(self, *uses: Uses) -> Stream[list[Frame]]:
         names = list(dict.fromkeys(name for group in uses for name in group))
@@ -97,7 +104,8 @@ class PartsTable(Table):
             return _Reading(use, declared)
         as_labels = declared or first.kind == "category" or np.isnan(first.values).all()
         if as_labels or (first.kind == "number" and use not in NEEDS_A_TYPE):
-            return _Reading(use, "text", sorts_numerals=True)
+            may_have_code_na = self.request.na_values is None and are_codes(pa.array(first.levels, pa.string()))
+            return _Reading(use, "text", sorts_numerals=True, may_have_code_na=may_have_code_na and bool(first.levels))
         return _Reading(use, first.kind)
 
 
@@ -106,6 +114,7 @@ class _Reading:
     use: Use
     declared: Declaration | None
     sorts_numerals: bool = False
+    may_have_code_na: bool = False  # Whether the first rows hold codes such as DE, so that a later NA may be one.
 
 
 class _NamesOnly(Grid):
@@ -121,6 +130,8 @@ def _frames(readings: list[dict[str, _Reading]], options: TableRequest, limits: 
     table, frames = _as_table(batch, options, limits), []
     for group in readings:
         cells = table.load(group, labels=[name for name, reading in group.items() if reading.use in NEEDS_LABELS])
+        for name in (name for name, reading in group.items() if reading.may_have_code_na):
+            cells.refuse_code_na(name)
         columns = {name: cells.read_as(name, reading.use, reading.declared) for name, reading in group.items()}
         for name in (name for name, reading in group.items() if reading.sorts_numerals and reading.use != Use.GROUPS):
             columns[name] = columns[name].with_levels(in_natural_order(columns[name].levels))

@@ -11,6 +11,7 @@ from app.formula.terms import crossed_parts
 from app.schemas.datasets import ColumnProfile, GroupProfile, LevelCount
 from app.schemas.problem import ProblemDetails
 from app.stats.moments import QUARTILES, mean_and_sd, quantiles
+from app.tables.amounts import check_amounts
 from app.tables.cells.use import Use
 from app.tables.column import Column, rows_by_level
 from app.tables.table import Table
@@ -24,7 +25,9 @@ def read_leniently(table: Table, name: str) -> tuple[Column | None, Problem | No
     for use in (Use.PREDICTOR, Use.VALUE, Use.LABELS):
         try:
             cells = table.load([name], labels=[name] if use == Use.LABELS else [], keep_totals=True)
-            return cells.read({name: use}).columns[name], problem
+            frame = cells.read({name: use})
+            table.warnings += [] if problem else check_amounts(table, frame, {name: use}, [name], None)
+            return frame.columns[name], problem
         except Problem as refusal:
             problem = problem or refusal.with_traceback(None)
     return None, problem
@@ -61,9 +64,9 @@ def profile_groups(table: Table, by: str) -> list[GroupProfile]:
     limits.check("max_json_rows", len(labels.levels) * len(table.header), "groups times columns", "Use fewer groups.")
     members = rows_by_level(labels)
     groups = [GroupProfile(group=level, rows=len(rows), columns=[]) for level, rows in members.items()]
-    for name in table.header:
+    for name, shown in zip(table.header, table.shown_names, strict=True):
         column, problem = read_leniently(table, name)
         for group, rows in zip(groups, members.values(), strict=True):
             checkpoint()
-            group.columns.append(profile_column(name, column and column.take(rows), problem))
+            group.columns.append(profile_column(shown, column and column.take(rows), problem))
     return groups

@@ -18,10 +18,10 @@ def register(uri: str, options: TableRequest, identity: Identity, roots: Roots, 
     """Only the files' footers and the first rows are read."""
     if settled := reading_options(options).keys() & {"skip_rows", "totals"}:
         raise invalid_field(min(settled), "every row at a `uri` is data. Choose among them with `subset`.")
-    parts = find_parts(uri, roots, run)
+    parts, warnings = find_parts(uri, roots, run)
     table = PartsTable(parts, options, limits, run)
     columns = [_profile(table, name) for name in table.header]
-    return Dataset(identity, reading_options(options), parts.rows, columns, table.source, [], [], parts=parts)
+    return Dataset(identity, reading_options(options), parts.rows, columns, table.source, warnings, [], parts=parts)
 
 
 def _profile(table: PartsTable, name: str) -> ColumnProfile:

@@ -38,6 +38,8 @@ def prepare_dataset(table: Table, identity: Identity) -> tuple[Dataset, list[Chu
         if columns[at].type.kind == "date" and table.header.count(name) == 1
     }
 
+    shown = table.shown_names
+
     def prepare(at: int) -> tuple[ColumnProfile, StoredColumn, list[Chunk], Table]:
         own, cells, name = Table(grid.copy(), options), columns[at], table.header[at]
         column, problem = read_leniently(own, name)
@@ -56,7 +58,7 @@ def prepare_dataset(table: Table, identity: Identity) -> tuple[Dataset, list[Chu
         }
         chunks = [chunk for key, values in present.items() for chunk in encode_chunks(f"{at}.{key}", values)]
         stored = StoredColumn(name, tuple(present), kind, cells.quoted, dict(cells.faults), decimal)
-        return profile_column(name, column, problem), stored, chunks, own
+        return profile_column(shown[at], column, problem), stored, chunks, own
 
     is_large = len(found.numbers) > 10_000
     results = list((map_partitions if is_large else map)(prepare, range(len(columns))))

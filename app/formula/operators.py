@@ -13,7 +13,8 @@ from app.formula.syntax import Node
 from app.spelling import snippet
 from app.tables.cells.dates import in_zone, read_dates
 from app.tables.cells.numbers import parse_numbers
-from app.tables.column import LARGEST_EXACT, Column
+from app.tables.cells.value_labels import as_codes, has_codes
+from app.tables.column import LARGEST_EXACT, Column, ColumnType, as_float32
 
 _Binary = Callable[[Floats, Floats], Any]
 _ARITHMETIC: dict[str, _Binary] = {
@@ -71,13 +72,26 @@ def infix(operator: str, left: Column, right: Column, left_node: Node, right_nod
 
 def member(column: Column, options: list[Column], node: Node) -> Column:
     """`%in%`, which is false for a missing value."""
+    if has_codes(column) and all(option.kind == "number" for option in options):
+        column = as_codes(column)
     if column.kind == "category":
         wanted = {label for option in options for label in option.as_category(node.text).without_unused_levels().levels}
         return logical(column.look_up([level in wanted for level in column.levels]) == 1)
-    return logical(np.isin(column.values, [as_kind_of(column, option, node) for option in options]))
+    listed = np.array([as_kind_of(column, option, node) for option in options])
+    values, listed = in_same_precision(column.type, column.values, listed)
+    return logical(np.isin(values, listed))
+
+
+def in_same_precision(kind: ColumnType, *values: Floats) -> tuple[Floats, ...]:
+    """Values to compare with a column of this type, so that `dose <= 0.3` keeps a float32 dose of 0.3."""
+    return tuple(map(as_float32, values)) if kind.compares_as_float32 else values
 
 
 def _compare(operator: str, left: Column, right: Column, node: Node) -> Column:
+    left, right = (
+        as_codes(one) if has_codes(one) and other.kind == "number" else one
+        for one, other in ((left, right), (right, left))
+    )
     if _is_literal_text(right) and left.kind != "category":
         a, b = left.values, as_kind_of(left, right, node)
     elif _is_literal_text(left) and right.kind != "category":
@@ -92,6 +106,8 @@ def _compare(operator: str, left: Column, right: Column, node: Node) -> Column:
         if left.kind == "date" and node.marks == ("-", "-") and right.values.ndim == 0:
             raise node.refuse(f'{node.text} is a subtraction. A date goes in quotes, as in "2024-01-31".')
         a, b = left.values, right.values
+    if left.float32 or right.float32:
+        a, b = in_same_precision((left if left.float32 else right).type, a, b)
     return logical(np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARISON[operator](a, b)))
 
 
@@ -103,7 +119,7 @@ def as_kind_of(column: Column, literal: Column, node: Node) -> Floats:
     """A literal as the column would hold it, so that `day >= "2024-01-31"` compares dates."""
     if literal.kind != "category":
         return literal.values
-    written = literal.levels[0]
+    written = {label: code for code, label in column.sent.value_labels}.get(literal.levels[0], literal.levels[0])
     if column.kind == "date":
         value = _moment(column, written, node)
     elif column.kind == "logical":

@@ -40,6 +40,24 @@ def needed_columns(nodes: Iterable[Node], header: Collection[str]) -> list[str]:
     return list(dict.fromkeys(name for uses in found for name, _ in uses))
 
 
+def amounts_in(nodes: Iterable[Node]) -> set[str]:
+    """The names whose size enters the value: not those that are only compared, tested, or taken as categories."""
+    found: set[str] = set()
+    for node in nodes:
+        if node.kind == "name":
+            found.add(node.value)
+        elif node.is_call("ifelse"):  # A column that the test looks at may well have its codes dealt with there.
+            given = arguments(node)
+            found |= amounts_in([given["yes"], given["no"]]) - set(mentioned_names([given["test"]]))
+        elif not (node.is_call("is.na") or label_arguments(node) or (node.kind == "chain" and _is_test(node))):
+            found |= amounts_in(node.children)
+    return found
+
+
+def _is_test(chain: Node) -> bool:
+    return not {"==", "!=", "<", "<=", ">", ">=", "%in%"}.isdisjoint(chain.marks)
+
+
 def _inner_uses(node: Node, header: Collection[str], *, strict_only: bool) -> Iterator[tuple[str, Use]]:
     if strict_only and _tolerates_gaps(node):
         return

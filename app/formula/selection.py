@@ -20,6 +20,7 @@ from app.notices import FoundRows
 from app.schemas.base import Notice
 from app.settings import Limits
 from app.spelling import snippet, spell_name, spell_string
+from app.tables.amounts import check_amounts
 from app.tables.cells.use import Use, Uses
 from app.tables.column import Column, Frame
 from app.tables.table import Table
@@ -116,7 +117,11 @@ def select(
     with _in_subset():
         condition = parse_expression(subset, limits)
         require_columns(condition, table)
-    pieces = read(uses, uses_of([(condition, Use.VALUE)], table.header))
+    pieces = read(uses, tested := uses_of([(condition, Use.VALUE)], table.header))
+    if isinstance(pieces, Whole):  # A column that is also used is judged on the rows that are left.
+        singled_out = mentioned_names(part for part in condition.walk() if {"!=", "==", "%in%"} & set(part.marks))
+        others = {name: use for name, use in tested.items() if name not in (*uses, *singled_out)}
+        table.warnings += check_amounts(table, pieces.whole()[1], others, (), subset)
     with _in_subset():
         learnt = learn_ahead([condition], pieces.mapped(lambda frames: frames[1]), limits)
 

@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.arrays import Floats, Ints
-from app.errors import FEW, Problem
-from app.tables.cells.kinds import MISSING_CODES
+from app.errors import Problem
 from app.tables.column import Column, Frame
 from app.tables.joining import join_frames
 
@@ -48,7 +47,7 @@ def _one_of_each(column: Column) -> Ints:
 
 
 def _extremes(values: Floats) -> Ints:
-    """The least, the greatest, one between them, and a gap; and what would tell a code such as -999 from data."""
+    """The least, the greatest, one between them, and a gap."""
     values = np.require(values, requirements="W")  # Or argmin and argmax would each copy what Arrow lends.
     low, high = values.argmin(), values.argmax()
     if np.isnan(values[low]):
@@ -59,7 +58,5 @@ def _extremes(values: Floats) -> Ints:
         if (between := (some > values[low]) & (some < values[high])).any():
             found.append(between.argmax())
             break
-    for code in MISSING_CODES & {values[low], values[high]}:
-        rest = np.where(values == code, values[low] + values[high] - code, values)
-        found += [*np.flatnonzero(values == code)[: FEW + 1], rest.argmin(), rest.argmax()]
+
     return np.array(found)

@@ -14,7 +14,7 @@ from app.formula.evaluate import learning_calls, not_learnt
 from app.models import record
 from app.models.fit import without_rows_kept
 from app.models.fitted import Fitted
-from app.models.model import Model
+from app.models.model import FORMAT, Model
 from app.models.recovery import recovered
 from app.models.soundness import check_soundness
 from app.schemas.export import Export, invalid_model
@@ -29,15 +29,13 @@ def export_record(fitted: Fitted) -> Export:
     document = record.as_document(replace(model, identity=replace(model.identity, id=None, expires_at=None)))
     # JSON has no NaN. Reading turns the word back into the number.
     document = from_json(to_json(document, inf_nan_mode="strings"))
-    return Export(format=record.FORMAT, checksum=checksum(document), model=document)
+    return Export(format=FORMAT, checksum=checksum(document), model=document)
 
 
 def import_record(export: Export, limits: Limits) -> Model:
     """Raises unless the record is whole, and agrees with itself."""
-    if not _FIRST_FORMAT <= export.format <= record.FORMAT:
-        raise invalid_model(
-            f"this release reads formats {_FIRST_FORMAT} to {record.FORMAT}, and a later one may be needed"
-        )
+    if not _FIRST_FORMAT <= export.format <= FORMAT:
+        raise invalid_model(f"this release reads formats {_FIRST_FORMAT} to {FORMAT}, and a later one may be needed")
     with refusing_damage():
         if checksum(export.model) != export.checksum:
             raise invalid_model("it has been changed or damaged since it was exported")

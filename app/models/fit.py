@@ -22,7 +22,7 @@ from app.models.estimators.estimator import Fit
 from app.models.families import FAMILIES
 from app.models.fitted import Fitted
 from app.models.linearised import linear_block
-from app.models.model import Model, Origin, Recipe, Sample, Spec, new_identity
+from app.models.model import FORMAT, Model, Origin, Recipe, Sample, Spec, new_identity
 from app.models.observations import Observations, in_pieces
 from app.models.piece import Piece, counts_of
 from app.models.plan import Plan, make_plan
@@ -40,7 +40,7 @@ from app.schemas.fit import FitRequest, Variable
 from app.settings import Limits
 from app.stats.moments import Moments
 from app.stats.sandwich import default_lags
-from app.tables.column import Frame
+from app.tables.column import PLAIN, Frame
 from app.tables.source import TableSource
 
 _UNDEFINED = Notice(
@@ -102,7 +102,15 @@ def fit_selection(
         found.estimates,
         found.measures,
         write_equation(spec, design, found, limits),
-        Origin(table.source, usage.total_rows, usage.dropped.count, usage.incomplete, recipe=_recipe(request, group)),
+        Origin(
+            table.source,
+            usage.total_rows,
+            usage.dropped.count,
+            usage.incomplete,
+            recipe=_recipe(request, group),
+            header={name: own for name in columns if (own := table.header[table.position(name)]) != name},
+            twins=tuple(filter(table.has_twin, columns)),
+        ),
         warnings + _about_design(plan, design, found) + about_trials + found.warnings + doubts + sketched,
     )
     if request.store:
@@ -127,7 +135,10 @@ def without_rows_kept(fitted: Fitted) -> Model:
     return replace(
         model,
         spec=replace(spec, sample=spec.sample and replace(spec.sample, units={})),
-        columns={name: known if name in needed else replace(known, levels=()) for name, known in model.columns.items()},
+        columns={
+            name: known if name in needed else replace(known, levels=(), sent=PLAIN)
+            for name, known in model.columns.items()
+        },
         origin=replace(model.origin, rows_kept=False, recipe=None),
         typical=fitted.typical,
         nestings=fitted.nestings,
@@ -154,7 +165,7 @@ def _recipe(request: FitRequest, group: str | None) -> Recipe | None:
     return (
         None
         if request.dataset_id is None
-        else Recipe(request.dataset_id, request.model_dump(exclude_defaults=True), group)
+        else Recipe(request.dataset_id, request.model_dump(exclude_defaults=True), group, FORMAT)
     )
 
 

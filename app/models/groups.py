@@ -1,5 +1,7 @@
 """Fitting the same model to each group of a table's rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.engine.progress import expect_passes, tracked
@@ -30,6 +32,8 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     assert plan.by is not None
     selection = plan.select().whole()
     units = count_units(plan, Whole(selection))
+    plan.table.warnings += plan.check_amounts(selection.frame)
+    each = replace(plan, is_part=True)
     labels = group_labels(plan.by, Scope(selection.frame, {}, limits))
     if not labels.levels:
         raise Problem("too_few_rows", "No row has a value in the column `by`.", column=request.by)
@@ -41,7 +45,7 @@ def fit_groups(source: TableSource, request: GroupsRequest) -> tuple[GroupFits, 
     for level, rows in tracked(rows_by_level(labels).items(), len(labels.levels)):
         try:
             with suggesting(request):
-                fitted = fit_selection(plan, Whole(selection.take(rows)), units, level)
+                fitted = fit_selection(each, Whole(selection.take(rows)), units, level)
         except Problem as problem:
             groups.append(GroupFit(group=level, model=None, error=ProblemDetails.of(problem)))
             continue

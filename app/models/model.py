@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from math import isinf, isnan, nan
 from typing import Any
@@ -26,6 +26,8 @@ from app.stats import sandwich
 from app.stats.glm.family import Family
 from app.stats.tails import chi_squared_or_f
 from app.tables.column import ColumnType
+
+FORMAT = 4  # Of the stored record.
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,7 @@ class Recipe:
     dataset_id: str
     request: dict[str, Any]  # The fields of the fit.
     group: str | None = None  # The value of `by`.
+    format: int = 3  # That of the release that read the rows, whose rules find them again.
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,10 @@ class Origin:
     incomplete: tuple[str, ...]  # The columns whose gaps left rows out.
     rows_kept: bool = True
     recipe: Recipe | None = None  # None if the model has its own copy of the rows.
+    header: Mapping[str, str] = field(
+        default_factory=dict
+    )  # The table's spelling of names that the request spelled otherwise.
+    twins: tuple[str, ...] = ()  # The columns whose name another has too, but for letter case.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reading a fit request against a table: its terms and the columns that it needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +9,7 @@ from app.errors import invalid_field, suggest
 from app.formula.evaluate import learning_calls
 from app.formula.functions import makes_labels
 from app.formula.parser import parse_formula
-from app.formula.references import columns_of, mentioned_names, uses_of
+from app.formula.references import amounts_in, columns_of, mentioned_names, uses_of
 from app.formula.rewriting import formula_of
 from app.formula.selection import Selection, column_or_expression, require_columns, select
 from app.formula.syntax import Node, name_node
@@ -16,8 +17,12 @@ from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed
 from app.lazy import lazy
 from app.models.ambiguity import refuse_arithmetic_names, refuse_terms_on_both_sides
 from app.models.options import check_absorbed, check_in_pieces, check_options
+from app.schemas.base import Notice
 from app.schemas.fit import FitRequest
+from app.tables.amounts import check_amounts
+from app.tables.cells.missing_codes import Tails
 from app.tables.cells.use import Use, Uses
+from app.tables.column import Frame
 from app.tables.source import TableSource
 from app.tables.table import Table
 
@@ -34,6 +39,21 @@ class Plan:
     sampling_weights: Node | None
     strata: Node | None
     is_recalled: bool  # Whether a stored model's rows are being found again. Its fit has settled every doubt.
+    is_part: bool = False  # Whether it fits a group or a fold, of rows that were checked as a whole.
+
+    def check_amounts(self, frame: Frame, tails: Mapping[str, Tails] | None = None) -> list[Notice]:
+        """Raises if the formula would compute with a code for a missing value."""
+        if self.is_part:
+            return []
+        amounts = amounts_in([self.terms.response, *self.terms.variables, *self.terms.offsets])
+        return check_amounts(self.table, frame, self.formula_uses, amounts, self.request.subset, tails)
+
+    @lazy
+    def formula_uses(self) -> Uses:
+        """What the formula's own terms do with each column."""
+        terms = self.terms
+        roles = [(node, Use.VALUE) for node in [terms.response, *terms.offsets]]
+        return uses_of([*roles, *((node, Use.PREDICTOR) for node in terms.variables)], self.table.header)
 
     def select(self) -> Stream[Selection]:
         """Reads the rows that meet the subset."""

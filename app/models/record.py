@@ -9,10 +9,9 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from app.models.model import Model
+from app.models.model import FORMAT, Model
 from app.models.upgrades import UPGRADES
 
-FORMAT = 4
 _MODEL = TypeAdapter(Model)
 
 

@@ -19,7 +19,9 @@ from app.models.row_choice import Chosen
 from app.schemas.base import Notice
 from app.settings import Limits
 from app.stats.moments import Moments, moments_of_present
+from app.tables.amounts import numbers_in
 from app.tables.cells import checks
+from app.tables.cells.missing_codes import Tails
 from app.tables.cells.use import Use, Uses
 from app.tables.column import Column, Frame
 
@@ -43,7 +45,8 @@ def survey_rows(plan: Plan, chosen: Stream[Chosen]) -> Survey:
         # The design learns its own terms, and can learn no more once it is made.
         for node in (node for node in plan.row_roles if learning_calls([node])):
             scope.variable(node)
-        return Survey(scope.frame, len(whole.frame), whole.usage, scope.learnt, {}, list(whole.warnings))
+        doubts = [*whole.warnings, *plan.check_amounts(scope.frame)]
+        return Survey(scope.frame, len(whole.frame), whole.usage, scope.learnt, {}, doubts)
 
     nodes = [node for node, _ in plan.roles]
     learnt = learn_ahead(nodes, chosen.mapped(lambda own: own.frame), limits)
@@ -51,20 +54,23 @@ def survey_rows(plan: Plan, chosen: Stream[Chosen]) -> Survey:
     uses = uses_of([role for role in plan.roles if role[1] != Use.GROUPS], plan.table.header)
     asked = partial(_to_witness, [plan.terms.response, *plan.terms.variables], uses, learnt, limits)
 
+    formula_uses = plan.formula_uses
+
     def look(own: Chosen) -> tuple[Any, ...]:
         frame = Frame(
             own.frame.rows, {name: _unless(name in uses, column) for name, column in own.frame.columns.items()}
         )
         numbers = [frame.columns[name].values for name in uses if frame.columns[name].kind != "category"]
-        return own.usage, Witnesses.of(frame, asked), *map(moments_of_present, numbers)
+        tails = map(Tails.of, numbers_in(frame, formula_uses).values())
+        return own.usage, Witnesses.of(frame, asked), *map(moments_of_present, numbers), *tails
 
-    usage, witnesses, *moments = chosen.sum(look)
+    usage, witnesses, *sums = chosen.sum(look)
     usage.require_rows()
     frame = with_own_levels(witnesses.frame, limits)
-    means = dict(zip((name for name in uses if frame.columns[name].kind != "category"), moments, strict=True))
-    doubts = [
-        doubt for name, use in uses.items() for doubt in checks.check_values(name, frame.columns[name], use, frame.rows)
-    ]
+    measured = [name for name in uses if frame.columns[name].kind != "category"]
+    means, tails = dict(zip(measured, sums, strict=False)), sums[len(measured) :]
+    doubts = plan.check_amounts(frame, dict(zip(numbers_in(frame, formula_uses), tails, strict=True)))
+    doubts += [doubt for name, use in uses.items() for doubt in checks.check_labels(name, frame.columns[name], use)]
     return Survey(frame, usage.used, usage, learnt, means, doubts)
 
 

@@ -88,7 +88,7 @@ def _learnt_from_1(design: Document) -> Document:
 
 
 def _from_3(old: Document) -> Document:
-    """Format 3 had two values that cannot be trusted. Each is dropped here, to be worked out again from the rows."""
+    """Format 3 had two values that cannot be trusted. Each is dropped, to be worked out again from the rows."""
     design, spec = old["design"], old["spec"]
     # A term after the bar learnt nothing from the fit. Any state that it has is from whoever predicted first.
     fitted = [design["response"], *design["offsets"], spec.get("weights") or ""]
@@ -103,7 +103,12 @@ def _from_3(old: Document) -> Document:
     has_trials = "binomial" in spec.get("family", "") and (spec.get("weights") or "cbind(" in design["response"])
     if typical and has_trials and old["origin"].get("rows_kept", True):
         typical = {name: values | {"mean": np.nan} for name, values in typical.items()}
-    return old | {"design": design | {"learnt": learnt}, "typical": typical}
+    # Its terms took a float32 at its exact value, and their levels and breaks rest on that.
+    columns = {
+        name: own | {"sent": {"widened": True}} if own.get("float32") or own["kind"] == "category" else own
+        for name, own in old["columns"].items()
+    }
+    return old | {"design": design | {"learnt": learnt}, "typical": typical, "columns": columns}
 
 
 def _pick(document: Document, keys: str) -> Document:

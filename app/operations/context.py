@@ -22,6 +22,7 @@ from app.settings import Limits, Settings
 from app.store.leases import Lease
 from app.store.store import Store
 from app.tables.column import Frame
+from app.tables.format_3 import AsInFormat3
 from app.tables.formats.upload import Upload
 from app.tables.source import TableSource
 from app.tables.table import Table
@@ -81,12 +82,16 @@ class Context:
             raise only_predictions()
         return self.store.datasets.get(self.owner, dataset_id)
 
-    def table(self, dataset: Dataset, request: TableRequest, rows: range | None = None) -> Table:
+    def table(
+        self, dataset: Dataset, request: TableRequest, rows: range | None = None, *, as_in_format_3: bool = False
+    ) -> Table:
         """The data set, or these of its rows, read with the request's options."""
         options = dataset.options_for(request)
+        options = AsInFormat3(**vars(options)) if as_in_format_3 else options
         if dataset.parts:
             dataset.parts.verify(self.roots)
             table = PartsTable(dataset.parts, options, self.limits, self.resources.run_over_parts)
+            table.warnings += dataset.warnings
             return table if rows is None else table.page(rows)
         fetch = partial(self.store.datasets.chunks, str(dataset.identity.id))
         reparse = bool(reading_options(request).keys() - {"types"})
@@ -115,7 +120,11 @@ class Context:
         request = (FitRequest if recipe.group is None else GroupsRequest)(**recipe.request)
         dataset = self.store.datasets.get(self.owner, recipe.dataset_id)
         return rows_again(
-            model, TableSource(request, self.limits, None, partial(self.table, dataset, request)), request
+            model,
+            TableSource(
+                request, self.limits, None, partial(self.table, dataset, request, as_in_format_3=recipe.format <= 3)
+            ),
+            request,
         )
 
 

@@ -56,9 +56,9 @@ def read_rows(context: Context, dataset_id: str, query: RowsQuery) -> DatasetRow
     if query.format == "csv":
         return Columns([table.as_sent(np.arange(len(page)))], [])
     checkpoint(cells=10 * len(page) * len(table.header))
-    numbers, columns = table.values_as_sent()
+    (numbers, columns), names = table.values_as_sent(), table.shown_names
     records = zip(numbers.tolist(), zip(*columns, strict=True), strict=True)
-    rows = [DatasetRow(row=number, values=dict(zip(table.header, cells, strict=True))) for number, cells in records]
+    rows = [DatasetRow(row=number, values=dict(zip(names, cells, strict=True))) for number, cells in records]
     return DatasetRows(total_rows=dataset.rows, rows=rows)
 
 

@@ -98,7 +98,9 @@ def _refit_each(plan: Plan, whole: Fitted, folds: Folds) -> tuple[Outcomes, list
     frame, spec, members = whole.frame, whole.model.spec, folds.members
     # The rows are already repeated, and every fold must agree on the event.
     plan = replace(
-        plan, request=plan.request.model_copy(update={"frequency": None, "event": spec.event, "store": False})
+        plan,
+        request=plan.request.model_copy(update={"frequency": None, "event": spec.event, "store": False}),
+        is_part=True,
     )
     results, separated, units = np.full((5, len(frame)), nan), [], spec.sample.units if spec.sample else {}
     expect_passes(1)

@@ -8,9 +8,10 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.engine.progress import expect_passes
+from app.engine.stream import Whole
 from app.errors import Problem, name_rows, quote
 from app.formula.evaluate import Scope
-from app.formula.references import columns_of
+from app.formula.references import amounts_in, columns_of, uses_of
 from app.formula.syntax import Node
 from app.models.model import Model
 from app.models.response import read_response
@@ -23,7 +24,9 @@ from app.settings import Limits
 from app.stats.classification import area_under_curve
 from app.stats.moments import Moments
 from app.stats.sketch import Sketch
-from app.tables.column import Frame
+from app.tables.amounts import check_amounts
+from app.tables.cells.use import Use
+from app.tables.column import Column, Frame
 from app.tables.source import TableSource
 
 _NO_COUNT = "the count or the weight is missing, so the row is not scored."
@@ -102,6 +105,13 @@ def evaluate(model: Model, source: TableSource, request: EvaluationRequest) -> E
         model, source, required=response, optional=[*model.weighting_columns, *filter(None, [counts])]
     )
     frames, limits = table.pieces_like(types), table.limits
+    if isinstance(frames, Whole):
+        nodes = model.design.nodes.values()
+        uses = uses_of(((node, Use.PREDICTOR) for node in nodes), model.columns)
+        # A value within the range fitted was taken as an amount there.
+        frame, ranges = frames.whole(), {own.name: (own.min, own.max) for own in model.variables}
+        beyond = {name: use for name, use in uses.items() if not _is_within(frame.columns[name], ranges.get(name))}
+        table.warnings += check_amounts(table, frame, beyond, amounts_in(nodes), None)
     if counts in types:
         frames = frames.mapped(lambda frame: frame.take(repeats(counts or "", frame, limits))).where(len)
     level, exact = request.conf_level or model.spec.conf_level, frames.fits_in_memory
@@ -122,6 +132,10 @@ def evaluate(model: Model, source: TableSource, request: EvaluationRequest) -> E
     warnings += overflow(scores.rmse, scores.r_squared)
     warnings += [] if exact or isnan(scores.auc) else [approximate("the ranks behind the AUC")]
     return Evaluation(**vars(scores), source=table.source, warnings=table.warnings + warnings)
+
+
+def _is_within(column: Column, ends: tuple[float, float] | None) -> bool:
+    return ends is not None and ends[0] <= column.extremes[0] and column.extremes[1] <= ends[1]
 
 
 def predict_outcomes(model: Model, frame: Frame, level: float, limits: Limits) -> tuple[Outcomes, list[Notice]]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 
 import numpy as np
 
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
+from app.errors import quote
 from app.formula.design import Factor, Term
 from app.formula.evaluate import Scope
 from app.formula.functions.categories import crossed_in_sql
-from app.formula.sql.dialects import DIALECTS, no_sql
-from app.formula.sql.values import Sql, case, exp_of, joined, literal, logistic_of, within_limit
+from app.formula.sql.dialects import DIALECTS, Dialect
+from app.formula.sql.text import case, joined, literal, no_sql, within_limit
+from app.formula.sql.values import Sql, exp_of, logistic_of
 from app.formula.sql.writer import SqlWriter
 from app.formula.terms import crossed_parts
 from app.models.model import Model
@@ -21,12 +24,20 @@ from app.settings import Limits
 from app.tables.column import Frame
 
 
-def prediction_sql(model: Model, dialect: str, limits: Limits) -> str:
+def prediction_sql(model: Model, dialect_name: str, limits: Limits) -> str:
     """It is NULL wherever `fit` would be null."""
     design, estimates, basis = model.design, model.estimates, model.estimates.basis
     scope = Scope(Frame(np.zeros(0, np.intp), {}), design.learnt, limits)
-    writer = SqlWriter(DIALECTS[dialect], model.columns, scope)
-    sums = _Sums(model, {text: writer.terms(design.nodes[text]) for text in design.factors})
+    dialect, folded = DIALECTS[dialect_name], [name.lower() for name in model.columns]
+    twins = [
+        own.name for own in model.variables if own.name in model.origin.twins or folded.count(own.name.lower()) > 1
+    ]
+    if twins and dialect.folds_names:
+        raise no_sql(
+            f"another column's name differs from {quote(*twins)} only in letter case, which {dialect.name} ignores"
+        )
+    writer = SqlWriter(dialect, model.columns, scope, model.origin.header)
+    sums = _Sums(model, dialect, {text: writer.terms(design.nodes[text]) for text in design.factors})
     groups = [
         crossed_in_sql(list(map(writer.value, crossed_parts(design.nodes[text]))), ":") for text in design.absorbed
     ]
@@ -34,13 +45,13 @@ def prediction_sql(model: Model, dialect: str, limits: Limits) -> str:
     weights[basis.kept] = estimates.centred
     parts = [
         sums.combination(weights, estimates.origin, every_term=True),
-        *(writer.value(design.nodes[text]).number for text in design.offsets),
+        *(dialect.summand(writer.value(design.nodes[text]).number) for text in design.offsets),
         *(
             _by_level(group, effect.levels, effect.values)
             for group, effect in zip(groups, estimates.absorbed, strict=True)
         ),
     ]
-    fit = _mean(model.spec.link, joined("+", parts))
+    fit = _mean(model.spec.link, dialect.checked(joined("+", parts)), dialect)
     conditions = _determined_by_effects(sums, groups) if design.absorbed else list(_estimable(sums))
     return case([(joined("AND", conditions), fit)]) if conditions else fit
 
@@ -48,6 +59,7 @@ def prediction_sql(model: Model, dialect: str, limits: Limits) -> str:
 @dataclass(frozen=True)
 class _Sums:
     model: Model
+    dialect: Dialect
     variables: dict[str, list[Sql]]
 
     def combination(self, weights: Floats, constant: float = 0, *, every_term: bool = False) -> str:
@@ -63,14 +75,16 @@ class _Sums:
                 constant -= float(own @ centers)
             else:  # Each is centred, so that a large offset costs no digits.
                 columns = zip(self._products(term.factors), own, centers, strict=True)
-                parts += [f"{literal(weight)} * ({column} - {literal(mean)})" for column, weight, mean in columns]
+                parts += [
+                    self.dialect.scaled(weight, f"({column} - {literal(mean)})") for column, weight, mean in columns
+                ]
             within_limit("".join(parts))
         return joined("+", [f"CAST({literal(constant)} AS DOUBLE PRECISION)", *parts])
 
     def _products(self, factors: Sequence[Factor]) -> list[str]:
         """Of these numeric factors' columns. The first varies fastest."""
         columns = [[value.number for value in self.variables[factor.text]] for factor in reversed(factors)]
-        return [joined("*", cell) for cell in product(*columns)] if factors else []
+        return [reduce(self.dialect.times, cell) for cell in product(*columns)] if factors else []
 
     def _by_category(self, term: Term, weights: Floats) -> str:
         """A choice among the levels of each category in turn, and then a sum over any numbers in the term."""
@@ -95,7 +109,9 @@ class _Sums:
         table = table.reshape((*table.shape[: len(categories)], -1), order="F")
         choices = [choose([term.factors[at] for at in categories], table[..., at]) for at in range(table.shape[-1])]
         return (
-            joined("+", [f"{choice} * {numbers}" for choice, numbers in zip(choices, products, strict=True)])
+            joined(
+                "+", [self.dialect.times(choice, numbers) for choice, numbers in zip(choices, products, strict=True)]
+            )
             if products
             else choices[0]
         )
@@ -133,7 +149,7 @@ def _by_level(group: Sql, levels: tuple[str, ...], values: Floats) -> str:
     return case(zip(map(group.has, levels), map(literal, values), strict=True))
 
 
-def _mean(link: LinkName, eta: str) -> str:
+def _mean(link: LinkName, eta: str, dialect: Dialect) -> str:
     """No step overflows, however far out eta is."""
     match link:
         case "identity":
@@ -141,7 +157,7 @@ def _mean(link: LinkName, eta: str) -> str:
         case "log":
             return exp_of(eta)
         case "sqrt" | "inverse":
-            return case([(f"{eta} > 0", f"POWER({eta}, {2 if link == 'sqrt' else -1})")])
+            return case([(f"{eta} > 0", dialect.power(eta, literal(2 if link == "sqrt" else -1)))])
         case "logit":
             return logistic_of(eta)
         case "cloglog":

@@ -56,7 +56,7 @@ class FileOptions(Options):
     header_row: Annotated[int, Field(ge=0, le=1000)] | None = None
     """The line that holds the column names, from 1; 0 for none, which names them V1, V2, … Detected if not given."""
     encoding: Annotated[str, Field(pattern=r"^[A-Za-z0-9_ -]{1,40}$")] | None = None
-    """The text encoding, such as `cp1251`. UTF-8, UTF-16 and cp1252 are detected."""
+    """The text encoding, such as `cp1251`. UTF-8, UTF-16 and cp1252 are detected. Stata and SPSS files take it too."""
     sheet: str | None = None
     """A workbook's sheet, by name or by number from 1. By default the first that holds a table."""
 
@@ -78,6 +78,10 @@ class Source(Shape):
     """The line that held the column names, from 1; 0 for none."""
     sheet: str | None = None
     """The name of the sheet."""
+    sheets: list[str] | None = None
+    """The names of all the workbook's sheets."""
+    epoch: str | None = None
+    """The day from which a workbook's serial numbers count, where `types` declares them dates."""
     date_order: DateOrder | None = None
     """The order of day and month, where a column that was used needed one."""
     na_values: list[str] | None = None

@@ -12,7 +12,7 @@ from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
 from app.models import record
 from app.models.fitted import Fitted
-from app.models.model import Model
+from app.models.model import FORMAT, Model
 from app.models.summary import header_of
 from app.schemas.catalog import ModelList
 from app.schemas.fit import ModelHeader
@@ -127,7 +127,7 @@ class Models:
     def _decode(self, model_id: str, stored: bytes, format: int, recover: Callable[[Model], Model]) -> Model:
         checkpoint(cells=len(stored) / 8)
         model = record.decode_model(stored, format)
-        model = recover(model) if format < record.FORMAT else model
+        model = recover(model) if format < FORMAT else model
         if len(stored) <= _CACHED_BYTES:
             with self._cache_lock:
                 self._cache[model_id] = model, len(stored)
@@ -151,6 +151,6 @@ def _row(model: Model, receipt: Receipt, lease: Lease | None) -> dict[str, Any]:
     return owned.identity_columns(model.identity, receipt) | {
         "header": header_of(model).model_dump_json().encode(),
         "record": record.encode_model(model),
-        "record_format": record.FORMAT,
+        "record_format": FORMAT,
         "job_id": lease and lease.job_id,
     }

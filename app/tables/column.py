@@ -1,7 +1,7 @@
 """A typed column, and a set of them over the same rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from math import isfinite
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.arrays import Floats, Ints, Mask
-from app.errors import Problem, quote
+from app.errors import Problem, Rewrite, quote
 from app.lazy import lazy
 from app.schemas.table import Cell, Kind
 
@@ -20,16 +20,36 @@ LARGEST_EXACT = 2**53
 
 
 @dataclass(frozen=True)
+class AsSent:
+    """What the sender's column has beside its values. A model keeps it, to know that column again."""
+
+    value_labels: tuple[tuple[str, str], ...] = ()  # Each code of a Stata or SPSS column, with its label.
+    is_ordered: bool = False  # Whether the order of a category's levels was declared to be one of rank.
+    kind: Kind | None = None  # What a category's cells were, if they were not text.
+    spellings: tuple[tuple[str, str], ...] = ()  # Each label that was sent in another Unicode form, with that form.
+    widened: bool = False  # A model of format 3 takes float32 at its exact value, and not at its shortest decimal.
+
+
+PLAIN = AsSent()
+
+
+@dataclass(frozen=True)
 class ColumnType:
     kind: Kind
     levels: tuple[str, ...] = ()
     # Of dates: a zone's name, or each offset from UTC that the cells were written with.
     zones: tuple[str, ...] = ()
     float32: bool = False  # Whether the numbers were sent in single precision.
+    sent: AsSent = field(default=PLAIN, compare=False)
+
+    @property
+    def compares_as_float32(self) -> bool:
+        """A float32 stands for its shortest decimal, so 0.3 must be rounded likewise to be compared with one."""
+        return self.float32 and not self.sent.widened
 
     def holding(self, values: Floats) -> "Column":
         """A column of this type."""
-        return Column(self.kind, values, self.levels, self.zones, self.float32)
+        return Column(self.kind, values, self.levels, self.zones, self.float32, self.sent)
 
 
 @dataclass(frozen=True)
@@ -41,10 +61,11 @@ class Column:
     levels: tuple[str, ...] = ()
     zones: tuple[str, ...] = ()
     float32: bool = False
+    sent: AsSent = PLAIN
 
     @property
     def type(self) -> ColumnType:
-        return ColumnType(self.kind, self.levels, self.zones, self.float32)
+        return ColumnType(self.kind, self.levels, self.zones, self.float32, self.sent)
 
     @lazy
     def is_surely_finite(self) -> bool:
@@ -59,11 +80,17 @@ class Column:
     def numbers(self, name: str) -> Floats:
         """The values, unless they are categories. `name` is for the refusal."""
         if self.kind == "category":
+            has_codes = bool(self.sent.value_labels)
             raise Problem(
                 "non_numeric_column",
                 f"{quote(name)} holds text ({quote(*self.levels[:3])}), but numbers are needed here. "
-                "Choose a numeric column, or recode this one.",
+                + (
+                    "Read its codes with as.numeric(), or with `types`."
+                    if has_codes
+                    else "Choose a numeric column, or recode this one."
+                ),
                 column=name,
+                suggestions=[Rewrite("Use its codes", name, f"as.numeric({name})")] if has_codes else [],
             )
         return self.values
 
@@ -78,35 +105,46 @@ class Column:
         """The same values as labels, in level order."""
         if self.kind == "category":
             return self
+        sent = replace(self.sent, kind=self.kind)
         if self.kind == "logical":
-            return Column("category", self.values, LOGICAL_LEVELS)
+            return Column("category", self.values, LOGICAL_LEVELS, sent=sent)
         distinct, values = distinct_values(self.values)
-        if np.any(np.abs(distinct) >= LARGEST_EXACT):
+        if self.kind == "number" and np.any(np.abs(distinct) >= LARGEST_EXACT):
             raise Problem(
                 "ambiguous_value",
                 f"{quote(name)} holds numbers too long to be told apart as categories. Send them as text.",
                 column=name,
             )
-        if self.kind == "number" and (distinct == np.rint(distinct)).all():
-            return Column("category", values, tuple(map(str, distinct.astype(np.int64).tolist())))
-        labels = date_texts(distinct) if self.kind == "date" else [number_label(value) for value in distinct.tolist()]
+        float32 = self.type.compares_as_float32
+        if self.kind == "date":
+            labels = date_texts(distinct)
+        elif (distinct == np.rint(distinct)).all():
+            labels = list(map(str, distinct.astype(np.int64).tolist()))
+        else:
+            labels = list(map(number_label, (shortest_decimals(distinct) if float32 else distinct).tolist()))
+        if by_code := dict(sent.value_labels):
+            labels = [by_code.get(code, code) for code in labels]
         # Numbers that print alike, such as 0.1 + 0.2 and 0.3, are one category.
-        return Column("category", values, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+        return Column("category", values, tuple(labels), (), float32, sent).with_levels(tuple(dict.fromkeys(labels)))
 
     def with_levels(self, levels: Sequence[str]) -> "Column":
         """The column recoded to `levels`; any other label becomes missing."""
         if levels == self.levels and len(set(levels)) == len(levels):
             return self
         position = {level: index for index, level in enumerate(levels)}
-        return Column("category", self.look_up([position.get(own, np.nan) for own in self.levels]), tuple(levels))
+        values = self.look_up([position.get(own, np.nan) for own in self.levels])
+        return Column("category", values, tuple(levels), (), self.float32, self.sent)
+
+    def renamed(self, labels: Sequence[str]) -> "Column":
+        """The category with a new label for each level. Levels that get the same label become one."""
+        return replace(self, levels=tuple(labels)).with_levels(tuple(dict.fromkeys(labels)))
 
     def without_unused_levels(self) -> "Column":
         used = np.bincount(self.values[~np.isnan(self.values)].astype(np.intp), minlength=len(self.levels)) > 0
         if used.all():
             return self
-        return Column(
-            "category", self.look_up(np.cumsum(used, dtype=float) - 1), tuple(compress(self.levels, used.tolist()))
-        )
+        levels = tuple(compress(self.levels, used.tolist()))
+        return replace(self, values=self.look_up(np.cumsum(used, dtype=float) - 1), levels=levels)
 
     def look_up(self, by_level: Sequence[float] | Floats) -> Floats:
         """Each row's entry in a list that runs parallel to `levels`."""
@@ -174,6 +212,15 @@ def distinct_values(values: Floats) -> tuple[Floats, Floats]:
     return distinct[~np.isnan(distinct)], positions.reshape(np.shape(values))
 
 
+def shortest_decimals(values: Floats) -> Floats:
+    """For each float32, the shortest decimal that gives it, such as 0.3 for 0.30000001192."""
+    return np.asarray(pa.array(values.astype(np.float32)).cast(pa.string()).cast(pa.float64()))
+
+
+def as_float32(values: Floats) -> Floats:
+    return np.asarray(values).astype(np.float32).astype(float)
+
+
 def number_label(value: float) -> str:
     """A number as R labels a level."""
     return str(int(value)) if value.is_integer() and abs(value) < LARGEST_EXACT else f"{value:.15g}"
@@ -181,5 +228,6 @@ def number_label(value: float) -> str:
 
 def date_texts(days: Floats) -> list[str]:
     """ISO dates, with the time where there is one."""
-    moments = np.round(days * SECONDS_A_DAY * 1000).astype("datetime64[ms]")
-    return list(np.datetime_as_string(moments, unit="auto").tolist())
+    moments = np.round(np.where(np.isinf(days), 0, days) * SECONDS_A_DAY * 1000).astype("datetime64[ms]")
+    texts = np.datetime_as_string(moments, unit="auto")
+    return list(np.where(np.isinf(days), np.where(days > 0, "infinity", "-infinity"), texts).tolist())

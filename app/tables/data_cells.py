@@ -6,7 +6,7 @@ import numpy as np
 
 from app.arrays import Ints
 from app.engine.supervision import checkpoint
-from app.errors import quote
+from app.errors import quote, suggest
 from app.schemas.base import Notice
 from app.schemas.table import Declaration, SentCell, Source
 from app.tables.cells import checks, kinds
@@ -14,6 +14,7 @@ from app.tables.cells.echo import json_values
 from app.tables.cells.raw import Cells
 from app.tables.cells.reader import ColumnReader
 from app.tables.cells.use import NEEDS_A_TYPE, Use, Uses
+from app.tables.cells.value_labels import has_codes
 from app.tables.column import Column, ColumnType, Frame
 
 
@@ -40,32 +41,31 @@ class DataCells:
         columns = {}
         for name, use in uses.items():
             checkpoint()
-            columns[name] = self._reader.read(name, self._cells[name], use, self._declared.get(name))
+            columns[name] = self.read_as(name, use, self._declared.get(name))
             if uses[name] != Use.LABELS and name not in self._declared:
                 self._warn(checks.check_spellings(name, columns[name]))
         numeric = {name: self._cells[name] for name, column in columns.items() if column.kind == "number"}
         for name, cells in numeric.items():
-            doubts = checks.check_extremes(name, columns[name], self._reader.rows)
-            if uses[name] not in NEEDS_A_TYPE:
-                continue
-            if cells.text is not None and name not in self._declared:
+            if uses[name] in NEEDS_A_TYPE and cells.text is not None and name not in self._declared:
                 if Use.PREDICTOR in uses[name]:
                     checks.refuse_codes(name, columns[name], cells, numeric, self._reader.declaring(name, "number"))
-                doubts += [] if self._source else checks.numbers_as_text(name, columns[name], cells)
-            self._warn(doubts)
+                self._warn([] if self._source else checks.numbers_as_text(name, columns[name], cells))
         return self._frame(columns)
 
     def read_as(self, name: str, use: Use, declared: Declaration | None) -> Column:
-        """One column of a piece of a table, without the checks that need all its rows."""
+        """One column, without the checks that need all of a table's rows."""
         column = self._reader.read(name, self._cells[name], use, declared)
         checks.refuse_infinite(name, column, self.numbers)
         return column
+
+    def refuse_code_na(self, name: str) -> None:
+        checks.refuse_code_na(name, self._cells[name])
 
     def read_like(self, types: Mapping[str, ColumnType], *, allow_infinite: bool = False) -> Frame:
         """These columns, as a model knows them."""
         columns = {name: self._reader.read_like(name, self._cells[name], known) for name, known in types.items()}
         for name, column in columns.items():
-            if column.kind == "number" and not allow_infinite:
+            if column.kind != "category" and not allow_infinite:
                 checks.refuse_infinite(name, column, self._reader.rows)
         return self._frame(columns)
 
@@ -75,7 +75,7 @@ class DataCells:
 
     def numeric_names(self, names: Iterable[str]) -> list[str]:
         """Those that hold numbers. One with a stray word counts, so that it is refused and not passed over."""
-        found = []
+        found, coded = [], []
         for name in names:
             cells, declared = self._cells[name], self._declared.get(name)
             kind = declared or (
@@ -86,6 +86,16 @@ class DataCells:
                 self._warnings.append(Notice(code="column_skipped", message=message, column=name))
             elif kind == "number" and not np.isnan(self._reader.read(name, cells, Use.VALUE, declared).values).all():
                 found.append(name)
+            elif not declared and has_codes(cells.type):
+                coded.append(name)
+        if coded:
+            message = f"The labelled columns {quote(*coded)} were left out. `types` can declare them numbers."
+            ways = [
+                suggest(
+                    "Use their codes", types={**(self._reader.request.types or {}), **dict.fromkeys(coded, "number")}
+                )
+            ]
+            self._warnings.append(Notice(code="column_skipped", message=message, column=coded[0], suggestions=ways))
         return found
 
     def _warn(self, doubts: list[Notice]) -> None:

@@ -46,6 +46,7 @@ class Grid(ABC):
         limits.check("max_name_length", longest, "characters in a column's name", "Shorten it, or set `header_row`.")
         self.names, self.source, self.limits = names, source, limits
         self.warnings: list[Notice] = []
+        self.sheets_with: dict[str, list[str]] = {}  # The other sheets that hold a name which this one lacks.
 
     @abstractmethod
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:

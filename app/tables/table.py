@@ -1,6 +1,6 @@
 """A table whose columns are found by name, and typed only when a request uses them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 import pyarrow as pa
@@ -8,11 +8,11 @@ import pyarrow as pa
 from app.arrays import Ints
 from app.engine.stream import Stream, Whole
 from app.engine.threads import map_partitions
-from app.errors import Problem, Rewrite, quote
+from app.errors import Problem, Rewrite, Suggestion, quote, suggest
 from app.lazy import lazy
 from app.schemas.base import Notice
-from app.schemas.table import Decimal, SentCell, TableRequest
-from app.spelling import nearest_name, spell_name
+from app.schemas.table import Decimal, Declaration, SentCell, TableRequest
+from app.spelling import nearest_name, option, spell_name
 from app.tables.cells.echo import json_values
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.numbers import decide_decimal
@@ -24,6 +24,7 @@ from app.tables.data_cells import DataCells
 from app.tables.grid import Contents, Grid
 from app.tables.layout.header import folded
 from app.tables.layout.rows import DataRows, find_data_rows
+from app.tables.layout.second_table import refuse_second_table
 
 _ROW_NAMES = {"", "rownames", "unnamed: 0"}
 
@@ -45,6 +46,22 @@ class Table:
         """The names that `.` and default column lists stand for: all but row names."""
         names = self.header[1:] if self.header and folded(self.header[0]) in _ROW_NAMES else self.header
         return [name for name in names if name not in ("", "_row") and not name.startswith("__index_level_")]
+
+    @property
+    def shown_names(self) -> list[str]:
+        """The header, with a number after each name that an earlier column has too."""
+        counts, shown = Counter[str](), []
+        for name in self.header:
+            counts[name] += 1
+            shown.append(name if counts[name] == 1 or not name else f"{name} ({counts[name]})")
+        return shown
+
+    def declaration(self, name: str) -> Declaration | None:
+        return self._declared.get(self.position(name))
+
+    def has_twin(self, name: str) -> bool:
+        """Whether another column's name differs from this one only in letter case."""
+        return len(self._positions[folded(name)]) > 1
 
     def has(self, name: str) -> bool:
         return folded(name) in self._positions
@@ -77,7 +94,7 @@ class Table:
             self.source.decimal = decimal
             self.source.na_values = list(MISSING_MARKS) if self._na_values is None else self._na_values
         reader = ColumnReader(
-            found.numbers, decimal, self.request.date_order, self._na_values, bool(self.source), self.request.types
+            found.numbers, decimal, self.request.date_order, self._na_values, self.source, self.request
         )
         return DataCells(self.source, self.warnings, found.positions, cells, declared, reader)
 
@@ -110,7 +127,7 @@ class Table:
         found, columns = self.raw_rows(keep_totals=True)
         decimal = self.request.decimal or (self.source and self.source.decimal) or "."
         order = self.request.date_order or (self.source and self.source.date_order) or None
-        reader = ColumnReader(found.numbers, decimal, order, self._na_values, bool(self.source))
+        reader = ColumnReader(found.numbers, decimal, order, self._na_values, self.source)
         return found.numbers, [json_values(cells, reader, self._declared.get(at)) for at, cells in enumerate(columns)]
 
     def raw_rows(self, *, keep_totals: bool = False) -> tuple[DataRows, list[Cells]]:
@@ -133,6 +150,8 @@ class Table:
     ) -> DataRows:
         request = self.request
         totals = request.totals or ("keep" if keep_totals else "skip")
+        if self._grid.source and self._grid.source.header_row:
+            refuse_second_table(contents, self.header, request.skip_rows or [], self._na_values or [])
         found = find_data_rows(contents, all_columns, request.skip_rows or [], totals, request.decimal, in_use)
         self.warnings += found.warnings
         return found
@@ -157,9 +176,12 @@ class Table:
     def _unknown(self, name: str) -> Problem:
         near = nearest_name(name, self.header)
         advice = f"Did you mean {quote(near)}?" if near else f"The columns are {quote(*filter(None, self.header))}."
-        ways = [Rewrite(f"Use {near}", spell_name(name), spell_name(near))] if near else []
+        ways: list[Suggestion | Rewrite] = [Rewrite(f"Use {near}", spell_name(name), spell_name(near))] if near else []
         source = self.source
-        if source and source.encoding == "cp1252" and not name.isascii() and not "".join(self.header).isascii():
+        if sheets := self._grid.sheets_with.get(folded(name)):
+            advice = f"The sheet {quote(*sheets)} has it: send {option('sheet', sheets[0])}."
+            ways = [*(suggest(f"Read the sheet {sheet}", sheet=sheet, header_row=None) for sheet in sheets), *ways]
+        elif source and source.encoding == "cp1252" and not name.isascii() and not "".join(self.header).isascii():
             advice += " If these names look garbled, set `encoding` to the file's own, such as cp1251 or shift_jis."
         elif source and source.header_row and not near:
             advice += f" They were read from line {source.header_row}; `header_row` names another."

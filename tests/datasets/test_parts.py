@@ -159,7 +159,7 @@ def test_doubts_that_only_later_parts_show(own):
     write(folder / "a", y=[1.0, 2, 4] * 4000, x=[1.0, 2, 3] * 4000, g=["a", "b", "b"] * 4000)
     write(folder / "b", y=[3.0, 1, 2], x=[-999.0, -999, 2], g=["A", "b", "b"])
     dataset = register(api, folder)["id"]
-    assert codes(api.fit("y ~ x", None, dataset_id=dataset)) == ["suspect_value"]
+    assert_refused(api.try_fit("y ~ x", None, dataset_id=dataset), "ambiguous_value", "-999")
     assert_refused(api.try_fit("y ~ g", None, dataset_id=dataset), "ambiguous_value", "letter case")
     assert_refused(api.try_fit("y ~ cut(x, c(0, 2, 9))", None, dataset_id=dataset), "non_finite_value", "12001")
 

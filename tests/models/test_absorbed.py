@@ -84,6 +84,6 @@ def test_what_needs_the_effects_uncertainty_is_refused(api):
         api.get(f"/fit/{model['id']}/diagnostics"),
         api.post(f"/fit/{model['id']}/means", json={"of": ["x"]}),
         api.try_fit("y ~ x | firm", APART, std_errors="hc3"),
-        api.try_fit("I(y > 3) ~ x | firm", APART, family="binomial"),
     ):
         assert_refused(response, "not_supported", "+ factor(firm)")
+    assert_refused(api.try_fit("I(y > 3) ~ x | firm", APART, family="binomial"), "not_supported", "Conditional")

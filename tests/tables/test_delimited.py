@@ -240,7 +240,11 @@ def test_any_file_gives_a_result_or_a_coded_error(api, table, options):
 def test_any_dialect_gives_back_the_numbers(api, rows, marks, end, title):
     delimiter, decimal = marks
     lines = [f"y{delimiter}x", *(f"{y}{delimiter}{x / 4:.2f}".replace(".", decimal) for y, x in rows)]
-    model = api.fit("y ~ x", (title + "\n".join(lines)).replace("\n", end))
+    file = (title + "\n".join(lines)).replace("\n", end)
+    if (response := api.try_fit("y ~ x", file)).is_error:  # A few random numbers may look like codes for missing.
+        assert_refused(response, "ambiguous_value", "may be a code")
+        return
+    model = response.json()
     assert [row["values"] for row in api.about(model, "diagnostics")["rows"]] == [{"y": y, "x": x / 4} for y, x in rows]
 
 

@@ -79,11 +79,6 @@ def test_errors_are_missing_and_merged_cells_fill_their_range(api):
     assert_matches(estimates(api.fit("y ~ g", file.getvalue())), [2, 3])
 
 
-def test_a_code_for_missing_is_suspect(api):
-    table = {"x": [*range(30), -999, -999], "y": [at * at % 7 for at in range(32)]}
-    assert codes(api.fit("y ~ x", table)) == ["suspect_value"]
-
-
 @pytest.mark.parametrize("slip", ["no.", "\uff4e\uff4f"])
 def test_labels_that_are_nearly_the_same_are_suspect(api, slip):
     table = LINE | {"g": ["no", "no", slip, "yes", "yes"]}

@@ -6,18 +6,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy import special
 
 from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import logical, number
-from app.formula.sql.dialects import no_sql
-from app.formula.sql.values import Sql, case, exp_of, horner, literal, log_of, logistic_of
+from app.formula.sql.text import case, literal, no_sql
+from app.formula.sql.values import Sql, exp_of, horner, log_of, logistic_of
 from app.formula.syntax import Node
-from app.tables.cells.numbers import parse_numbers
-from app.tables.column import Column
+from app.tables.cells.value_labels import as_codes
+from app.tables.column import Column, ColumnType
 
 Transform = Callable[[Floats], Floats]
 
@@ -80,7 +79,7 @@ class Round(Function[None]):
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
         x, digits = call.number(), _digits(call.call)
         scaled, back = (
-            f"({x} * {literal(10.0**digits)})",
+            call.dialect.scaled(10.0**digits, x),
             f"{'/' if digits > 0 else '*'} {literal(10.0 ** abs(digits))}",
         )
         below, above = f"(FLOOR({scaled}) {back})", f"(CEILING({scaled}) {back})"
@@ -106,11 +105,11 @@ class AsIs(Function[None]):
 
 class AsNumeric(AsIs):
     def apply(self, call: Call, state: None) -> Column:
-        """A category gives the number that its label spells, where R would give the level's position."""
+        """A category gives its code, or the number that its label spells, where R would give the level's position."""
         column = call.column()
         if column.kind != "category":
-            return number(column.values)
-        values = column.look_up(parse_numbers(pa.array(column.levels, pa.string()), "."))
+            return Column("number", column.values, float32=column.type.compares_as_float32)
+        values = as_codes(column).values
         if (words := np.isnan(values) & ~np.isnan(column.values)).any():
             found = column.take(np.flatnonzero(words)).without_unused_levels().levels if words.ndim else column.levels
             detail = (
@@ -121,7 +120,7 @@ class AsNumeric(AsIs):
         return number(values)
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
-        return [Sql.of_number(call.number())]
+        return [Sql(ColumnType("number", float32=call.value().type.compares_as_float32), call.number())]
 
 
 class AsInteger(Function[None]):

@@ -13,7 +13,8 @@ from app.errors import Problem
 from app.formula.functions.function import Call, Function, Powers, SqlCall
 from app.formula.functions.learnt_values import MOST_CANCELLATION
 from app.formula.operators import number
-from app.formula.sql.values import Sql, joined, literal, within_limit
+from app.formula.sql.text import joined, literal, within_limit
+from app.formula.sql.values import Sql
 from app.formula.syntax import Node
 from app.stats.polynomials import Orthonormal
 from app.tables.column import Column
@@ -73,12 +74,14 @@ class Poly(Function[Polynomials]):
         """Each is a product over its roots, which keeps the digits that a sum of powers would lose."""
         x, basis = call.number(), state.orthonormal
         if basis is None:
-            return [Sql.of_number(f"POWER({x}, {power})") for power in range(1, state.degree + 1)]
+            return [Sql.of_number(call.dialect.power(x, literal(power))) for power in range(1, state.degree + 1)]
         columns = []
         for degree in range(1, state.degree + 1):
             pairs = zip(basis.roots(degree), basis.norms[1:], strict=False)
             factors = [f"(({x} - {literal(basis.center)} - {literal(root)}) / {literal(size)})" for root, size in pairs]
-            columns.append(Sql.of_number(joined("*", [*factors, literal(1 / basis.norms[0])])))
+            product = joined("*", [*factors, literal(1 / basis.norms[0])])
+            reach = min(basis.norms[1:]) * 10.0 ** (290 / degree)
+            columns.append(Sql.of_number(call.dialect.within(f"({x} - {literal(basis.center)})", reach, product)))
             within_limit("".join(column.number for column in columns))
         return columns
 

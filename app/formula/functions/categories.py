@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from app.errors import Problem, Rewrite, quote
 from app.formula.functions.function import Call, Function, SqlCall, label_of
-from app.formula.sql.dialects import no_sql
-from app.formula.sql.values import Sql, case, joined
+from app.formula.sql.text import case, joined, no_sql
+from app.formula.sql.values import Sql
 from app.formula.syntax import Node
 from app.settings import Limits
 from app.spelling import snippet, spell_string

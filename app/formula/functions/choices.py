@@ -11,7 +11,8 @@ import pyarrow as pa
 from app.arrays import Floats
 from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
-from app.formula.sql.values import Sql, case, joined
+from app.formula.sql.text import case, joined
+from app.formula.sql.values import Sql
 from app.tables.cells.labels import categories
 from app.tables.column import Column
 

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from app.errors import Problem, quote
 from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
-from app.formula.sql.dialects import no_sql
-from app.formula.sql.values import Sql, case, literal
+from app.formula.sql.text import case, literal, no_sql
+from app.formula.sql.values import Sql
 from app.spelling import option
 from app.tables.cells.raw import floats
 from app.tables.column import SECONDS_A_DAY, Column

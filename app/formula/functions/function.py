@@ -13,7 +13,8 @@ from app.arrays import Floats
 from app.engine.stream import Stream, Whole
 from app.errors import Problem
 from app.formula.operators import logical
-from app.formula.sql.dialects import Dialect, no_sql
+from app.formula.sql.dialects import Dialect
+from app.formula.sql.text import no_sql
 from app.formula.sql.values import Sql
 from app.formula.syntax import Node
 from app.lazy import lazy

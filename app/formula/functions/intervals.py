@@ -13,8 +13,9 @@ from app.arrays import Floats
 from app.errors import Problem, name_rows
 from app.formula.functions.bases import check_width
 from app.formula.functions.function import Call, Function, SqlCall
-from app.formula.operators import number
-from app.formula.sql.values import Sql, case, joined, literal
+from app.formula.operators import in_same_precision, number
+from app.formula.sql.text import case, joined, literal
+from app.formula.sql.values import Sql
 from app.notices import FoundRows
 from app.spelling import spell_figure, spell_numbers, spell_string
 from app.stats.moments import Range
@@ -31,13 +32,13 @@ class Intervals:
     right: bool  # Whether each holds its upper end, and not its lower.
     closed: bool  # Whether the outermost end belongs too.
 
-    def conditions(self, x: str, spell: Callable[[float], str], conjunction: str) -> list[str]:
-        """For each interval, that `x` lies in it."""
+    def conditions(self, compare: Callable[[str, float], str], conjunction: str) -> list[str]:
+        """For each interval, that a value lies in it. `compare` writes the value's comparison with a break."""
         found = []
         for at, (low, high) in enumerate(pairwise(self.breaks)):
             above = ">=" if not self.right or (self.closed and at == 0) else ">"
             below = "<=" if self.right or (self.closed and high == self.breaks[-1]) else "<"
-            found.append(f"{x} {above} {spell(low)} {conjunction} {x} {below} {spell(high)}")
+            found.append(f"{compare(above, low)} {conjunction} {compare(below, high)}")
         return found
 
 
@@ -78,7 +79,9 @@ class Cut(Function[Intervals]):
         return f"cut({x}, {spell_numbers(state.breaks)}, {labels}, include.lowest = {closed}, right = {right})"
 
     def condition(self, x: str, state: Intervals, level: str) -> str | None:
-        conditions = zip(state.conditions(x, spell_figure, "&"), state.labels or (), strict=False)
+        conditions = zip(
+            state.conditions(lambda sign, end: f"{x} {sign} {spell_figure(end)}", "&"), state.labels or (), strict=False
+        )
         pieces = [condition for condition, label in conditions if label == level]
         return f"({' | '.join(pieces)})" if pieces else None
 
@@ -87,7 +90,7 @@ class Cut(Function[Intervals]):
         return rising and (state.labels is None or len(state.labels) == len(state.breaks) - 1)
 
     def sql(self, call: SqlCall, state: Intervals) -> list[Sql]:
-        conditions, labels = state.conditions(x := call.number(), literal, "AND"), state.labels
+        x, conditions, labels = call.number(), state.conditions(call.value().compared, "AND"), state.labels
         if labels is None:
             return [Sql.of_number(case((condition, literal(at)) for at, condition in enumerate(conditions, 1)))]
 
@@ -130,7 +133,7 @@ def _outside(state: Intervals, call: Call) -> FoundRows:
 
 def _places(call: Call, state: Intervals) -> Floats:
     """Each row's interval from 0; -1 outside them all, and NaN where x is missing."""
-    x, breaks = call.numbers(), state.breaks
+    x, breaks = in_same_precision(call.column().type, call.numbers(), np.array(state.breaks))
     places = np.searchsorted(breaks, x, side="left" if state.right else "right") - 1.0
     if state.closed:
         places = np.where(x == breaks[0], 0, np.where(x == breaks[-1], len(breaks) - 2, places))

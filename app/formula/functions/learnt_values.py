@@ -11,7 +11,8 @@ from app.arrays import Floats
 from app.engine.stream import Stream
 from app.formula.functions.function import Call, Function, Powers, SqlCall
 from app.formula.operators import logical, number
-from app.formula.sql.values import Sql, literal
+from app.formula.sql.text import literal
+from app.formula.sql.values import Sql
 from app.spelling import spell_numbers
 from app.stats.moments import Moments, Range
 from app.stats.sketch import quantiles_of
@@ -95,7 +96,9 @@ class Scale(Function[Scaling]):
         return isfinite(state.center) and isfinite(state.scale) and state.scale != 0
 
     def sql(self, call: SqlCall, state: Scaling) -> list[Sql]:
-        return [Sql.of_number(f"(({call.number()} - {literal(state.center)}) / {literal(state.scale)})")]
+        return [
+            Sql.of_number(call.dialect.divided(f"({call.number()} - {literal(state.center)})", literal(state.scale)))
+        ]
 
     def powers(self, state: Scaling) -> Powers:
         origin = state.center if abs(state.center) > abs(state.scale) * MOST_CANCELLATION else 0.0

@@ -12,8 +12,8 @@ from app.errors import Problem
 from app.formula.functions.bases import check_width, whole_number
 from app.formula.functions.function import Call, Function, SqlCall
 from app.formula.operators import number
-from app.formula.sql.dialects import no_sql
-from app.formula.sql.values import Sql, case, horner, literal, within_limit
+from app.formula.sql.text import case, literal, no_sql, within_limit
+from app.formula.sql.values import Sql, horner
 from app.spelling import spell_numbers
 from app.stats.moments import Range
 from app.stats.sketch import quantiles_of
@@ -80,7 +80,8 @@ class BSpline(Function[Spline]):
                 )
                 for end, start, powers in pieces
             ]
-            columns.append(Sql.of_number(case(branches)))
+            reach = max(map(abs, state.boundary)) * 10.0 ** (200 / state.degree)
+            columns.append(Sql.of_number(call.dialect.within(x, reach, case(branches))))
             within_limit("".join(column.number for column in columns))
         return columns
 

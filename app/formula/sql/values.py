@@ -3,21 +3,20 @@
 Each piece binds as tightly as a name, is NULL where a value that it needs is, and raises no error outside its domain.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from math import floor, isfinite, isinf, isnan, log10
+from math import floor, isfinite, isnan, log10
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from app.formula.sql.dialects import no_sql
+from app.formula.sql.text import case, literal, no_sql, within_limit
 from app.tables.cells.dates import read_dates
 from app.tables.cells.numbers import parse_numbers
 from app.tables.column import LOGICAL_LEVELS, SECONDS_A_DAY, Column, ColumnType, number_label
 
-_LONGEST = 1_000_000
 # A label's condition: true for the rows that have it, and NULL for a missing value.
 Test = Callable[[str], str]
 
@@ -55,6 +54,19 @@ class Sql:
     def is_missing(self) -> str:
         return f"({self.has('') if self.code is None else self.code} IS NULL)"
 
+    def compared(self, sign: str, value: float) -> str:
+        """The comparison with a fixed number. A float32 stands for every number that rounds to it."""
+        x = self.number
+        if not self.type.compares_as_float32 or not isfinite(single := np.float32(value)):
+            return f"({x} {sign} {literal(value)})"
+        low, high = (
+            literal((float(single) + float(np.nextafter(single, np.float32(end)))) / 2) for end in (-np.inf, np.inf)
+        )
+        between = f"({x} BETWEEN {low} AND {high})"
+        return {"=": between, "<>": f"(NOT {between})"}.get(
+            sign
+        ) or f"({x} {sign} {high if sign in ('<=', '>') else low})"
+
     def has(self, label: str) -> str:
         """The condition that the value, taken as a category, has this label."""
         if self.test:
@@ -63,36 +75,15 @@ class Sql:
             return str(self.code) if label == "TRUE" else f"(NOT {self.code})"
         if self.type.kind == "date" and not isnan(day := read_dates("", pa.array([label]), None).days[0]):
             return f"(ABS({self.code} - {literal(day)}) < {literal(0.0005 / SECONDS_A_DAY)})"
+        label = {own: code for code, own in self.type.sent.value_labels}.get(label, label)
         value = float(parse_numbers(pa.array([label]), ".")[0])
         if self.type.kind != "number" or not isfinite(value) or number_label(value) != label:
             return f"({self.code} <> {self.code})"
+        if self.type.compares_as_float32:
+            return self.compared("=", value)
         # A label has 15 digits, and stands for all the numbers that round to it.
         half_step = 0 if value == 0 or abs(value) >= 1e15 else 5 * 10.0 ** (floor(log10(abs(value))) - 15)
         return f"(ABS({self.code} - {literal(value)}) <= {literal(half_step)})"
-
-
-def literal(value: float) -> str:
-    """With all its digits, and an exponent, which makes it a double where a decimal would be cut short."""
-    if isnan(value):
-        return "NULL"
-    if isinf(value):
-        return literal(np.sign(value) * float(np.finfo(float).max))
-    text = repr(float(value))
-    text += "" if "e" in text else "e0"
-    return f"({text})" if text[0] == "-" else text
-
-
-def joined(operator: str, parts: Sequence[str]) -> str:
-    """In groups, as SQLite limits the depth of an expression."""
-    while len(parts) > 50:
-        parts = [joined(operator, parts[at : at + 50]) for at in range(0, len(parts), 50)]
-    return parts[0] if len(parts) == 1 else within_limit("(" + f" {operator} ".join(parts) + ")")
-
-
-def case(branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:
-    """The value beside the first condition that is true."""
-    whens = " ".join(f"WHEN {condition} THEN {value}" for condition, value in branches)
-    return within_limit(f"CASE {whens}{'' if otherwise is None else f' ELSE {otherwise}'} END")
 
 
 def exp_of(x: str) -> str:
@@ -111,9 +102,3 @@ def log_of(x: str) -> str:
 def horner(x: str, coefficients: Sequence[float]) -> str:
     """The polynomial with these coefficients, from the power 0 up."""
     return reduce(lambda rest, own: f"({literal(own)} + {x} * {rest})", coefficients[-2::-1], literal(coefficients[-1]))
-
-
-def within_limit(code: str) -> str:
-    if len(code) > _LONGEST:
-        raise no_sql(f"the expression would have over {_LONGEST:,} characters")
-    return code

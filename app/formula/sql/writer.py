@@ -11,11 +11,15 @@ from app.formula.functions import FUNCTIONS
 from app.formula.functions.function import Call, SqlCall, label_of
 from app.formula.operators import as_kind_of, number
 from app.formula.parser import COMPARISONS
-from app.formula.sql.dialects import Dialect, no_sql
-from app.formula.sql.values import Sql, case, joined, literal
+from app.formula.sql.columns import column_in_sql
+from app.formula.sql.dialects import Dialect
+from app.formula.sql.text import case, joined, literal, no_sql
+from app.formula.sql.values import Sql
 from app.formula.syntax import Node
+from app.tables.cells.value_labels import has_codes
 from app.tables.column import Column, ColumnType
 
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OPERATORS = {"&": "AND", "|": "OR", "==": "=", "!=": "<>"}
 
 
@@ -24,6 +28,7 @@ class SqlWriter:
     dialect: Dialect
     columns: Mapping[str, ColumnType]
     scope: Scope  # With what was learnt, and no rows.
+    header: Mapping[str, str]  # The table's own spelling of each name that the formula spells otherwise.
 
     def terms(self, node: Node) -> list[Sql]:
         """One value, or each column of a basis."""
@@ -37,7 +42,7 @@ class SqlWriter:
             return self._fixed(self.scope.value(node))
         match node.kind, node.marks:
             case "name", _:
-                return self._column(node.value)
+                return column_in_sql(self.dialect, self.header.get(node.value, node.value), self.columns[node.value])
             case "call", _:
                 return self._call(node)[0]
             case "unary", ("!",):
@@ -45,6 +50,12 @@ class SqlWriter:
             case "unary", (sign,):
                 return Sql.of_number(f"({sign}{self.value(node.children[0]).number})")
         result = self.value(node.children[0])
+        if node.marks[:1] in (("+",), ("-",)):
+            first, *others = [result, *map(self.value, node.children[1:])]
+            signed = (
+                f"({sign}{self.dialect.summand(own.number)})" for sign, own in zip(node.marks, others, strict=True)
+            )
+            return Sql.of_number(self.dialect.checked(joined("+", [self.dialect.summand(first.number), *signed])))
         for operator, operand in zip(node.marks, node.children[1:], strict=True):
             if operator == "%in%":
                 tests = [self._compare("==", result, self._fixed(item), operand) for item in self.scope.values(operand)]
@@ -68,16 +79,6 @@ class SqlWriter:
             fixed=value,
         )
 
-    def _column(self, name: str) -> Sql:
-        known, column = self.columns[name], self.dialect.identifier(name)
-        text = f"TRIM(CAST({column} AS TEXT))"
-        if known.kind == "category":
-            return self._text(f"NULLIF({text}, '')")
-        if known.kind == "logical":
-            spellings = (("'true', '1', '1.0'", "TRUE"), ("'false', '0', '0.0'", "FALSE"))
-            return Sql(known, case((f"LOWER({text}) IN ({words})", truth) for words, truth in spellings))
-        return Sql(known, (self.dialect.days if known.kind == "date" else self.dialect.number).format(column))
-
     def _text(self, code: str) -> Sql:
         return Sql(ColumnType("category"), code, lambda label: f"({code} = {self.dialect.string(label)})")
 
@@ -98,23 +99,32 @@ class SqlWriter:
         if operator in ("%%", "%/%"):
             if not is_whole:
                 raise no_sql(f"the divisor of {operator} is not a fixed whole number")
-            quotient = f"FLOOR({a} / NULLIF({b}, 0))"
+            quotient = f"FLOOR({self.dialect.divided(a, b)})"
             return Sql.of_number(quotient if operator == "%/%" else f"({a} - {b} * {quotient})")
         if operator == "^" and not (is_whole and right.fixed and right.fixed.values > 0):
             defined = f"{a} > 0 OR ({a} = 0 AND {b} >= 0) OR ({a} < 0 AND {b} = FLOOR({b}))"
-            return Sql.of_number(case([(defined, f"POWER({a}, {b})")]))
-        patterns = {"^": "POWER({}, {})", "/": "({} / NULLIF({}, 0))"}
-        return Sql.of_number(patterns.get(operator, f"({{}} {operator} {{}})").format(a, b))
+            return Sql.of_number(case([(defined, self.dialect.power(a, b))]))
+        return Sql.of_number(
+            {"^": self.dialect.power, "/": self.dialect.divided, "*": self.dialect.times}[operator](a, b)
+        )
 
     def _compare(self, operator: str, left: Sql, right: Sql, node: Node) -> str:
         sign = _OPERATORS.get(operator, operator)
         left, right = self._as_kind_of(right, left, node), self._as_kind_of(left, right, node)
+        if (has_codes(left.type) or has_codes(right.type)) and "number" in (left.type.kind, right.type.kind):
+            raise no_sql(f"it compares the codes of a labelled category with {node.text}")
         if "category" not in (left.type.kind, right.type.kind):
+            if right.fixed is not None:
+                return left.compared(sign, float(right.fixed.values))
+            if left.fixed is not None:
+                return right.compared(_MIRRORED.get(sign, sign), float(left.fixed.values))
+            if left.type.compares_as_float32 or right.type.compares_as_float32:
+                raise no_sql(f"it compares {node.text} with another column in single precision")
             return f"({left.number} {sign} {right.number})"
         for one, other in ((left, right), (right, left)):
             if other.fixed is not None:
                 return f"({'NOT ' if operator == '!=' else ''}{one.has(label_of(other.fixed))})"
-        if left.type != right.type or left.code is None or right.code is None:
+        if left.type.kind != right.type.kind or left.code is None or right.code is None:
             raise no_sql(f"it compares the labels of {node.text} with others")
         return f"({left.code} {sign} {right.code})"
 

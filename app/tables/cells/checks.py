@@ -6,15 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.arrays import Ints
-from app.errors import Problem, Rewrite, Suggestion, first_rows, name_rows, quote
+from app.errors import Problem, Rewrite, Suggestion, name_rows, quote, suggest
 from app.schemas.base import Notice
 from app.spelling import option, spell_call, spell_name
 from app.tables.cells import kinds
 from app.tables.cells.labels import differing_in_case
-from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells
 from app.tables.cells.use import Use
-from app.tables.column import Column, number_label
+from app.tables.column import Column
 
 _MOST_LEVELS_COMPARED = 1000
 
@@ -23,10 +22,8 @@ def as_categories(name: str) -> Rewrite:
     return Rewrite(f"Take {name} as categories", spell_name(name), f"factor({spell_name(name)})")
 
 
-def check_values(name: str, column: Column, use: Use, rows: Ints) -> list[Notice]:
-    """The checks that need only the values, and not the cells that they were read from."""
-    if column.kind == "number":
-        return check_extremes(name, column, rows)
+def check_labels(name: str, column: Column, use: Use) -> list[Notice]:
+    """The checks that need only a category's levels, and not the cells that they were read from."""
     refuse_mixed_case(name, column, use)
     return [] if use == Use.LABELS else check_spellings(name, column)
 
@@ -50,19 +47,14 @@ def refuse_infinite(name: str, column: Column, rows: Ints) -> None:
         raise Problem("non_finite_value", detail, column=name, rows=rows[infinite])
 
 
-def check_extremes(name: str, column: Column, rows: Ints) -> list[Notice]:
-    """A warning if the column seems to hold a code for a missing value. Raises if it holds an infinity."""
-    low, high = column.extremes
-    if low == -np.inf or high == np.inf:
-        refuse_infinite(name, column, rows)
-    if (code := kinds.missing_code(column.values, low, high)) is None:
-        return []
-    coded, label = rows[column.values == code], number_label(code)
-    message = (
-        f"Column {quote(name)} holds {label} in {name_rows(coded)}, far from its other values, and it was used as a "
-        f"number. If it means missing, send {option('na_values', [label, *MISSING_MARKS[:2]])}."
-    )
-    return [Notice(code="suspect_value", message=message, column=name, rows=first_rows(coded))]
+def refuse_code_na(name: str, cells: Cells) -> None:
+    if kinds.may_be_code_na(cells):
+        detail = (
+            f"'NA' in column {quote(name)} may be a code like the others, or a missing value. "
+            "Set `na_values` to NA if it is missing, or to another mark, such as ?, if it is a code."
+        )
+        ways = [suggest("NA is a code", na_values=["#N/A"]), suggest("NA is missing", na_values=["NA"])]
+        raise Problem("ambiguous_value", detail, column=name, suggestions=ways)
 
 
 def refuse_codes(name: str, column: Column, cells: Cells, others: Mapping[str, Cells], as_number: Suggestion) -> None:

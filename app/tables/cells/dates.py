@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from app.arrays import Floats, Mask
 from app.errors import Problem, quote, suggest
-from app.schemas.table import DateOrder
-from app.tables.cells.raw import NO_TEXT, floats, mask
+from app.schemas.table import DateOrder, Source
+from app.tables.cells.raw import NO_TEXT, floats, mask, matches
 from app.tables.column import SECONDS_A_DAY
 
 # The first day of the year 1, and the first of the year 10000.
 FIRST_DAY, END_OF_DAYS = -719_162, 2_932_897
+STATA_EPOCH, SPSS_EPOCH, WORKBOOK_EPOCH = -3653, -141_428, "1899-12-30"  # The first two are 1960-01-01 and 1582-10-14.
 DATE_ORDERS = [suggest("The day comes first", date_order="dmy"), suggest("The month comes first", date_order="mdy")]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -64,7 +65,22 @@ def read_dates(name: str, text: pa.Array, order: DateOrder | None) -> Dates:
     day = np.where(year_first, c, np.where(month_first, b, a))
     offsets = _offsets(parts)
     days = _days(year, month, day) + (_seconds(parts) - 60 * np.nan_to_num(offsets)) / SECONDS_A_DAY
+    days = np.where(
+        matches(text, "(?i:[+]?infinity)"), np.inf, np.where(matches(text, "(?i:-infinity)"), -np.inf, days)
+    )
     return Dates(days, order, tuple(map(_zone_name, np.unique(offsets[~np.isnan(offsets)]).tolist())))
+
+
+def serials_as_days(serials: Floats, source: Source | None) -> Floats:
+    """Numbers that stand for dates, as days since 1970. Each kind of file counts from an epoch of its own."""
+    match source and source.format:
+        case "stata":
+            return serials + STATA_EPOCH
+        case "spss":
+            return serials / SECONDS_A_DAY + SPSS_EPOCH
+        case "xlsx" | "xls" | "ods" if source:
+            return serials + float(np.datetime64(source.epoch or WORKBOOK_EPOCH, "D").astype(int))
+    return serials
 
 
 def in_zone(wall_clocks: Floats, zone: str) -> Floats:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats
@@ -13,9 +14,6 @@ from app.tables.cells.raw import FIRST_CELLS, Cells, mask, matches, text_bytes, 
 
 # `nearly_number` has too many numbers to be a category, and too few, or too many marked ones, to be a slip of the pen.
 Guess = Literal["number", "nearly_number", "date", "time", "logical", "category"]
-
-_NINES = {sign * float("9" * count + end) for sign in (1, -1) for count in range(2, 10) for end in ("", ".9", ".99")}
-MISSING_CODES = _NINES | {-9, -88, -888, -8888, -777, -7777, 888, 8888, 998, 9998, -998, -9998}
 
 
 def guess_kind(cells: Cells, na_values: list[str] | None) -> Guess:
@@ -64,19 +62,11 @@ def are_whole_numerals(cells: Cells, values: Floats) -> bool:
     return bool((matches(cells.distinct.texts, "-?[0-9]+")[cells.distinct.codes] | np.isnan(values)).all())
 
 
+def are_codes(texts: pa.Array) -> bool:
+    """Whether the texts are all of the form of NA, as DE and FR are."""
+    return bool(matches(texts.drop_null(), "[A-Z]{2,3}").all())
+
+
 def may_be_code_na(cells: Cells) -> bool:
-    """Whether NA stands among codes of its own form, such as DE and FR."""
-    texts = cells.distinct.texts.drop_null()
-    return bool(mask(pc.equal(texts, "NA")).any() and matches(texts, "[A-Z]{2,3}").all())
-
-
-def missing_code(values: Floats, low: float, high: float) -> float | None:
-    """A value such as -999 that is repeated and far from the rest. `low` and `high` are the extremes."""
-    for code in MISSING_CODES & {low, high}:
-        is_code = values == code
-        rest = values[~is_code & ~np.isnan(values)]
-        if is_code.sum() > 1 and len(rest) and (spread := np.ptp(rest)) > 0:
-            gap = np.abs(rest - code).min()
-            if gap > spread or (code < 0 <= rest.min()):
-                return code
-    return None
+    """Whether NA stands among codes of its own form."""
+    return bool(mask(pc.equal(cells.distinct.texts, "NA")).any()) and are_codes(cells.distinct.texts)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from app.arrays import Floats
 from app.tables.cells.raw import floats, mask
-from app.tables.column import Column
+from app.tables.column import AsSent, Column
 
 
 def categories(text: pa.Array, values: Floats | None = None) -> Column:
@@ -22,7 +22,9 @@ def categories(text: pa.Array, values: Floats | None = None) -> Column:
     encoded = labels.take(order).dictionary_encode()
     codes = np.empty(len(labels))
     codes[order] = floats(encoded.indices)
-    return Column("category", codes, tuple(encoded.dictionary.to_pylist()))
+    differs = pc.not_equal(labels, text).fill_null(False)
+    spellings = dict.fromkeys(zip(labels.filter(differs).to_pylist(), text.filter(differs).to_pylist(), strict=True))
+    return Column("category", codes, tuple(encoded.dictionary.to_pylist()), sent=AsSent(spellings=tuple(spellings)))
 
 
 def differing_in_case(levels: tuple[str, ...]) -> tuple[str, str] | None:

@@ -20,7 +20,7 @@ NO_TEXT = pa.scalar(None, pa.string())
 NUMBERS = ColumnType("number")
 # A column's first cells nearly always settle a question, which spares a pass over the rest.
 FIRST_CELLS = 200
-_INVISIBLE = " \t\r\n\f\v\0\x1a\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+INVISIBLE = " \t\r\n\f\v\0\x1a\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _JSON_NUMBERS = {int, float, type(None)}
 _JSON_TEXT = {str, type(None)}
 
@@ -105,7 +105,7 @@ class Cells:
 
     def text_at(self, position: int) -> str:
         """One cell's text; empty for a number."""
-        return "" if self.text is None else (self.text[position].as_py() or "").strip(_INVISIBLE)
+        return "" if self.text is None else (self.text[position].as_py() or "").strip(INVISIBLE)
 
     def filled(self) -> Mask:
         """Which cells hold anything."""
@@ -152,7 +152,7 @@ def plain_numbers(text: pa.Array) -> Floats | None:
 
 def trimmed(text: pa.Array) -> pa.Array:
     """The text without outer blanks, null where empty."""
-    text = pc.utf8_trim(text, _INVISIBLE)
+    text = pc.utf8_trim(text, INVISIBLE)
     return pc.if_else(pc.equal(text, ""), NO_TEXT, text)
 
 

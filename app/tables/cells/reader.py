@@ -1,24 +1,25 @@
 """Giving a column its type: the one that the request declares, that the file declares, or that its cells show."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.arrays import Floats, Ints, Mask
+from app.arrays import Ints, Mask
 from app.errors import Problem, Rewrite, Suggestion, name_rows, quote, suggest
-from app.schemas.table import DateOrder, Decimal, Declaration, Kind
+from app.schemas.table import DateOrder, Decimal, Declaration, Kind, Source, TableRequest
 from app.spelling import option, snippet, spell_call, spell_name
 from app.tables.cells import checks, kinds
-from app.tables.cells.dates import DATE, END_OF_DAYS, FIRST_DAY, in_zone, read_dates
+from app.tables.cells.dates import DATE, END_OF_DAYS, FIRST_DAY, in_zone, read_dates, serials_as_days
 from app.tables.cells.labels import categories
 from app.tables.cells.missing import SPREADSHEET_ERRORS, without_marks
 from app.tables.cells.numbers import parse_numbers, read_numbers, value_texts
 from app.tables.cells.raw import Cells, floats, mask, matches
 from app.tables.cells.use import NEEDS_A_TYPE, NEEDS_LABELS, Use
-from app.tables.column import LARGEST_EXACT, Column, ColumnType, number_label
+from app.tables.cells.value_labels import as_codes, has_codes, in_known_labels, with_both_sides
+from app.tables.column import LARGEST_EXACT, Column, ColumnType, as_float32, number_label
+from app.tables.format_3 import AsInFormat3
 
 _MOST_MARKS = 10
 _WANTED = {"number": "a number", "date": "a date", "logical": "TRUE or FALSE"}
@@ -32,9 +33,13 @@ class ColumnReader:
     decimal: Decimal = "."
     date_order: DateOrder | None = None
     na_values: list[str] | None = None
-    from_file: bool = False
-    types: Mapping[str, Declaration] | None = None  # The request's, which a suggestion must keep.
+    source: Source | None = None  # None for JSON.
+    request: TableRequest = field(default_factory=TableRequest)  # A suggestion must keep the options that it has.
     date_order_used: DateOrder | None = field(default=None, init=False)
+
+    @property
+    def from_file(self) -> bool:
+        return self.source is not None
 
     def read(self, name: str, cells: Cells, use: Use, declared: Declaration | None = None) -> Column:
         """The column for this use. Raises where its cells leave a doubt that matters to that use."""
@@ -58,15 +63,24 @@ class ColumnReader:
         """The column as a model knows it. A date written with no zone is in the model's."""
         self._refuse_faults(name, cells)
         if known.kind == "category":
-            return self._respelled(self._labels(cells, known.levels), known.levels)
+            return self._like_labels(name, cells, known)
+        if known.sent.value_labels and cells.text is not None:
+            cells = _labels_as_codes(cells, known)
         column = self._as_kind(name, cells, known.kind)
+        if known.kind == "number":
+            is_alike = known.sent is column.sent and not known.float32
+            return (
+                column
+                if is_alike
+                else Column("number", column.values, (), (), column.float32 or known.float32, known.sent)
+            )
         is_written = len(known.zones) == 1 and cells.text is not None and matches(cells.distinct.texts, DATE).any()
         if is_written and not column.zones:
             return known.holding(in_zone(column.values, known.zones[0]))
         return known.holding(column.values) if known.zones else column
 
     def declaring(self, name: str, kind: Kind) -> Suggestion:
-        return suggest(f"Read {name} as a {kind}", types={**(self.types or {}), name: kind})
+        return suggest(f"Read {name} as a {kind}", types={**(self.request.types or {}), name: kind})
 
     def marking_missing(self, marks: list[str], cells: Cells) -> Suggestion:
         """A list of marks replaces the usual ones, so it keeps NA and any others that this column has."""
@@ -75,6 +89,26 @@ class ColumnReader:
             gaps = cells.distinct.texts.filter(value_texts(cells).is_null()).drop_null().to_pylist()
             kept = [*(["NA"] if self.from_file else []), *gaps[:_MOST_MARKS]]
         return suggest(f"Take {quote(*marks)} as missing", na_values=list(dict.fromkeys([*marks, *kept])))
+
+    def _like_labels(self, name: str, cells: Cells, known: ColumnType) -> Column:
+        """A category that was made of dates or logicals is made so again, however the new cells spell them."""
+        if cells.text is None and (cells.type.sent.value_labels or cells.type.float32 or known.float32):
+            own = replace(
+                cells.type,
+                float32=cells.type.float32 or known.float32,
+                sent=replace(cells.type.sent, widened=known.sent.widened),
+            )
+            labels = self._as_typed(replace(cells, type=own)).as_category(name)
+        elif (
+            cells.text is not None
+            and known.sent.kind in ("date", "logical")
+            and kinds.guess_kind(cells, self.na_values) == known.sent.kind
+        ):
+            labels = self._parsed(name, cells, known.sent.kind).as_category(name)
+        else:
+            labels = self._labels(cells, known.levels)
+        labels = self._respelled(in_known_labels(labels, known), known.levels)
+        return replace(labels, sent=known.sent) if known.sent.value_labels else labels
 
     def _as_declared(self, name: str, cells: Cells, declared: Declaration) -> Column:
         if isinstance(declared, list):
@@ -90,8 +124,9 @@ class ColumnReader:
         spelled = categories(given.texts).take(given.codes).cells()
         levels = tuple(dict.fromkeys(str(level) for level in spelled if level is not None))
         numeric = cells.text is not None and kinds.guess_kind(cells, self.na_values) in ("number", "logical")
-        labels = self.read(name, cells, Use.LABELS).as_category(name) if numeric else self._labels(cells, levels)
-        labels = self._respelled(labels, levels)
+        is_typed = numeric or cells.type.sent.value_labels or cells.type.float32
+        labels = self.read(name, cells, Use.LABELS).as_category(name) if is_typed else self._labels(cells, levels)
+        labels = self._respelled(in_known_labels(labels, ColumnType("category", levels)), levels)
         column = labels.with_levels(levels)
         if (unlisted := np.isnan(column.values) & ~np.isnan(labels.values)).any():
             found = labels.take(unlisted).without_unused_levels().levels
@@ -99,13 +134,17 @@ class ColumnReader:
                 f"Column {quote(name)} holds {quote(*found)} in {name_rows(self.rows[unlisted])}, which its list in "
                 "`types` lacks. List every level, or name a missing value in `na_values`."
             )
-            every_level = suggest("List these levels too", types={**(self.types or {}), name: [*listed, *found]})
+            every_level = suggest(
+                "List these levels too", types={**(self.request.types or {}), name: [*listed, *found]}
+            )
             ways = [every_level, self.marking_missing(list(found), cells)] if len(found) <= _MOST_MARKS else []
             raise Problem("unknown_level", detail, column=name, rows=self.rows[unlisted], suggestions=ways)
-        return column
+        return replace(column, sent=replace(column.sent, is_ordered=True))
 
     def _as_kind(self, name: str, cells: Cells, kind: Kind) -> Column:
-        """Days since 1970 may stand for dates, and 0 and 1 for logicals."""
+        """Serial numbers may stand for dates, 0 and 1 for logicals, and a label for its code."""
+        if has_codes(cells.type) and not np.isnan((codes := as_codes(self._as_typed(cells))).values).all():
+            cells = Cells(codes.values, type=codes.type)
         cells = cells.as_text() if cells.type.kind == "category" else cells
         if cells.text is None:
             column = self._as_typed(cells)
@@ -119,24 +158,29 @@ class ColumnReader:
         stray = present if column.kind != "number" else present & (kind == "logical") & ~np.isin(column.values, (0, 1))
         if stray.any():
             raise self._mixed(name, cells, stray, kind)
-        if kind == "date" and (beyond := (column.values < FIRST_DAY) | (column.values >= END_OF_DAYS)).any():
+        if kind != "date":
+            return Column(kind, column.values)
+        days = serials_as_days(column.values, None if isinstance(self.request, AsInFormat3) else self.source)
+        if (beyond := np.isfinite(days) & ((days < FIRST_DAY) | (days >= END_OF_DAYS))).any():
             detail = (
                 f"Column {quote(name)} holds {number_label(column.values[beyond][0])} in row {self.rows[beyond][0]}. "
-                "A number for a date counts days since 1970-01-01, and this is no day of the years 1 to 9999. "
+                "A number for a date counts days since 1970-01-01, or from the epoch of a workbook, Stata or SPSS, "
+                "and this is no day of the years 1 to 9999. "
                 "Send ISO dates, such as 2024-01-31."
             )
             raise Problem("ambiguous_value", detail, column=name, rows=self.rows[beyond])
-        return Column(kind, column.values)
+        return Column(kind, days)
 
     def _as_typed(self, cells: Cells) -> Column:
         """For cells that all arrived as the file declares them."""
         assert cells.numbers is not None
         column = cells.type.holding(cells.numbers)
+        if column.float32 and isinstance(self.request, AsInFormat3):
+            column = replace(column, sent=replace(column.sent, widened=True))
         if self.na_values and column.kind == "category":
-            return column.with_levels([level for level in column.levels if level not in self.na_values])
-        if self.na_values and column.kind == "number":
-            return cells.type.holding(self._without_codes(cells.numbers))
-        return column
+            marks = with_both_sides(self.na_values, column)
+            return column.with_levels([level for level in column.levels if level not in marks])
+        return self._without_codes(column) if column.kind == "number" else column
 
     def _as_guessed(self, name: str, cells: Cells, guess: kinds.Guess, use: Use) -> Column:
         if guess == "time":
@@ -163,12 +207,17 @@ class ColumnReader:
             written = mask(value_texts(cells, self.na_values).is_valid())[cells.distinct.codes] | cells.has_number()
             if (stray := gaps & written).any():
                 raise self._mixed(name, cells, stray, kind, use)
-        return Column(kind, self._without_codes(column.values)) if kind == "number" else column
+        return self._without_codes(column) if kind == "number" else column
 
-    def _without_codes(self, values: Floats) -> Floats:
+    def _without_codes(self, column: Column) -> Column:
+        """A mark may have a decimal point whatever the table has, as one that is sent as a JSON number must."""
         if not self.na_values:
-            return values
-        return np.where(np.isin(values, parse_numbers(pa.array(self.na_values), self.decimal)), np.nan, values)
+            return column
+        marks = pa.array(with_both_sides(self.na_values, column))
+        codes = parse_numbers(marks, self.decimal)
+        codes = np.where(np.isnan(codes), parse_numbers(marks, "."), codes)
+        codes = as_float32(codes) if column.type.compares_as_float32 else codes
+        return column.type.holding(np.where(np.isin(column.values, codes), np.nan, column.values))
 
     def _keeping_spelling(self, name: str, cells: Cells, column: Column, use: Use) -> Column:
         """Numerals become labels as written wherever their numbers would lose something: 007, 1.10, a long id."""
@@ -198,13 +247,8 @@ class ColumnReader:
         return categories(without_marks(spelled.texts, marks)).take(spelled.codes)
 
     def _checked_labels(self, name: str, cells: Cells, use: Use) -> Column:
-        if self.from_file and self.na_values is None and kinds.may_be_code_na(cells):
-            detail = (
-                f"'NA' in column {quote(name)} may be a code like the others, or a missing value. "
-                "Set `na_values` to NA if it is missing, or to another mark, such as ?, if it is a code."
-            )
-            ways = [suggest("NA is a code", na_values=["#N/A"]), suggest("NA is missing", na_values=["NA"])]
-            raise Problem("ambiguous_value", detail, column=name, suggestions=ways)
+        if self.from_file and self.na_values is None:
+            checks.refuse_code_na(name, cells)
         column = self._labels(cells)
         checks.refuse_mixed_case(name, column, use)
         if Use.PREDICTOR in use and 1 < len(column.levels) == np.count_nonzero(~np.isnan(column.values)):
@@ -225,7 +269,7 @@ class ColumnReader:
         sole = (counts == 1) & (np.abs(values) < LARGEST_EXACT)
         by_value = {value: known[at] for value, at in zip(values[sole].tolist(), first[sole].tolist(), strict=True)}
         spelled = [by_value.get(value, label) for label, value in zip(labels.levels, ours.tolist(), strict=True)]
-        return Column("category", labels.values, tuple(spelled)).with_levels(list(dict.fromkeys(spelled)))
+        return labels.renamed(spelled)
 
     def _refuse_faults(self, name: str, cells: Cells) -> None:
         if cells.faults:
@@ -237,10 +281,21 @@ class ColumnReader:
         categorical = f", or fit {spell_call('factor', name)} for categories" if Use.PREDICTOR in use else ""
         detail = (
             f"Column {quote(name)} holds {quote(cell)} in row {rows[0]}, which is not {_WANTED[kind]} written like the "
-            f"others. Correct it, or list it in `na_values` if it means missing{categorical}."
+            "others. Correct it, list it in `na_values` if it means missing, or name its row in `skip_rows`"
+            f"{categorical}."
         )
         words = cells.take(np.flatnonzero(stray)).as_text().distinct.texts.drop_null()
         ways: list[Suggestion | Rewrite] = [checks.as_categories(name)] if categorical else []
         if len(words) <= _MOST_MARKS:
             ways.insert(0, self.marking_missing(words.to_pylist(), cells))
+        if len(rows) <= min(_MOST_MARKS, len(cells) - 1):
+            skipped = [*(self.request.skip_rows or []), *map(str, rows)]
+            ways.append(suggest(f"Leave out {name_rows(rows)}", skip_rows=skipped))
         return Problem("mixed_column", detail, column=name, rows=rows, suggestions=ways)
+
+
+def _labels_as_codes(cells: Cells, known: ColumnType) -> Cells:
+    """Text cells with each of a model's value labels replaced by its code."""
+    codes, labels = (pa.array(side, pa.string()) for side in zip(*known.sent.value_labels, strict=True))
+    texts = cells.distinct.texts
+    return replace(cells, text=pc.coalesce(codes.take(pc.index_in(texts, labels)), texts).take(cells.distinct.codes))

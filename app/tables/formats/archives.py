@@ -25,7 +25,11 @@ def zip_members(file: IO[bytes], limits: Limits) -> list[ZipInfo]:
         members = archive.infolist()
     _check_size(sum(member.file_size for member in members), limits)
     litter = ("__MACOSX/", ".DS_Store", "Thumbs.db")
-    return [member for member in members if not member.is_dir() and not any(name in member.filename for name in litter)]
+    return [
+        member
+        for member in members
+        if not member.filename.endswith("/") and not any(name in member.filename for name in litter)
+    ]
 
 
 def unzip(file: IO[bytes], member: ZipInfo, limits: Limits) -> IO[bytes]:

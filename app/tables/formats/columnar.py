@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.errors import ErrorCode, Problem
 from app.schemas.table import Source
@@ -62,7 +64,9 @@ class ColumnarGrid(Grid):
             if not pa.types.is_dictionary(kind):
                 return _typed(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column, spelled)
             declared = _declared_categories(name, column)
-            return Cells(declared.values, type=declared.type)
+            return Cells(
+                declared.values, type=replace(declared.type, sent=replace(declared.sent, is_ordered=kind.ordered))
+            )
 
     def _column(self, position: int) -> pa.Array:
         chunks = []
@@ -113,12 +117,14 @@ def _sizes(values: pa.Array) -> np.typing.NDArray[np.int64] | None:
 def _typed(column: pa.Array, spelled: bool) -> Cells:
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
-        days = floats(column.cast(pa.int64())) / _TICKS_A_SECOND[kind.unit] / SECONDS_A_DAY
+        days = _with_infinities(floats(column.cast(pa.int64())), 2**63 - 1) / _TICKS_A_SECOND[kind.unit] / SECONDS_A_DAY
         if pa.types.is_duration(kind):
             return Cells(days)
         return Cells(days, type=ColumnType("date", zones=(kind.tz,) if kind.tz else ()))
     if pa.types.is_date(kind):
-        return Cells(floats(column.cast(pa.date32()).cast(pa.int32())), type=ColumnType("date"))
+        return Cells(
+            _with_infinities(floats(column.cast(pa.date32()).cast(pa.int32())), 2**31 - 1), type=ColumnType("date")
+        )
     if pa.types.is_boolean(kind):
         return Cells(floats(column), type=ColumnType("logical"))
     if pa.types.is_floating(kind) or pa.types.is_null(kind):
@@ -134,6 +140,12 @@ def _typed(column: pa.Array, spelled: bool) -> Cells:
         return Cells(text=pa.array([cell and cell.hex() for cell in column.to_pylist()], pa.string()), quoted=True)
 
 
+def _with_infinities(ticks: Floats, largest: int) -> Floats:
+    """DuckDB and PostgreSQL write an infinite date as the largest number that its type can hold."""
+    is_infinite = np.abs(ticks) >= largest
+    return np.where(is_infinite, np.copysign(np.inf, ticks), ticks) if is_infinite.any() else ticks
+
+
 def _declared_categories(name: str, column: pa.Array) -> Column:
     """Parquet keeps the order of text levels only. Others come as plain values, and sort by value."""
     if not pa.types.is_dictionary(column.type):
@@ -143,4 +155,4 @@ def _declared_categories(name: str, column: pa.Array) -> Column:
         column = column.dictionary_encode()
     labels = categories(trimmed(_typed(column.dictionary, spelled=True).as_text().as_written()))
     in_order = labels.with_levels([str(label) for label in dict.fromkeys(labels.cells()) if label is not None])
-    return Column("category", floats(pa.array(in_order.values).take(column.indices)), in_order.levels)
+    return Column("category", floats(pa.array(in_order.values).take(column.indices)), in_order.levels, sent=labels.sent)

@@ -1,5 +1,7 @@
 """A Stata or SPSS file, whose codes may come with labels."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -10,19 +12,25 @@ import numpy as np
 from app.arrays import Floats
 from app.schemas.table import Source
 from app.settings import Limits
-from app.tables.cells.raw import Cells, cell_text
-from app.tables.column import ColumnType
+from app.tables.cells.dates import SPSS_EPOCH, STATA_EPOCH
+from app.tables.cells.labels import categories
+from app.tables.cells.raw import Cells, cell_text, trimmed
+from app.tables.column import SECONDS_A_DAY, AsSent, ColumnType
 from app.tables.formats.isolated.parent import read_isolated
 from app.tables.grid import Contents, Grid, no_rows
 
+_SPSS_DATE = re.compile("[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS")
+_MONTHS_A_PERIOD = {"m": 1, "q": 3, "h": 6}
+
 
 class LabelledGrid(Grid):
-    def __init__(self, file: IO[bytes], source: Source, limits: Limits) -> None:
+    def __init__(self, file: IO[bytes], source: Source, encoding: str | None, limits: Limits) -> None:
         # A code takes one byte in the file, where a workbook's cell takes twenty.
-        answer = read_isolated("labelled", file, 4 * file.seek(0, 2), limits, format=source.format)
-        described = next(answer)["columns"]
+        answer = read_isolated("labelled", file, 4 * file.seek(0, 2), limits, format=source.format, encoding=encoding)
+        about = next(answer)
+        described, source.encoding = about["columns"], about["encoding"]
         super().__init__([column["name"] for column in described], source, limits)
-        self._columns = [_cells(values, about) for about, values in zip(described, answer, strict=True)]
+        self._columns = [_cells(values, column) for column, values in zip(described, answer, strict=True)]
         if not self._columns:
             raise no_rows()
         self.check_height(len(self._columns[0]))
@@ -33,13 +41,52 @@ class LabelledGrid(Grid):
 
 
 def _cells(values: list[Any] | Floats, about: dict[str, Any]) -> Cells:
-    """A category, in the order of its codes, if each value has a label. Labels on a few values leave them numbers."""
-    labels: dict[Any, str] = dict(about["labels"])
-    present = {value for value in set(values) if value == value and value not in (None, "")} if labels else set()
-    if not present or not present <= labels.keys():
-        cells = Cells.of(values) if isinstance(values, list) else Cells(values)
-        return replace(cells, type=ColumnType("number", float32=True)) if about["float32"] else cells
-    codes, counts = sorted(present), Counter(labels[code] for code in present)
-    levels = (labels[code] if counts[labels[code]] == 1 else f"{labels[code]} ({cell_text(code)})" for code in codes)
-    position = {code: at for at, code in enumerate(codes)}
-    return Cells(np.array([position.get(value) for value in values], float), type=ColumnType("category", tuple(levels)))
+    """A labelled column is a category if SPSS's measurement level says so, or without one if each value has a label."""
+    if isinstance(values, np.ndarray) and (days := _as_days(values, about["display"])) is not None:
+        return Cells(days, type=ColumnType("date"))
+    cells = (
+        Cells.of(values)
+        if isinstance(values, list)
+        else Cells(values, type=ColumnType("number", float32=about["float32"]))
+    )
+    if not about["labels"]:
+        return cells
+    codes = (
+        categories(trimmed(cells.as_written()))
+        if cells.numbers is None
+        else cells.type.holding(cells.numbers).as_category(about["name"])
+    )
+    labels = _labels_by_code(about["labels"], set(codes.levels))
+    measure = about["measure"]
+    is_labelled = bool(codes.levels) and labels.keys() >= set(codes.levels)
+    sent = AsSent(tuple(labels.items()), is_ordered=measure != "nominal")
+    if cells.numbers is not None and not (measure in ("nominal", "ordinal") or (is_labelled and measure != "scale")):
+        return replace(cells, type=replace(cells.type, sent=sent))
+    return Cells(
+        codes.values, type=ColumnType("category", tuple(labels.get(code, code) for code in codes.levels), sent=sent)
+    )
+
+
+def _labels_by_code(pairs: list[tuple[Any, str]], present: set[str]) -> dict[str, str]:
+    """A label that would not tell its code from another has that code after it."""
+    labels = {cell_text(code).strip(): unicodedata.normalize("NFC", label.strip()) for code, label in pairs}
+    counts = Counter(labels.get(code, code) for code in present)
+    return {
+        code: f"{label} ({code})" if counts[label] > (code in present) else label
+        for code, label in labels.items()
+        if label
+    }
+
+
+def _as_days(values: Floats, display: str) -> Floats | None:
+    """Days since 1970, if the column's display is of a kind of date. A year, and a duration in seconds, are numbers."""
+    if _SPSS_DATE.match(display):
+        return values / SECONDS_A_DAY + SPSS_EPOCH
+    if not (found := re.match("%-?(?:t([cCdwmqh])|(d))", display)):
+        return None
+    if (kind := (found[1] or found[2]).lower()) in "cd":
+        return (values / (1000 * SECONDS_A_DAY) if kind == "c" else values) + STATA_EPOCH
+    # Stata counts periods from 1960. Each of its years has 52 weeks, the first of which begins on 1 January.
+    months, weeks = (values // 52 * 12, values % 52) if kind == "w" else (values * _MONTHS_A_PERIOD[kind], 0 * values)
+    starts = (np.nan_to_num(months) - 120).astype(np.int64).astype("datetime64[M]").astype("datetime64[D]")
+    return np.asarray(starts.astype(np.int64) + 7 * weeks)

@@ -14,6 +14,7 @@ from app.errors import Problem, invalid_field
 
 BLOCK = 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _MOST_HEAD_LINES = 5_000
 
 
@@ -44,6 +45,9 @@ def detect_encoding(file: IO[bytes]) -> str:
     size = 2**14 if all(map(bytes.isascii, blocks(file))) else -1
     file.seek(0)
     raw = file.read(size)
+    # Text has a line of names that is clean, whatever its notes hold. In binary files and UTF-16 no line is.
+    if (names := raw.partition(b"\n")[0]).translate(None, _CONTROLS) == names:
+        raw = raw.translate(None, _CONTROLS)
     encoding = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
     if encoding is None:
         detail = "The file is in no format that is read here. If it is text, set `encoding`, such as to utf-16-le."

@@ -35,7 +35,7 @@ _NO_TABLES = {
 }
 _OPTIONS: dict[Format, set[str]] = {
     "delimited": {"delimiter", "header_row", "encoding"},
-    "json": {"encoding"},
+    **{name: {"encoding"} for name in ("json", "stata", "spss")},
     **{name: {"sheet", "header_row"} for name in ("xlsx", "xls", "ods")},
 }
 
@@ -69,7 +69,7 @@ def open_upload(upload: Upload, request: TableRequest, wanted: Collection[str], 
         case "xlsx" | "xls" | "ods":
             return WorkbookGrid(file, size, source, options, wanted, limits)
         case "stata" | "spss":
-            return LabelledGrid(file, source, limits)
+            return LabelledGrid(file, source, options.encoding, limits)
         case "parquet":
             return ParquetGrid(file, source, limits)
         case "arrow":

@@ -10,10 +10,11 @@ import numpy as np
 from app.errors import ErrorCode
 from app.schemas.table import FileOptions, Source
 from app.settings import Limits
+from app.tables.cells.dates import WORKBOOK_EPOCH
 from app.tables.cells.raw import Cells, cell_text
 from app.tables.formats.isolated.parent import read_isolated
 from app.tables.grid import Contents, Grid, no_rows
-from app.tables.layout.header import SAMPLE_ROWS, column_names, read_header
+from app.tables.layout.header import SAMPLE_ROWS, column_names, read_header, with_upper_names
 
 
 class WorkbookGrid(Grid):
@@ -21,7 +22,15 @@ class WorkbookGrid(Grid):
         self, file: IO[bytes], size: int, source: Source, options: FileOptions, wanted: Collection[str], limits: Limits
     ) -> None:
         """`size` is the workbook's once unzipped, and `wanted` are the request's names, folded."""
-        answer = read_isolated("sheets", file, size, limits, format=source.format, sheet=options.sheet)
+        answer = read_isolated(
+            "sheets",
+            file,
+            size,
+            limits,
+            format=source.format,
+            sheet=options.sheet,
+            wanted=[name[:100] for name in sorted(wanted)[:50]],
+        )
         about, columns = next(answer), list(answer)
         if not columns:
             raise no_rows()
@@ -29,9 +38,11 @@ class WorkbookGrid(Grid):
         height = min(len(columns[0]), SAMPLE_ROWS + (options.header_row or 0))
         head = [[cell_text(column[row]) for column in columns] for row in range(height)]
         header = read_header(head, options.header_row, wanted)
+        header = with_upper_names(header, head, about["spanning_rows"], wanted)
+        source.sheets, source.epoch = about["sheets"], about["epoch"] or WORKBOOK_EPOCH
         source.sheet, source.header_row = about["sheet"], 0 if header.index is None else header.index + 1
         super().__init__(column_names(header.cells, head[header.first_data :], len(columns)), source, limits)
-        self.warnings = header.warnings
+        self.warnings, self.sheets_with = header.warnings, about["sheets_with"]
         faults = _faults(about["uncalculated"], range(header.first_data, len(columns[0])))
         self._columns = [
             replace(Cells.of(column[header.first_data :]), faults=faults[at]) for at, column in enumerate(columns)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import zip_longest
 from statistics import mean, median_high
@@ -73,6 +73,22 @@ def read_header(rows: list[Row], header_row: int | None, wanted: Collection[str]
     shown = "; ".join(quote(*filter(str.strip, rows[at]))[:120] for at in annotations)
     message = f"What stands between the names and the data was taken for units or descriptions, and skipped: {shown}."
     return Header(index, rows[index], annotations[-1] + 1, [Notice(code="header_rows", message=message)])
+
+
+def with_upper_names(header: Header, rows: list[Row], spanning: Collection[int], wanted: Collection[str]) -> Header:
+    """A header of two rows, with each name joined to the one above it. `spanning` are the rows with merged cells."""
+    if header.index is None:
+        return header
+    for top in (header.index - 1, header.index):
+        if top not in spanning or top + 1 >= header.first_data:
+            continue
+        pairs = [(upper.strip(), lower.strip()) for upper, lower in zip(rows[top], rows[top + 1], strict=True)]
+        joined = [" ".join(dict.fromkeys(filter(None, pair))) for pair in pairs]
+        names = [folded(cell) for cell in header.cells if cell.strip()]
+        # Names that tell the columns apart alone stay as they are, unless the request has the longer ones.
+        if len(set(names)) < len(names) or count_names(joined, wanted) > count_names(header.cells, wanted):
+            return replace(read_header(rows, top + 2, wanted), cells=joined)
+    return header
 
 
 def column_names(header: Row, body: list[Row], width: int) -> list[str]:

@@ -73,6 +73,9 @@ def _refuse_misfits(misfits: list[tuple[int, Misfit]], skip_rows: Sequence[int |
     advice, ways = MEND_THE_ROW, []
     if '"' in first.text and "\n" in first.text:
         advice = "Close or remove the quote in it."
+    elif len(misfits) > 2 and len({own.position for _, own in misfits}) == 1 and number > fitting > 0:
+        advice += f" If another table begins here, send {option('skip_rows', [*skip_rows, f'{number}-'])}."
+        ways = [suggest("Use the first table", skip_rows=[*skip_rows, f"{number}-"])]
     elif len(misfits) <= min(_MOST_NOTES, fitting - 1):
         advice += f" If such rows are no data, send {option('skip_rows', [*skip_rows, *numbers])}."
         ways = [suggest(f"Leave out {name_rows(map(int, numbers))}", skip_rows=[*skip_rows, *numbers])]
@@ -104,12 +107,21 @@ def _is_note(column: Cells, position: int, only_column: bool) -> bool:
     return bool((numeric and prose) if only_column else (numeric or prose))
 
 
+def is_skipped(skip_rows: Sequence[int | str], number: int) -> bool:
+    return any(start <= number <= stop for start, stop in (_range(entry, number) for entry in skip_rows))
+
+
+def _range(entry: int | str, count: int) -> tuple[int, int]:
+    """The first and the last row that an entry of `skip_rows` names, among `count`."""
+    first, dash, last = str(entry).partition("-")
+    return int(first), int(last or (count if dash else first))
+
+
 def _skipped(skip_rows: Sequence[int | str], count: int) -> Mask:
     """By row number, from 1."""
     skipped = np.zeros(count + 1, dtype=bool)
     for entry in skip_rows:
-        first, dash, last = str(entry).partition("-")
-        start, stop = int(first), int(last or (count if dash else first))
+        start, stop = _range(entry, count)
         if not 1 <= start <= stop <= count:
             raise invalid_field("skip_rows", f"{entry} is not within the table's data rows, 1 to {count}.")
         skipped[start : stop + 1] = True

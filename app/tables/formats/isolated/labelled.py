@@ -5,29 +5,52 @@ from typing import IO, Any
 import numpy as np
 import pyreadstat
 
-from app.tables.formats.isolated.child import Answer, Settings, check, check_text, serve
+from app.tables.formats.isolated.child import Answer, Refusal, Settings, check, check_text, serve
 
 
 def read(file: IO[bytes], settings: Settings) -> Answer:
+    """Before its version 14, Stata wrote text in the system's encoding, and did not say which that was."""
+    named, is_stata = settings["encoding"], settings["format"] == "stata"
+    for encoding in [named] if named or not is_stata else ["utf-8", "cp1252"]:
+        try:
+            return _read(file, settings, encoding)
+        except (UnicodeError, pyreadstat.ReadstatError) as error:
+            if isinstance(error, pyreadstat.ReadstatError) and not any(
+                word in str(error) for word in ("encoding", "character set")
+            ):
+                raise
+    fault = (
+        f"the file's text is not in {encoding or 'the encoding that it names'}. Name its own, such as cp1251 or gbk."
+    )
+    raise Refusal({"field": "encoding", "fault": fault})
+
+
+def _read(file: IO[bytes], settings: Settings, encoding: str | None) -> Answer:
     reader = pyreadstat.read_dta if settings["format"] == "stata" else pyreadstat.read_sav
-    _, about = reader(file, metadataonly=True, output_format="dict")
+    file.seek(0)
+    _, about = reader(file, metadataonly=True, output_format="dict", encoding=encoding)
     width = max(1, about.number_columns)
     check(settings, "max_cells", (about.number_rows or 0) * width, "cells in the table")
     file.seek(0)
     # SPSS need not say how many rows follow. One more than the limit is enough for a refusal.
     most = 0 if about.number_rows else settings["limits"]["max_cells"] // width + 1
-    columns, about = reader(file, output_format="dict", row_limit=most)
-    sent = [own if name in about.variable_value_labels else _packed(own) for name, own in columns.items()]
+    # The library knows dates by a few of their displays only, and wraps durations at 24 hours.
+    columns, about = reader(
+        file, output_format="dict", row_limit=most, encoding=encoding, disable_datetime_conversion=True
+    )
+    sent = list(map(_packed, columns.values()))
     check_text(settings, (own for own in sent if isinstance(own, list)))
     described = [
         {
             "name": name,
             "labels": list(about.variable_value_labels.get(name, {}).items()),
             "float32": about.readstat_variable_types[name] == "float",
+            "display": about.original_variable_types.get(name) or "",
+            "measure": about.variable_measure.get(name),
         }
         for name in columns
     ]
-    return {"columns": described}, sent
+    return {"columns": described, "encoding": encoding}, sent
 
 
 def _packed(values: list[Any]) -> list[Any] | bytes:

@@ -1,4 +1,4 @@
-"""The two things that a workbook's XML says and its reader does not pass on."""
+"""What a workbook says and its reader does not pass on."""
 
 import re
 from collections import defaultdict
@@ -37,6 +37,17 @@ def uncalculated_in_xlsx(file: IO[bytes], sheet: str) -> list[tuple[int, int, st
         column = sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
         found += [(row - 1, column, f"{letters}{row}") for row, result in by_row.items() if result in placeholders]
     return found
+
+
+def epoch_of(file: IO[bytes], format: str) -> str | None:
+    """The day that has the serial number 0, if it is not the usual one. Excel for the Mac once counted from 1904."""
+    file.seek(0)
+    if format == "xls":  # The record DATEMODE, which the record PRECISION or REFRESHALL follows.
+        return "1904-01-01" if re.search(rb"\x22\0\x02\0\x01\0(\x0e\0|\xb7\x01)\x02\0", file.read()) else None
+    with ZipFile(file) as archive, archive.open("xl/workbook.xml" if format == "xlsx" else "content.xml") as part:
+        xml = part.read(2**20)
+    found = re.search(rb"""date1904=["'](?:1|true)|null-date [^>]*date-value=["'](\d{4}-\d\d-\d\d)""", xml)
+    return found and (found[1] or b"1904-01-01").decode()
 
 
 def _sheet_path(archive: ZipFile, book: ElementTree.Element, sheet: str) -> str:

@@ -8,8 +8,9 @@ from typing import IO, Any
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from app.tables.formats.isolated.child import Answer, Refusal, Settings, check, check_text, serve
-from app.tables.formats.isolated.sheet_xml import Area, merged_in_ods, uncalculated_in_xlsx
+from app.tables.formats.isolated.sheet_xml import Area, epoch_of, merged_in_ods, uncalculated_in_xlsx
 
+_HEAD_ROWS = 120
 _NUMERAL = re.compile(r"[^\w\s]?\s*\d[\d\W]*")
 
 
@@ -32,7 +33,31 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
     if merged := merged_in_ods(file, name) if is_ods else sheet.merged_cell_ranges:
         _fill(rows, merged)
         check_text(settings, rows)
-    return {"sheet": name, "uncalculated": uncalculated}, map(_in_json_terms, zip(*rows, strict=True))
+    about = {
+        "sheet": name,
+        "sheets": book.sheet_names,
+        "epoch": epoch_of(file, settings["format"]),
+        "uncalculated": uncalculated,
+        "spanning_rows": sorted({top for (top, left), (_, right) in merged or () if right > left}),
+        "sheets_with": _sheets_with(book, name, set(settings["wanted"]) - _texts(rows[:_HEAD_ROWS])),
+    }
+    return about, map(_in_json_terms, zip(*rows, strict=True))
+
+
+def _sheets_with(book: CalamineWorkbook, chosen: str, absent: set[str]) -> dict[str, list[str]]:
+    """For each name that the chosen sheet lacks, the other sheets that have it near their top."""
+    others = [own.name for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet and own.name != chosen]
+    heads = {
+        name: _texts(book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=_HEAD_ROWS))
+        for name in (others if absent else ())
+    }
+    # The sheet that has the most of those names is the likeliest.
+    by_merit = sorted(heads, key=lambda name: -len(heads[name] & absent))
+    return {wanted: [name for name in by_merit if wanted in heads[name]] for wanted in absent}
+
+
+def _texts(rows: list[list[Any]]) -> set[str]:
+    return {cell.strip().casefold() for row in rows for cell in row if isinstance(cell, str)}
 
 
 def _named(book: CalamineWorkbook, wanted: str) -> str:
@@ -58,7 +83,7 @@ def _first_with_a_table(book: CalamineWorkbook) -> str:
 
 def _likeness_to_table(sheet: CalamineSheet) -> int:
     """From 0 to 3. A sheet of notes has one column, or words only, or a lone date."""
-    filled = [[cell for cell in row if str(cell).strip()] for row in sheet.to_python(nrows=120)]
+    filled = [[cell for cell in row if str(cell).strip()] for row in sheet.to_python(nrows=_HEAD_ROWS)]
     wide = [row for row in filled if len(row) > 1]
     with_values = sum(any(map(_is_value, row)) for row in wide or filled)
     if with_values and 2 * with_values >= len(wide or filled):
