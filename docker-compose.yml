@@ -27,6 +27,14 @@ x-replica: &replica
 
 x-tables: &tables "${FITLINE_TABLES:-./tables}:/tables:ro"
 
+# Each is passed on only if it is set.
+x-s3: &s3
+  AWS_ACCESS_KEY_ID:
+  AWS_ENDPOINT_URL:
+  AWS_REGION:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+
 # Workers run whatever they are sent, so they are on a network of their own, and publish no port.
 x-dask: &dask
   <<: *fitline
@@ -56,9 +64,14 @@ services:
     ports: ["127.0.0.1:8003:8000"]
     networks: [default, cluster]
     environment:
-      <<: *environment
+      <<: [*environment, *s3]
       FITLINE_DASK_SCHEDULER: tcp://scheduler:8786
-      FITLINE_DATA_ROOTS: ${FITLINE_DATA_ROOTS:-file:///tables}
+      FITLINE_DATA_ROOTS: ${FITLINE_DATA_ROOTS:-}
+    # With keys, no one may read the tables until FITLINE_DATA_ROOTS names who, as in etl=file:///tables.
+    command:
+      - sh
+      - -c
+      - '[ -n "$$FITLINE_API_KEYS$$FITLINE_DATA_ROOTS" ] || export FITLINE_DATA_ROOTS=file:///tables; exec fitline --host 0.0.0.0'
     volumes: ["coordinator:/data", *tables]
     depends_on: [scheduler]
 
@@ -68,7 +81,11 @@ services:
 
   worker:
     <<: *dask
-    command: dask worker tcp://scheduler:8786 --nthreads 1 --no-dashboard --dashboard-address 127.0.0.1:0
+    # Dask's default would give each worker only one core's share of the memory.
+    command: >
+      dask worker tcp://scheduler:8786 --nthreads 1 --memory-limit ${FITLINE_WORKER_MEMORY:-0.4}
+      --no-dashboard --dashboard-address 127.0.0.1:0
+    environment: *s3
     volumes: [*tables]
     depends_on: [scheduler]
     deploy:
@@ -89,7 +106,6 @@ services:
 
 networks:
   cluster:
-    internal: true
 
 volumes:
   coordinator:

@@ -66,10 +66,12 @@ class Settings(Limits):
     )
     database_timeout_seconds: PositiveFloat = 5
     memory_store_bytes: PositiveInt = 1024 * MIB
+    max_owner_bytes: PositiveInt | None = None
     api_keys: Annotated[list[ApiKey], NoDecode] = Field(default=[], repr=False)
     allow_anonymous: bool = False
     allowed_hosts: Annotated[list[str], NoDecode] = []
     max_running: PositiveInt = 2
+    threads: PositiveInt | None = None
     max_waiting: int = Field(default=62, ge=0)
     max_uploads: PositiveInt = 8
     upload_timeout_seconds: PositiveFloat = 20
@@ -115,6 +117,11 @@ class Settings(Limits):
                 )
             roots.append((name, found[2]))
         return roots
+
+    @property
+    def quota(self) -> int | None:
+        """The bytes that one owner may store. Without keys there is one owner, who may have the whole store."""
+        return self.max_owner_bytes or (20 * 1024 * MIB if self.api_keys else None)
 
     def limits(self) -> Limits:
         """Without the secrets, as limits go wherever the work goes."""

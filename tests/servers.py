@@ -129,11 +129,8 @@ class Cluster:
 
     def __init__(self, folder, workers):
         self.address, self._folder = f"tcp://127.0.0.1:{(port := free_port())}", folder
-        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        self.scheduler = self._start("scheduler", "--port", str(port), *local)
-        self.workers = [
-            self._start("worker", self.address, "--nthreads=1", "--no-nanny", *local) for _ in range(workers)
-        ]
+        self.scheduler = self._start("scheduler", "--port", str(port))
+        self.workers = [self.start_worker() for _ in range(workers)]
         self.client = distributed.Client(self.address, timeout=60, set_as_default=False)
         self.client.wait_for_workers(workers, timeout=60)
 
@@ -143,7 +140,11 @@ class Cluster:
             process.kill()
             process.wait()
 
+    def start_worker(self):
+        return self._start("worker", self.address, "--nthreads=1", "--no-nanny")
+
     def _start(self, *arguments):
+        arguments += ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         with (self._folder / "dask.log").open("ab") as log:
             return subprocess.Popen([BIN / "dask", *arguments], stdout=log, stderr=log, cwd=self._folder)
 

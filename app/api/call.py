@@ -44,7 +44,7 @@ class Call(Request):
 
     @property
     def wants_job(self) -> bool:
-        return "respond-async" in re.split(r"[\s,;]+", self.scope["header_values"].get("prefer", "").lower())
+        return "respond-async" in re.split(r"[\s,;]+", ",".join(self.headers.getlist("prefer")).lower())
 
     async def run(
         self, operation: Callable[Concatenate[Context, Arguments], T], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -50,7 +50,12 @@ class Route(APIRoute):
             service: Service = request.app.state.service
             headers: dict[str, str] = request.scope["header_values"]
             query = clean_query(request, headers.get("accept", ""), self._query_shape)
-            work = Work(service.capacity, request.receive, service.settings.max_request_seconds)
+            work = Work(
+                service.capacity,
+                request.receive,
+                service.settings.max_request_seconds,
+                takes_jobs=202 in self.responses,
+            )
             with ExitStack() as resources:
                 resources.callback(work.close)
                 body, upload, is_small = await self._receive(Body(request, headers, service, resources), work)

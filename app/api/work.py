@@ -29,11 +29,12 @@ class _Stopped(Exception):
 class Work:
     """The engine's supervisor for one request. A heavy slot, once it has one, is its own until `close`."""
 
-    def __init__(self, capacity: Capacity, receive: Receive, seconds: float) -> None:
-        self._capacity, self._receive, self._seconds = capacity, receive, seconds
+    def __init__(self, capacity: Capacity, receive: Receive, seconds: float, *, takes_jobs: bool = False) -> None:
+        self._capacity, self._receive, self._seconds, self._takes_jobs = capacity, receive, seconds, takes_jobs
         self._slot: Literal["light", "heavy"] | None = None
         self._running: Future[Any] | None = None
-        self._started, self._light_until = float("inf"), 0.0
+        self._started, self._light_until = float("inf"), 0.0  # When it got its slot, and when that must be heavy.
+        self._spent = 0.0  # Its seconds in earlier slots.
         self._hung_up = False
         self._watcher: asyncio.Task[None] | None = None
 
@@ -76,7 +77,6 @@ class Work:
 
     def _take(self, slot: Literal["light", "heavy"]) -> None:
         """Time in a queue does not count as work."""
-        self._started = float("inf")
         try:
             getattr(self._capacity, slot).acquire(self._stop_if_due)
         except Problem as problem:
@@ -86,6 +86,7 @@ class Work:
     def _release(self) -> None:
         slot, self._slot = self._slot, None
         if slot:
+            self._spent, self._started = self._spent + monotonic() - self._started, float("inf")
             getattr(self._capacity, slot).release()
 
     def _stop_if_due(self) -> None:
@@ -96,10 +97,11 @@ class Work:
         now, stopping = monotonic(), self._capacity.stopping_since
         if self._hung_up:
             return ClientDisconnect()
-        if now - self._started > self._seconds:
+        if self._spent + now - self._started > self._seconds:
+            later = ", or send the header `Prefer: respond-async` to have it done as a job" if self._takes_jobs else ""
             detail = (
                 f"The request's work took over {self._seconds:g} seconds (FITLINE_MAX_REQUEST_SECONDS), and was "
-                "stopped. Ask for less at once, or send the header `Prefer: respond-async` to fit as a job."
+                f"stopped. Ask for less at once{later}."
             )
             return Problem("limit_exceeded", detail)
         if stopping and now - (stopping if self._slot is None else max(stopping, self._started)) > _GRACE_SECONDS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -9,17 +10,19 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from app.datasets.listing import Listed, changed, damaged, reaching
-from app.datasets.parts import Parts, read_footer
-from app.datasets.roots import Place, filesystem
+from app.datasets.parts import Parts, open_file, read_footer
+from app.datasets.roots import Place
 from app.engine.supervision import checkpoint
+from app.engine.threads import map_waiting
 from app.schemas.table import Source
 from app.settings import Limits
-from app.tables.formats.columnar import ColumnarGrid
+from app.tables.formats.columnar import ColumnarGrid, is_text
 from app.tables.grid import Contents
 
 # A stretch is worth a task of its own. A batch, with the copies made of it, is all that a thread holds.
 _STRETCH_ROWS = 2**20
-_BATCH_CELLS, _MOST_BATCH_ROWS = 2**22, 2**18
+_BATCH_BYTES, _MOST_BATCH_ROWS = 2**25, 2**18
+_SAMPLE_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Stretch:
     keys: dict[str, str | None]
     row_groups: range
     rows: range  # Their positions in the whole table.
+
+    def open(self) -> pa.NativeFile:
+        return open_file(self.scheme, self.file)
 
 
 @dataclass(frozen=True)
@@ -52,23 +58,21 @@ def stretches_of(parts: Parts) -> list[Stretch]:
     return found
 
 
-def read_batches(schema: pa.Schema, stretch: Stretch, most_rows: int = _MOST_BATCH_ROWS) -> Iterator[Batch]:
+def read_batches(schema: pa.Schema, stretch: Stretch) -> Iterator[Batch]:
     """With the columns and the types of `schema`. One that the file lacks is missing throughout."""
+    return _batches(schema, stretch, stretch.open(), _MOST_BATCH_ROWS)
+
+
+def _batches(schema: pa.Schema, stretch: Stretch, file: pa.NativeFile, most_rows: int) -> Iterator[Batch]:
     name, at = stretch.file.name, stretch.rows.start
-    with reaching(name), filesystem(stretch.scheme).open_input_file(stretch.file.path) as file:
+    with reaching(name), file:
         metadata, digest = read_footer(file, name)
         if digest != stretch.digest:
             raise changed(name)
-        reader = pq.ParquetFile(
-            file,
-            metadata=metadata,
-            buffer_size=2**21,
-            pre_buffer=False,  # Or a whole row group would be held.
-            coerce_int96_timestamp_unit="us",
-            page_checksum_verification=True,
-        )
+        reader = _reader(file, metadata)
         present = set(reader.schema_arrow.names).intersection(schema.names)
-        size = min(most_rows, max(1024, _BATCH_CELLS // len(schema)))
+        row_bytes = 8 * len(schema) + _text_bytes(file, metadata, stretch.row_groups, present)
+        size = min(most_rows, max(1, _BATCH_BYTES // row_bytes))
         for batch in reader.iter_batches(size, stretch.row_groups, sorted(present), use_threads=False):
             checkpoint()
             columns = [
@@ -84,14 +88,16 @@ def read_batches(schema: pa.Schema, stretch: Stretch, most_rows: int = _MOST_BAT
         raise damaged(name)
 
 
-def read_rows(schema: pa.Schema, stretches: list[Stretch], rows: range) -> Batch:
-    """Some neighbouring rows, from whichever files hold them."""
-    tables = [schema.empty_table()]
-    for stretch in (own for own in stretches if own.rows.start < rows.stop and own.rows.stop > rows.start):
-        for batch in read_batches(schema, stretch, max(len(rows), 10_000)):
-            tables.append(batch.table[max(0, rows.start - batch.first_row) : rows.stop - batch.first_row])
-            if batch.first_row + len(batch.table) >= rows.stop:
-                break
+def read_rows(schema: pa.Schema, stretches: list[Stretch], rows: range, most_bytes: int) -> Batch:
+    """Some neighbouring rows, from whichever files hold them. They end early once they take `most_bytes`."""
+    needed = [own for own in stretches if own.rows.start < rows.stop and own.rows.stop > rows.start]
+    tables, opened = [schema.empty_table()], zip(needed, map_waiting(Stretch.open, needed), strict=True)
+    for batch in chain.from_iterable(_batches(schema, *own, max(len(rows), 10_000)) for own in opened):
+        if batch.first_row + len(batch.table) <= rows.start:  # Even an empty slice would keep it in memory.
+            continue
+        tables.append(batch.table[max(0, rows.start - batch.first_row) : rows.stop - batch.first_row])
+        if (most_bytes := most_bytes - tables[-1].nbytes) <= 0 or batch.first_row + len(batch.table) >= rows.stop:
+            break
     return Batch(rows.start, pa.concat_tables(tables))
 
 
@@ -106,6 +112,47 @@ class BatchGrid(ColumnarGrid):
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
         first, columns = self._batch.first_row + 1, {at: self._cells(at, spelled=at in spelled) for at in positions}
         return Contents(columns, numbers=np.arange(first, first + len(self._batch.table)))
+
+
+def _reader(file: pa.NativeFile, metadata: pq.FileMetaData, encoded: list[str] | None = None) -> pq.ParquetFile:
+    return pq.ParquetFile(
+        file,
+        metadata=metadata,
+        read_dictionary=encoded,
+        buffer_size=2**21,
+        pre_buffer=False,  # Or a whole row group would be held.
+        coerce_int96_timestamp_unit="us",
+        page_checksum_verification=True,
+    )
+
+
+def _text_bytes(file: pa.NativeFile, metadata: pq.FileMetaData, row_groups: range, names: set[str]) -> int:
+    """About the most that one row's text takes once it is decoded.
+
+    A long text that is repeated is stored once, so only a look at the dictionary, or at some cells, shows it.
+    """
+    leaves = [metadata.schema.column(at) for at in range(metadata.num_columns)]
+    wanted = {at: leaf for at, leaf in enumerate(leaves) if {leaf.path, leaf.path.split(".")[0]} & names}
+    texts = [at for at, leaf in wanted.items() if leaf.physical_type == "BYTE_ARRAY"]
+    widest = 0
+    for group in (group for group in row_groups if texts and metadata.row_group(group).num_rows):
+        stored, rows = [metadata.row_group(group).column(at) for at in texts], metadata.row_group(group).num_rows
+        size = sum(own.total_uncompressed_size for own in stored)
+        if rows * size > _BATCH_BYTES:  # Otherwise even the worst case is small.
+            encoded = [own.path_in_schema for own in stored if "DELTA_" not in "".join(own.encodings)]
+            paths = [own.path_in_schema for own in stored]
+            reader = _reader(file, metadata, encoded)
+            sample = next(reader.iter_batches(_SAMPLE_ROWS, [group], paths, use_threads=False))
+            size = size // rows + sum(map(_longest, sample.columns))
+        widest = max(widest, size)
+    return widest + sum(leaf.length for leaf in wanted.values() if leaf.length > 8)
+
+
+def _longest(cells: pa.Array) -> int:
+    values = cells.dictionary if pa.types.is_dictionary(cells.type) else cells
+    if not (is_text(values.type) or pa.types.is_binary(values.type)):
+        return int(values.nbytes)
+    return pc.max(pc.binary_length(values.cast(pa.large_binary()))).as_py() or 0
 
 
 def _as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -21,6 +21,20 @@ _ICEBERG_LOG = re.compile(r"(^|/)metadata/[^/]*\.metadata\.json(\.gz)?$")
 _NOT_DATA = (".crc", ".md", "manifest")
 _NULL_PARTITION = "_NULL_"  # Snowflake's folder for the rows whose partition has no value.
 
+_LASTING_FAULTS = {
+    "status 301|PermanentRedirect|AuthorizationHeaderMalformed|IllegalLocationConstraint|configured region": (
+        "The bucket is in another region than the service's AWS_REGION."
+    ),
+    "ExpiredToken|InvalidToken|TokenRefreshRequired|REQUEST_EXPIRED": "The service's token has expired, or is invalid.",
+    "INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|INVALID_SIGNATURE": "The service's credentials are wrong.",
+    "INVALID_OBJECT_STATE|InvalidObjectState": "The object is archived. Restore it first.",
+    "NO_SUCH_BUCKET": "There is no such bucket.",
+    "REQUEST_TIME_TOO_SKEWED": "The service's clock is wrong.",
+    "ACCESS_DENIED": "The service has no permission to read it, or it is archived.",
+    # The answer to a HEAD request has no body to say more.
+    "status 4(?!08|29)": "The service's token may have expired, or its AWS_REGION may be wrong.",
+}
+
 
 @dataclass(frozen=True)
 class Listed:
@@ -80,12 +94,20 @@ def reaching(name: str) -> Iterator[None]:
     except FileNotFoundError:
         raise changed(name) from None
     except (pa.ArrowException, OSError, ValueError) as error:
-        if isinstance(error, PermissionError) or "ACCESS_DENIED" in str(error):
+        if isinstance(error, PermissionError):
             raise Problem("forbidden_source", f"The service has no permission to read {quote(name)}.") from None
         if "AWS Error" in str(error):
-            detail = f"{quote(name)} is out of reach. Try again shortly."
-            raise Problem("source_unavailable", detail, cause=str(error).partition("AWS Error")[2][:200]) from None
+            raise _refused_by_s3(name, str(error).partition("AWS Error")[2]) from None
         raise damaged(name) from None
+
+
+def _refused_by_s3(name: str, answer: str) -> Problem:
+    """Only a fault of the network or of S3 itself may pass. Any other needs someone to act."""
+    cause = answer.strip()[:200]
+    for pattern, why in _LASTING_FAULTS.items():
+        if re.search(pattern, answer):
+            return Problem("forbidden_source", f"S3 refuses to give {quote(name)}. {why}", cause=cause)
+    return Problem("source_unavailable", f"{quote(name)} is out of reach. Try again shortly.", cause=cause)
 
 
 def damaged(name: str) -> Problem:

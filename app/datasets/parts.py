@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from app.datasets.listing import Listed, changed, damaged, list_files, reaching, refuse_logs_above
 from app.datasets.roots import Place, Roots, filesystem
 from app.engine.stream import Runner
+from app.engine.threads import map_waiting
 from app.errors import Problem, quote
 from app.schemas.base import Notice
 from app.tables.formats.columnar import is_text
@@ -22,6 +23,9 @@ from app.tables.formats.parquet import declared_schema
 from app.tables.grid import no_rows
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_FILES_A_TASK = 64
+# From a bucket, this much costs little more than a few bytes, and saves a request.
+_TAIL_BYTES, _SMALL_FILE_BYTES = 2**16, 2**20
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,14 @@ class Parts:
     def schema(self) -> pa.Schema:
         return pa.ipc.read_schema(pa.py_buffer(b64decode(self.arrow_schema)))
 
+    def conflict(self, name: str) -> Problem:
+        detail = f"Column {quote(name)} is {self.conflicts[name]}. Write the parts with one type."
+        return Problem("mixed_column", detail, column=name)
+
     def partition_values(self, name: str) -> list[str | None]:
         """The different values that the files' folders give a column."""
-        return list(dict.fromkeys(keys[name] for part in self.files if name in (keys := part.keys)))
+        in_folders = (part.keys for part in self.files if "=" in part.file.name)
+        return list(dict.fromkeys(keys[name] for keys in in_folders if name in keys))
 
     def verify(self, roots: Roots) -> None:
         """Raises unless the files may still be read, and are as they were."""
@@ -68,7 +77,8 @@ def find_parts(uri: str, roots: Roots, run: Runner) -> tuple[Parts, list[Notice]
         raise Problem("invalid_table", "There is no file with any data at this `uri`.")
     types: dict[str, dict[pa.DataType, str]] = defaultdict(dict)  # For each column's types, a file that has it.
     parts, keys = [], defaultdict[str, set[str]](set)
-    for part, schema in run(partial(_inspect, Place.of(uri).scheme), files):
+    shares = [files[start : start + _FILES_A_TASK] for start in range(0, len(files), _FILES_A_TASK)]
+    for part, schema in chain.from_iterable(run(partial(_inspect_all, Place.of(uri).scheme), shares)):
         parts.append(part)
         for field in schema if sum(part.row_groups) else ():
             types[field.name].setdefault(field.type, part.file.name)
@@ -87,14 +97,28 @@ def find_parts(uri: str, roots: Roots, run: Runner) -> tuple[Parts, list[Notice]
     return Parts(uri, parts, b64encode(pa.schema(fields).serialize().to_pybytes()).decode(), conflicts), warnings
 
 
+def open_file(scheme: str, listed: Listed) -> pa.NativeFile:
+    """A small file is fetched whole, and not with a request for each column."""
+    with reaching(listed.name):
+        file = filesystem(scheme).open_input_file(listed.path)
+        if scheme == "file" or file.size() > _SMALL_FILE_BYTES:
+            return file
+        with file:
+            return pa.BufferReader(file.read_buffer())
+
+
 def read_footer(file: pa.NativeFile, name: str) -> tuple[pq.FileMetaData, str]:
     """The file's metadata, and a digest of it."""
     size = file.size()
-    tail = file.read_at(8, max(size - 8, 0))
-    if tail[4:] != b"PAR1" or (length := int.from_bytes(tail[:4], "little") + 8) > size:
+    tail = file.read_at(min(size, _TAIL_BYTES), max(size - _TAIL_BYTES, 0))
+    if tail[-4:] != b"PAR1" or (length := int.from_bytes(tail[-8:-4], "little") + 8) > size:
         raise damaged(name)
-    footer = file.read_at(length, size - length)
+    footer = tail[-length:] if length <= len(tail) else file.read_at(length, size - length)
     return pq.read_metadata(pa.BufferReader(b"PAR1" + footer)), hashlib.sha256(footer).hexdigest()[:32]
+
+
+def _inspect_all(scheme: str, files: list[Listed]) -> list[tuple[Part, pa.Schema]]:
+    return list(map_waiting(partial(_inspect, scheme), files))
 
 
 def _inspect(scheme: str, listed: Listed) -> tuple[Part, pa.Schema]:

@@ -3,7 +3,7 @@
 Its first rows are opened as an ordinary table. The types and the refusals that they give then hold for every piece.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 from app.datasets.batches import Batch, BatchGrid, read_batches, read_rows, stretches_of
 from app.datasets.parts import Parts
 from app.engine.stream import Runner, Stream, fits_in_memory
-from app.errors import Problem, not_in_pieces, quote
+from app.errors import Problem, not_in_pieces
 from app.schemas.table import Declaration, Source, TableRequest
 from app.settings import Limits
 from app.tables.cells.dates import DATE_ORDERS
@@ -25,7 +25,7 @@ from app.tables.grid import Contents, Grid
 from app.tables.joining import in_natural_order
 from app.tables.table import Table
 
-_FIRST_ROWS = 10_000
+_FIRST_ROWS, _FIRST_BYTES = 10_000, 2**25
 
 
 class PartsTable(Table):
@@ -39,13 +39,35 @@ class PartsTable(Table):
         """Some rows of some columns, by default of all, as an ordinary table."""
         schema = self._schema if names is None else self._schema_of(names)
         self.limits.check("max_cells", len(rows) * len(schema), "cells in the rows asked for", "Lower `limit`.")
-        return _as_table(read_rows(schema, self._stretches, rows), self._options_for(schema), self.limits)
+        batch = read_rows(schema, self._stretches, rows, 8 * len(rows) * len(schema) + self.limits.max_unzipped_bytes)
+        if len(batch.table) < len(rows):
+            detail = "The rows asked for hold too much text (FITLINE_MAX_UNZIPPED_BYTES). Lower `limit`."
+            raise Problem("limit_exceeded", detail)
+        return _as_table(batch, self._options_for(schema), self.limits)
 
     def first_rows(self, names: Collection[str]) -> Table:
-        """The rows that settle the types. A partition's column is given all its values, as the first files have few."""
+        """The rows that settle the types."""
         schema = self._schema_of(names)
-        rows = read_rows(schema, self._stretches, range(min(_FIRST_ROWS, self._parts.rows))).table
-        for at, field in enumerate(schema):
+        return self._settling(self._first(schema, _FIRST_BYTES + 8 * _FIRST_ROWS * len(schema)))
+
+    def first_rows_of_each(self, names: Sequence[str]) -> Iterator[tuple[str, Table]]:
+        """Each column's own, in order. As many columns are read together as memory allows."""
+        count = min(_FIRST_ROWS, self._parts.rows)
+        is_few = len(names) == 1 or 8 * count * len(names) < _FIRST_BYTES
+        rows = self._first(self._schema_of(names), _FIRST_BYTES) if is_few else None
+        if rows is not None and (len(rows) == count or len(names) == 1):
+            yield from ((name, self._settling(rows.select([name]))) for name in rows.column_names)
+        else:
+            del rows
+            yield from self.first_rows_of_each(names[: len(names) // 2])
+            yield from self.first_rows_of_each(names[len(names) // 2 :])
+
+    def _first(self, schema: pa.Schema, most_bytes: int) -> pa.Table:
+        return read_rows(schema, self._stretches, range(min(_FIRST_ROWS, self._parts.rows)), most_bytes).table
+
+    def _settling(self, rows: pa.Table) -> Table:
+        """A partition's column is given all its values, as the first files have few."""
+        for at, field in enumerate(schema := rows.schema):
             if is_text(field.type) and (values := self._parts.partition_values(field.name)):
                 rows = rows.set_column(at, field, pa.array(np.resize(np.array(values, object), len(rows)), field.type))
         return _as_table(Batch(0, rows), self._options_for(schema), self.limits)
@@ -88,8 +110,7 @@ class PartsTable(Table):
         """With no column asked for, any one tells the number of rows."""
         fields = [self._schema.field(at) for at in sorted(set(map(self.position, names)))]
         for name in (field.name for field in fields if field.name in self._parts.conflicts):
-            detail = f"Column {quote(name)} is {self._parts.conflicts[name]}. Write the parts with one type."
-            raise Problem("mixed_column", detail, column=name)
+            raise self._parts.conflict(name)
         return pa.schema(fields or [self._schema.field(0)])
 
     def _options_for(self, schema: pa.Schema) -> TableRequest:

@@ -12,6 +12,7 @@ from app.schemas.datasets import ColumnProfile
 from app.schemas.problem import ProblemDetails
 from app.schemas.table import TableRequest
 from app.settings import Limits
+from app.tables.column import Column
 
 
 def register(uri: str, options: TableRequest, identity: Identity, roots: Roots, limits: Limits, run: Runner) -> Dataset:
@@ -20,17 +21,15 @@ def register(uri: str, options: TableRequest, identity: Identity, roots: Roots, 
         raise invalid_field(min(settled), "every row at a `uri` is data. Choose among them with `subset`.")
     parts, warnings = find_parts(uri, roots, run)
     table = PartsTable(parts, options, limits, run)
-    columns = [_profile(table, name) for name in table.header]
+    profiles = {name: _profile(name, None, parts.conflict(name)) for name in parts.conflicts}
+    readable = [name for name in table.header if name not in profiles]
+    for name, first_rows in table.first_rows_of_each(readable) if readable else ():
+        profiles[name] = _profile(name, *read_leniently(first_rows, name))
+    columns = [profiles[name] for name in table.header]
     return Dataset(identity, reading_options(options), parts.rows, columns, table.source, warnings, [], parts=parts)
 
 
-def _profile(table: PartsTable, name: str) -> ColumnProfile:
-    try:
-        column, problem = read_leniently(table.first_rows([name]), name)
-    except Problem as refusal:
-        if refusal.column is None:  # It is about a file.
-            raise
-        column, problem = None, refusal
+def _profile(name: str, column: Column | None, problem: Problem | None) -> ColumnProfile:
     return ColumnProfile(
         name=name, type=column.kind if column else None, problem=problem and ProblemDetails.of(problem)
     )

@@ -64,6 +64,8 @@ def _in_formula(formula: str, rewrite: Rewrite, *, is_rename: bool) -> str:
     tokens, depth = _tokens(formula), 0
     if rewrite.new and not any(token[:2] == ("word", ".") for token in tokens):
         return formula
+    if not rewrite.new and any(token.kind == "operator" and token.value in ":*/^" for token in tokens):
+        return formula  # The term's interactions would stay.
     for token in tokens:
         depth += {("operator", "("): 1, ("operator", ")"): -1}.get(token[:2], 0)
         if token.kind == "end" or (token[:2] == ("operator", "|") and not depth):

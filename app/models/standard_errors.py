@@ -104,7 +104,7 @@ def _clustered(rows: Observations, blocks: Blocks, basis: Basis, df_residual: in
         groups, ways = rows.whole.groups, rows.whole.clusters
         free = [group for group in groups if not any(_is_within(group, codes) for codes, _ in ways)]
         if len(free) < len(groups):
-            df_residual = len(rows) - basis.rank - 1 - sum(len(group.levels) - 1 for group in free)
+            df_residual = max(len(rows) - basis.rank - 1 - sum(len(group.levels) - 1 for group in free), 0)
     counts_coefficients = rows.spec.is_linear or rows.design.absorbed or others
     factor = count / (count - 1) * ((len(rows) - 1) / (df_residual or nan) if counts_coefficients else 1)
     return factor * covariance, count - 1

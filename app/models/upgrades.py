@@ -88,7 +88,7 @@ def _learnt_from_1(design: Document) -> Document:
 
 
 def _from_3(old: Document) -> Document:
-    """Format 3 had two values that cannot be trusted. Each is dropped, to be worked out again from the rows."""
+    """Format 3 had values that cannot be trusted. Each is mended, or dropped to be worked out again from the rows."""
     design, spec = old["design"], old["spec"]
     # A term after the bar learnt nothing from the fit. Any state that it has is from whoever predicted first.
     fitted = [design["response"], *design["offsets"], spec.get("weights") or ""]
@@ -108,6 +108,10 @@ def _from_3(old: Document) -> Document:
         name: own | {"sent": {"widened": True}} if own.get("float32") or own["kind"] == "category" else own
         for name, own in old["columns"].items()
     }
+    if old["measures"]["df_residual"] < 0:  # Many absorbed effects were counted as more than the rows.
+        covariance = old["estimates"]["covariance"]
+        estimates = old["estimates"] | {"covariance": covariance | {"df": max(float(covariance["df"]), 0)}}
+        old = old | {"measures": old["measures"] | {"df_residual": 0}, "estimates": estimates}
     return old | {"design": design | {"learnt": learnt}, "typical": typical, "columns": columns}
 
 

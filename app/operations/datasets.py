@@ -28,7 +28,7 @@ def create_dataset(context: Context, request: DatasetRequest, key: str | None) -
     def store() -> bytes:
         dataset, chunks = _prepare(context, request, new_identity(request.name, request.ttl_seconds, prefix="d"))
         receipt = Receipt(context.owner, Answer.of(dataset.summary(), context.limits).json, attempt)
-        return context.store.datasets.save(receipt, dataset, chunks)
+        return context.store.datasets.save(receipt, dataset, chunks, context.lease)
 
     return once(context, attempt, store)
 

@@ -9,19 +9,21 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
+from app.datasets.roots import Place
 from app.engine.supervision import checkpoint
 from app.formula.rewriting import suggesting
-from app.operations import correlation, fitting, prediction
+from app.operations import correlation, datasets, fitting, prediction
 from app.operations.context import Caller, Context, Resources
 from app.operations.once import attempt_of, once
 from app.operations.results import Answer
+from app.schemas.datasets import DatasetRequest
 from app.schemas.fit import FitRequest, GroupsRequest
-from app.schemas.jobs import Job, JobKind, JobList
+from app.schemas.jobs import Job, JobHeader, JobKind, JobList
 from app.schemas.matrix import MatrixRequest
 from app.schemas.queries import PageQuery
 from app.schemas.scores import CrossValidationRequest
 from app.schemas.table import FileOptions, TableRequest
-from app.store.answers import Receipt
+from app.store.answers import Receipt, write_once
 from app.store.leases import Lease, LeaseLost
 from app.store.schema import FORMAT_VERSION
 from app.tables.formats.text import blocks, spooled
@@ -32,6 +34,7 @@ _OPERATIONS: dict[JobKind, tuple[type[TableRequest], Callable[[Context, Any], Ba
     "fit_groups": (GroupsRequest, partial(fitting.fit_groups, key=None)),
     "cross_validate": (CrossValidationRequest, prediction.cross_validate_formula),
     "correlate_matrix": (MatrixRequest, correlation.correlate_matrix),
+    "create_dataset": (DatasetRequest, partial(datasets.create_dataset, key=None)),
 }
 
 
@@ -40,7 +43,9 @@ def submit(context: Context, kind: JobKind, request: TableRequest, key: str | No
     attempt, upload = attempt_of(context, request, key, purpose="job"), context.upload
 
     def accept() -> bytes:
-        if not context.source(request).was_sent:
+        if isinstance(request, DatasetRequest) and request.uri is not None:
+            context.roots.require(Place.of(request.uri))
+        elif not context.source(request).was_sent:
             context.source(request).open([])  # Refuses it, in the usual words.
         asked = {
             "format": FORMAT_VERSION,
@@ -51,7 +56,8 @@ def submit(context: Context, kind: JobKind, request: TableRequest, key: str | No
         size = len(fields) + (upload.file.seek(0, 2) if upload else 0)
         checkpoint(cells=size / 8)
         inputs = chain([fields], blocks(upload.file, holds_lock=True) if upload else ())
-        return context.store.jobs.accept(Receipt(context.owner, job_id.encode(), attempt), job_id, kind, inputs, size)
+        receipt = Receipt(context.owner, job_id.encode(), attempt)
+        return context.store.jobs.accept(receipt, job_id, kind, inputs, size, request.dataset_id)
 
     return get_job(context, once(context, attempt, accept).json.decode())
 
@@ -68,14 +74,16 @@ def perform(resources: Resources, lease: Lease) -> None:
     with spooled(inputs) as file, suggesting(request, () if asked["file"] is None else FileOptions.model_fields):
         upload = None if asked["file"] is None else Upload(file, FileOptions(**asked["file"]))
         result = operation(Context(Caller(lease.owner), resources, upload, lease), request)
-    if lease.is_held():  # A job that stores models has ended along with that.
+    if lease.is_held():  # A job that stores something has ended along with that.
         answer = result if isinstance(result, Answer) else Answer.of(result, resources.limits)
-        with resources.store.database.writing(adds_bytes=len(answer.json)) as connection:
-            lease.succeed(connection, answer.json)
+        write_once(resources.store.database, Receipt(lease.owner, answer.json), len(answer.json), lambda _: {}, lease)
 
 
 def get_job(context: Context, job_id: str) -> Answer:
-    header, result = context.store.jobs.get(context.owner, job_id)
+    return _as_answer(*context.store.jobs.get(context.owner, job_id))
+
+
+def _as_answer(header: JobHeader, result: bytes | None) -> Answer:
     # The result is spliced in as it was stored, as it may be large.
     return Answer(
         b'%s,"result":%s}' % (Job(**vars(header)).model_dump_json(exclude={"result"}).encode()[:-1], result or b"null")
@@ -86,6 +94,12 @@ def list_jobs(context: Context, query: PageQuery) -> JobList:
     return context.store.jobs.page(context.owner, query)
 
 
-def cancel_job(context: Context, job_id: str) -> Answer:
-    context.store.jobs.cancel(context.owner, job_id)
-    return get_job(context, job_id)
+def delete_job(context: Context, job_id: str) -> Answer:
+    """Cancels a job that is unfinished, and erases one that has ended. Returns its last state."""
+    header, result = context.store.jobs.get(context.owner, job_id)
+    if header.status in ("queued", "running"):
+        context.store.jobs.cancel(context.owner, job_id)
+        return get_job(context, job_id)
+    context.store.jobs.expire(context.owner, job_id)
+    context.store.erase_deleted()
+    return _as_answer(header, result)

@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Literal
 
 from app.schemas.base import Result, Shape
+from app.schemas.datasets import DatasetSummary
 from app.schemas.fit import GroupFits, Summary
 from app.schemas.matrix import CorrelationMatrix
 from app.schemas.problem import ProblemDetails
 from app.schemas.scores import CrossValidation
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-JobKind = Literal["fit", "fit_groups", "cross_validate", "correlate_matrix"]
+JobKind = Literal["fit", "fit_groups", "cross_validate", "correlate_matrix", "create_dataset"]
 
 
 class JobHeader(Shape):
@@ -31,7 +32,7 @@ class JobHeader(Shape):
 
 
 class Job(Result, JobHeader):
-    result: Summary | GroupFits | CrossValidation | CorrelationMatrix | None = None
+    result: Summary | GroupFits | CrossValidation | CorrelationMatrix | DatasetSummary | None = None
     """If it succeeded: what the request would have answered."""
 
 

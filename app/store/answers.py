@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import IntegrityError
 
 from app.errors import Problem, quote
+from app.store import usage
 from app.store.database import Database
 from app.store.schema import answers
 
@@ -32,6 +34,13 @@ class Receipt:
         return self.attempt.key if self.attempt else None
 
 
+class Job(Protocol):
+    @property
+    def job_id(self) -> str: ...
+
+    def succeed(self, connection: Connection, result: bytes) -> None: ...
+
+
 def earlier_answer(database: Database, owner: str, attempt: Attempt) -> bytes | None:
     query = select(answers).where(answers.c.owner == owner, answers.c.request_key == attempt.key)
     with database.reading() as connection:
@@ -42,15 +51,32 @@ def earlier_answer(database: Database, owner: str, attempt: Attempt) -> bytes | 
     return bytes(row.body) if row else None
 
 
-def write_once(database: Database, receipt: Receipt, size: int, write: Callable[[Connection], None]) -> bytes:
-    """All of `write` or none. Returns the answer to give: an earlier one, if a retry has overtaken this."""
+def write_once(
+    database: Database,
+    receipt: Receipt,
+    size: int,
+    write: Callable[[Connection], dict[str, int]],
+    job: Job | None = None,
+) -> bytes:
+    """All of `write` or none, and with it the end of the `job`. Returns the answer: an earlier one, if a retry won.
+
+    `size` is about what will be written. `write` gives the bytes of each thing that it has stored, by id.
+    """
     attempt = receipt.attempt
     try:
         with database.writing(adds_bytes=size) as connection:
             if attempt:
                 row = {"owner": receipt.owner, "request_key": attempt.key, "fingerprint": attempt.fingerprint}
                 connection.execute(answers.insert(), row | {"body": receipt.answer})
-            write(connection)
+            if job:
+                job.succeed(connection, receipt.answer)
+            stored = write(connection)
+            if attempt:
+                stored = {key: own + len(receipt.answer) // len(stored) for key, own in stored.items()}
+            if job:  # Its result takes the place of its inputs.
+                usage.refund(connection, receipt.owner, [job.job_id])
+                stored[job.job_id] = len(receipt.answer)
+            usage.charge(connection, receipt.owner, stored, database.quota)
     except IntegrityError:
         if attempt and (earlier := earlier_answer(database, receipt.owner, attempt)):
             return earlier

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import Connection, false, text
+from sqlalchemy import BigInteger, Connection, false, literal_column, select, text
 
 from app.errors import Problem
 from app.logs import log_event
@@ -13,18 +13,21 @@ from app.settings import Settings
 from app.store import migrations, schema
 from app.store.disk import SqliteFile
 from app.store.engines import open_engine
-from app.store.failures import StoreError, coded_failures, lasting_failures, store_full, unavailable
+from app.store.failures import StoreError, coded_failures, lasting_failures, store_full, too_new, unavailable
 from app.store.no_wait import NoWaitReader
 
-# Any number that other programs in the same database are unlikely to lock.
 _SCHEMA_LOCK = 0x4669746C696E65
+_SQLITE_NOW = "CAST((julianday('now') - 2440587.5) * 86400e6 AS INTEGER)"
+_POSTGRESQL_NOW = "CAST(EXTRACT(EPOCH FROM statement_timestamp()) * 1e6 AS BIGINT)"
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         """Raises `StoreError` on a fault that will not pass."""
         self.engine, self._timeout = open_engine(settings), settings.database_timeout_seconds
-        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self.is_sqlite, self.quota = self.engine.dialect.name == "sqlite", settings.quota
+        # Microseconds since 1970 by the database's own clock, on which all replicas agree.
+        self.now = literal_column(_SQLITE_NOW if self.is_sqlite else _POSTGRESQL_NOW, BigInteger)
         path = self.engine.url.database if self.is_sqlite else None
         self.file = SqliteFile(Path(path), self._timeout) if path else None
         self.no_wait = NoWaitReader(Path(path)) if path else None
@@ -69,8 +72,21 @@ class Database:
         with self.reading() as connection, self._transaction(connection, adds_bytes, frees_space=frees_space):
             yield connection
 
+    def lock(self, connection: Connection, key: int) -> None:
+        """Until the commit. `key` is any number that other programs are unlikely to lock. SQLite has one writer."""
+        if not self.is_sqlite:
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({key})"))
+
+    def check_format(self) -> None:
+        """Raises if a newer release has migrated the database since the start. Every later use then does too."""
+        with self.reading() as connection:
+            self._prepared = connection.scalar(select(schema.version.c.version)) == schema.FORMAT_VERSION
+        if not self._prepared:
+            raise too_new()
+
     def check_writable(self) -> None:
         """Raises unless something could be stored now."""
+        self.check_format()
         with self.writing() as connection:
             _try_writes(connection)
             if self.file and not self.file.leaves_room(connection):
@@ -109,8 +125,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
             connection.rollback()
             with self._transaction(connection):
-                if not self.is_sqlite:
-                    connection.execute(text(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})"))
+                self.lock(connection, _SCHEMA_LOCK)
                 if (found := self._check_version(connection)) != schema.FORMAT_VERSION:
                     migrations.migrate(connection, found)
                 _try_writes(connection)

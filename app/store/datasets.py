@@ -1,4 +1,4 @@
-"""Saving, loading, listing and deleting data sets. One that a model uses does not expire."""
+"""Saving, loading, listing and deleting data sets. One that a model or an unfinished job uses does not expire."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -13,12 +13,13 @@ from app.errors import FEW, Problem, quote
 from app.schemas.datasets import DatasetHeader, DatasetList
 from app.schemas.queries import ListQuery
 from app.store import lookup, owned
-from app.store.answers import Receipt, write_once
+from app.store.answers import Job, Receipt, write_once
 from app.store.database import Database
-from app.store.schema import cells, datasets, models, uses
+from app.store.schema import cells, datasets, holds, models, uses
 
 _USERS = select(models.c.id).where(uses.c.model_id == models.c.id, lookup.is_live)
-_in_use = _USERS.where(uses.c.dataset_id == datasets.c.id).exists()
+_is_held = exists().where(holds.c.dataset_id == datasets.c.id)
+_in_use = or_(_USERS.where(uses.c.dataset_id == datasets.c.id).exists(), _is_held)
 _is_live = or_(datasets.c.expires_at.is_(None), datasets.c.expires_at > bindparam("now"), _in_use)
 _NAMES_AT_ONCE = 500
 
@@ -27,19 +28,21 @@ class Datasets:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, receipt: Receipt, dataset: Dataset, chunks: Sequence[Chunk]) -> bytes:
-        """All of it or none. Returns the answer."""
-        record = encode_dataset(dataset)
-        row = owned.identity_columns(dataset.identity, receipt) | {"header": dataset.header.model_dump_json().encode()}
+    def save(self, receipt: Receipt, dataset: Dataset, chunks: Sequence[Chunk], job: Job | None = None) -> bytes:
+        """All of it or none, and with it the end of the `job`. Returns the answer."""
+        record, header = encode_dataset(dataset), dataset.header.model_dump_json().encode()
+        row = owned.identity_columns(dataset.identity, receipt) | {"header": header, "job_id": job and job.job_id}
+        size = len(header) + len(record) + sum(len(chunk.data) for chunk in chunks)
 
-        def write(connection: Connection) -> None:
+        def write(connection: Connection) -> dict[str, int]:
             connection.execute(datasets.insert(), row | {"record": record})
             for name, first_row, end_row, data in chunks:
                 checkpoint(holds_lock=True)
                 place = {"dataset_id": row["id"], "array_name": name, "first_row": first_row, "end_row": end_row}
                 connection.execute(cells.insert(), place | {"data": data})
+            return {str(dataset.identity.id): size}
 
-        return write_once(self._database, receipt, len(record) + sum(len(chunk.data) for chunk in chunks), write)
+        return write_once(self._database, receipt, size, write, job)
 
     def get(self, owner: str, dataset_id: str) -> Dataset:
         with self._database.reading() as connection:
@@ -72,11 +75,14 @@ class Datasets:
             if users := connection.scalars(query, {"now": owned.now()}).all():
                 detail = f"The data set holds the rows of {quote(*users)}. Delete those models first."
                 raise Problem("dataset_in_use", detail)
+            if jobs := connection.scalars(select(holds.c.job_id).where(holds.c.dataset_id == dataset_id)).all():
+                detail = f"The data set is needed by {quote(*jobs)}. Wait for those jobs, or cancel them."
+                raise Problem("dataset_in_use", detail)
             connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(expires_at=0))
 
     def erase_expired(self) -> None:
         expired = (datasets.c.expires_at <= owned.now()) & ~exists().where(uses.c.dataset_id == datasets.c.id)
-        owned.erase(self._database, datasets, expired, cells)
+        owned.erase(self._database, datasets, expired & ~_is_held, cells)
 
 
 def require(connection: Connection, owner: str, dataset_id: str) -> None:

@@ -98,7 +98,9 @@ def _postgresql(url: URL, settings: Settings) -> Engine:
         "keepalives_idle": max(1, round(seconds)),
         "prepare_threshold": None,  # Behind a pooler, the next transaction may be on another connection.
     }
-    engine = _engine(url.set(drivername="postgresql+psycopg"), settings, pool_pre_ping=True, connect_args=options)
+    # The locks here are explicit, and need each statement to see what others have committed, whatever the default.
+    url, level = url.set(drivername="postgresql+psycopg"), "READ COMMITTED"
+    engine = _engine(url, settings, pool_pre_ping=True, connect_args=options, isolation_level=level)
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, arguments: Any, keywords: Any) -> ImpatientConnection:

@@ -53,6 +53,11 @@ def unavailable(cause: str) -> Problem:
     return Problem("store_unavailable", "The database is locked or out of reach. Try again shortly.", cause=cause)
 
 
+def too_new() -> Problem:
+    detail = "A newer Fitline has migrated the database. Upgrade this replica, or ask another."
+    return Problem("store_unavailable", detail, cause="the database has a newer format")
+
+
 def store_full() -> Problem:
     return Problem(
         "store_full", "The store is full, and nothing was changed. Delete models or data sets, or add space."

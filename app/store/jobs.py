@@ -1,4 +1,4 @@
-"""Jobs as their callers see them: accepting, listing and cancelling."""
+"""Jobs as their callers see them: accepting, listing, cancelling and deleting."""
 
 from collections.abc import Iterable
 from threading import Event
@@ -11,15 +11,14 @@ from app.schemas.jobs import JobHeader, JobKind, JobList
 from app.schemas.problem import ProblemDetails
 from app.schemas.queries import PageQuery
 from app.settings import Settings
-from app.store import owned
+from app.store import datasets, owned, usage
 from app.store.answers import Receipt, write_once
 from app.store.database import Database
-from app.store.schema import job_inputs, jobs
+from app.store.schema import holds, job_inputs, jobs
 
 UNFINISHED = jobs.c.status.in_(["queued", "running"])
 _HEADER = select(jobs.c.kind, jobs.c.status, jobs.c.progress, jobs.c.expires_at, jobs.c.error)
 _is_live = or_(jobs.c.expires_at.is_(None), jobs.c.expires_at > bindparam("now"))
-# Any number that other programs in the same database are unlikely to lock.
 _QUEUE_LOCK = 0x4669746A6F6273
 
 
@@ -28,22 +27,27 @@ class Jobs:
         self._database, self._settings = database, settings
         self.accepted = Event()  # Wakes this process's runner.
 
-    def accept(self, receipt: Receipt, job_id: str, kind: JobKind, inputs: Iterable[bytes], size: int) -> bytes:
-        """`size` is that of all the inputs. Returns the answer."""
+    def accept(
+        self, receipt: Receipt, job_id: str, kind: JobKind, inputs: Iterable[bytes], size: int, dataset_id: str | None
+    ) -> bytes:
+        """`size` is that of all the inputs. The job holds its data set until it ends. Returns the answer."""
         row = {"id": job_id, "owner": receipt.owner, "kind": kind, "request_key": receipt.key, "status": "queued"}
 
-        def write(connection: Connection) -> None:
-            if not self._database.is_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(_QUEUE_LOCK)))
+        def write(connection: Connection) -> dict[str, int]:
+            self._database.lock(connection, _QUEUE_LOCK)
             waiting = connection.scalar(select(func.count()).where(jobs.c.owner == receipt.owner, UNFINISHED)) or 0
             if waiting >= self._settings.max_queued_jobs:
                 detail = f"You have {waiting:,} unfinished jobs (FITLINE_MAX_QUEUED_JOBS). Wait, or cancel some."
                 raise Problem("busy", detail)
             connection.execute(
-                jobs.insert(), row | {"created_at": owned.now(), "progress": 0, "attempts": 0, "free_at": 0}
+                jobs.insert(), row | {"created_at": owned.now(), "progress": 0, "attempts": 0, "free_from": 0}
             )
+            if dataset_id is not None:
+                datasets.require(connection, receipt.owner, dataset_id)
+                connection.execute(holds.insert(), {"job_id": job_id, "dataset_id": dataset_id})
             for position, data in enumerate(inputs):
                 connection.execute(job_inputs.insert(), {"job_id": job_id, "position": position, "data": data})
+            return {job_id: size}
 
         answer = write_once(self._database, receipt, size, write)
         self.accepted.set()
@@ -65,7 +69,13 @@ class Jobs:
     def cancel(self, owner: str, job_id: str) -> None:
         """One that has ended stays as it is."""
         with self._database.writing(frees_space=True) as connection:
-            end_job(connection, self._settings, job_id, _own(owner, job_id), status="cancelled")
+            if end_job(connection, self._settings, job_id, _own(owner, job_id), status="cancelled"):
+                usage.refund(connection, owner, [job_id])
+
+    def expire(self, owner: str, job_id: str) -> None:
+        """One that has not ended stays as it is."""
+        with owned.deleting(self._database) as connection:
+            connection.execute(jobs.update().where(_own(owner, job_id), ~UNFINISHED).values(expires_at=0))
 
     def erase_expired(self) -> None:
         owned.erase(self._database, jobs, jobs.c.expires_at <= owned.now(), job_inputs)
@@ -77,6 +87,7 @@ def end_job(connection: Connection, settings: Settings, job_id: str, only_if: An
     ending = jobs.update().where(jobs.c.id == job_id, UNFINISHED, only_if).values(expires_at=expiry, **outcome)
     if has_ended := connection.execute(ending).rowcount > 0:
         connection.execute(job_inputs.delete().where(job_inputs.c.job_id == job_id))
+        connection.execute(holds.delete().where(holds.c.job_id == job_id))
     return has_ended
 
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.errors import Problem
 from app.schemas.jobs import JobKind
 from app.schemas.problem import ProblemDetails
 from app.settings import Settings
-from app.store import owned
+from app.store import usage
 from app.store.database import Database
 from app.store.jobs import UNFINISHED, end_job
-from app.store.schema import job_inputs, jobs
+from app.store.schema import job_inputs, jobs, owners
 
 MOST_ATTEMPTS = 3
 _LOST = Problem(
@@ -47,12 +47,12 @@ class Lease:
             return connection.scalar(select(jobs.c.id).where(self._held)) is not None
 
     def renew(self, progress: float) -> None:
-        self._update(progress=progress, free_at=_after(self.settings.job_lease_seconds))
+        self._update(progress=progress, free_from=_end_of_lease(self.database, self.settings))
 
     def give_up(self, *, counts: bool) -> None:
         """Puts the job back. An attempt that `counts` is followed by a pause."""
-        pause = _after(self.settings.job_lease_seconds) if counts else 0
-        self._update(status="queued", lease=None, progress=0, attempts=self.attempt - (not counts), free_at=pause)
+        pause = _end_of_lease(self.database, self.settings) if counts else 0
+        self._update(status="queued", lease=None, progress=0, attempts=self.attempt - (not counts), free_from=pause)
 
     def succeed(self, connection: Connection, result: bytes) -> None:
         """In the open transaction, so that whatever the job stores is stored once."""
@@ -64,7 +64,8 @@ class Lease:
     def fail(self, problem: Problem) -> None:
         error = ProblemDetails.of(problem, self.job_id).model_dump_json().encode()
         with self.database.writing(frees_space=True) as connection:
-            end_job(connection, self.settings, self.job_id, self._held, status="failed", error=error)
+            if end_job(connection, self.settings, self.job_id, self._held, status="failed", error=error):
+                usage.refund(connection, self.owner, [self.job_id])
 
     @property
     def _held(self) -> Any:
@@ -76,25 +77,34 @@ class Lease:
 
 
 def take_job(database: Database, settings: Settings) -> Lease | None:
-    """The oldest that no worker has."""
+    """Owners take turns: the oldest free job of the one with the fewest running, whose last turn is longest ago."""
+    is_free, others = UNFINISHED & (jobs.c.free_from <= database.now), jobs.alias()
+    running = select(others.c.owner, func.count().label("jobs")).where(others.c.status == "running")
+    counts = running.where(others.c.free_from > database.now).group_by(others.c.owner).subquery()
+    in_turn = (
+        select(jobs.c.id, jobs.c.owner, jobs.c.kind, jobs.c.attempts)
+        .outerjoin(counts, counts.c.owner == jobs.c.owner)
+        .outerjoin(owners, owners.c.owner == jobs.c.owner)
+        .where(is_free)
+        .order_by(func.coalesce(counts.c.jobs, 0), owners.c.last_turn, jobs.c.created_at)
+    )
     while True:
-        is_free = UNFINISHED & (jobs.c.free_at <= owned.now())
-        oldest = (
-            select(jobs.c.id, jobs.c.owner, jobs.c.kind, jobs.c.attempts).where(is_free).order_by(jobs.c.created_at)
-        )
         with database.reading() as connection:
-            if (row := connection.execute(oldest.limit(1)).first()) is None:
+            if (row := connection.execute(in_turn.limit(1)).first()) is None:
                 return None
         lease = Lease(database, settings, row.id, row.owner, row.kind, row.attempts + 1, secrets.token_hex(8))
         taking = jobs.update().where(jobs.c.id == row.id, jobs.c.attempts == row.attempts, is_free)
         taking = taking.values(status="running", lease=lease.token, attempts=lease.attempt, progress=0)
         with database.writing() as connection:
-            is_taken = connection.execute(taking.values(free_at=_after(settings.job_lease_seconds))).rowcount
+            if is_taken := connection.execute(taking.values(free_from=_end_of_lease(database, settings))).rowcount:
+                # The count goes on from everyone's last turn, as a clock may not tell two quick ones apart.
+                turn = select(func.max(owners.alias().c.last_turn) + 1).scalar_subquery()
+                connection.execute(owners.update().where(owners.c.owner == row.owner).values(last_turn=turn))
         if is_taken and lease.attempt <= MOST_ATTEMPTS:
             return lease
         if is_taken:
             lease.fail(_LOST)
 
 
-def _after(seconds: float) -> int:
-    return owned.now() + round(1e6 * seconds)
+def _end_of_lease(database: Database, settings: Settings) -> ColumnElement[int]:
+    return database.now + round(1e6 * settings.job_lease_seconds)

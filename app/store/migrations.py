@@ -6,7 +6,8 @@ Models' records are not rewritten: each says its own format, and is upgraded as 
 
 from collections.abc import Callable
 
-from sqlalchemy import Connection, inspect, select
+from pydantic_core import from_json
+from sqlalchemy import Connection, inspect, literal, select
 
 from app.store import schema
 
@@ -41,7 +42,41 @@ def _from_2(connection: Connection) -> None:
 
 
 def _from_3(connection: Connection) -> None:
-    """Only the models' records changed."""
+    # Tables that an earlier step has just made have today's columns already.
+    if "job_id" not in {column["name"] for column in inspect(connection).get_columns(schema.datasets.name)}:
+        connection.exec_driver_sql("ALTER TABLE fitline_datasets ADD COLUMN job_id VARCHAR")
+        # The new name also makes a replica of the earlier release unready, and keeps it from taking jobs.
+        connection.exec_driver_sql("ALTER TABLE fitline_jobs RENAME COLUMN free_at TO free_from")
+    schema.metadata.create_all(connection)
+    for index in schema.sibling_indexes:
+        index.create(connection)
+    _hold_datasets(connection)
+    _count_bytes(connection)
+
+
+def _hold_datasets(connection: Connection) -> None:
+    inputs, datasets = schema.job_inputs, schema.datasets
+    for job_id in connection.scalars(select(inputs.c.job_id).where(inputs.c.position == 0)).all():
+        fields = connection.scalar(select(inputs.c.data).where(inputs.c.job_id == job_id, inputs.c.position == 0))
+        dataset_id = from_json(fields or b"")["request"].get("dataset_id")
+        needed = select(literal(job_id), datasets.c.id).where(datasets.c.id == dataset_id)
+        connection.execute(schema.holds.insert().from_select(["job_id", "dataset_id"], needed))
+
+
+def _count_bytes(connection: Connection) -> None:
+    each = " UNION ALL ".join(
+        f"SELECT id, owner, {own} + COALESCE((SELECT SUM(LENGTH(data)) FROM fitline_{pieces} WHERE {link} = id), 0) "
+        f"AS bytes FROM fitline_{table}"
+        for table, own, pieces, link in [
+            ("models", "LENGTH(header) + LENGTH(record)", "chunks", "model_id"),
+            ("datasets", "LENGTH(header) + LENGTH(record)", "cells", "dataset_id"),
+            ("jobs", "COALESCE(LENGTH(result), 0)", "job_inputs", "job_id"),
+        ]
+    )
+    connection.exec_driver_sql(f"INSERT INTO fitline_sizes (id, bytes) SELECT id, bytes FROM ({each}) AS things")
+    connection.exec_driver_sql(
+        f"INSERT INTO fitline_owners (owner, bytes) SELECT owner, SUM(bytes) FROM ({each}) AS things GROUP BY owner"
+    )
 
 
 _STEPS: dict[int, Callable[[Connection], None]] = {1: _from_1, 2: _from_2, 3: _from_3}

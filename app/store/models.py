@@ -21,8 +21,9 @@ from app.settings import MIB
 from app.store import datasets, lookup, owned, samples
 from app.store.answers import Receipt, write_once
 from app.store.database import Database
+from app.store.failures import too_new
 from app.store.leases import Lease
-from app.store.schema import aliases, chunks, jobs, models, uses
+from app.store.schema import aliases, chunks, models, uses
 from app.tables.column import Frame
 
 _SMALL_RECORD = 100_000
@@ -44,9 +45,8 @@ class Models:
         rows = [_row(fitted.model, receipt, lease) for fitted in fits]
         recipes = {fitted.model.identity.id: recipe for fitted in fits if (recipe := fitted.model.origin.recipe)}
 
-        def write(connection: Connection) -> None:
-            if lease:
-                lease.succeed(connection, receipt.answer)
+        def write(connection: Connection) -> dict[str, int]:
+            stored = {row["id"]: len(row["header"]) + len(row["record"]) for row in rows}
             connection.execute(_INSERT_MODEL, rows)
             if recipes:
                 dataset_id = next(iter(recipes.values())).dataset_id
@@ -54,8 +54,11 @@ class Models:
                 connection.execute(uses.insert(), [{"model_id": key, "dataset_id": dataset_id} for key in recipes])
             for batch in _in_batches(copied):
                 connection.execute(_INSERT_CHUNK, batch)
+                for chunk in batch:
+                    stored[chunk["model_id"]] += len(chunk["data"])
+            return stored
 
-        return write_once(self._database, receipt, 8 * cells + sum(len(row["record"]) for row in rows), write)
+        return write_once(self._database, receipt, 8 * cells + sum(len(row["record"]) for row in rows), write, lease)
 
     def get(self, owner: str, reference: str, recover: Callable[[Model], Model]) -> Model:
         """`recover` completes a model that an earlier release stored, before it is cached."""
@@ -110,13 +113,7 @@ class Models:
 
     def erase_expired(self) -> None:
         expired = (models.c.expires_at <= owned.now()) & ~lookup.has_alias
-
-        def expire_their_jobs(connection: Connection) -> None:
-            connection.execute(
-                jobs.update().where(jobs.c.id.in_(select(models.c.job_id).where(expired))).values(expires_at=0)
-            )
-
-        for model_id in owned.erase(self._database, models, expired, chunks, expire_their_jobs):
+        for model_id in owned.erase(self._database, models, expired, chunks):
             with self._cache_lock:
                 self._cache.pop(model_id, None)
 
@@ -125,6 +122,8 @@ class Models:
             return self._cache.get(model_id)
 
     def _decode(self, model_id: str, stored: bytes, format: int, recover: Callable[[Model], Model]) -> Model:
+        if format > FORMAT:
+            raise too_new()
         checkpoint(cells=len(stored) / 8)
         model = record.decode_model(stored, format)
         model = recover(model) if format < FORMAT else model
@@ -138,7 +137,7 @@ def _in_batches(fits: Sequence[Fitted]) -> Iterator[list[dict[str, Any]]]:
     """Their rows' chunks. The small ones of many groups go into one statement."""
     batch, size = [], 0
     for fitted in fits:
-        for first_row, data in samples.encode_sample(fitted.frame):
+        for first_row, data in samples.encode_sample(fitted.frame, has_copies=fitted.model.spec.frequency is not None):
             batch.append({"model_id": fitted.model.identity.id, "first_row": first_row, "data": data})
             if (size := size + len(data)) >= MIB:
                 yield batch

@@ -2,22 +2,24 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, null, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
 from app.errors import Problem, invalid_field
 from app.models.model import Identity
 from app.schemas.queries import ListQuery, PageQuery
+from app.store import usage
 from app.store.answers import Receipt
 from app.store.database import Database
-from app.store.schema import answers
+from app.store.schema import answers, jobs, models
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_ERASING_LOCK = 0x4669746572617365
 
 
 def now() -> int:
@@ -77,14 +79,8 @@ def deleting(database: Database) -> Iterator[Connection]:
         raise
 
 
-def erase(
-    database: Database,
-    table: Table,
-    expired: ColumnElement[bool],
-    pieces: Table,
-    before: Callable[[Connection], None] | None = None,
-) -> list[str]:
-    """The ids of the rows of `table` that went, with their `pieces` and their answers."""
+def erase(database: Database, table: Table, expired: ColumnElement[bool], pieces: Table) -> list[str]:
+    """The ids of the rows of `table` that went, with their `pieces` and whatever told of them."""
     with database.reading() as connection:
         if connection.scalar(select(table.c.id).where(expired).limit(1)) is None:
             return []
@@ -96,12 +92,24 @@ def erase(
                 break
     # Whatever takes one of them into use at this very moment wins, through its foreign key.
     with suppress(IntegrityError), database.writing(frees_space=True) as connection:
-        if before:
-            before(connection)
-        gone = connection.execute(
-            table.delete().where(expired).returning(table.c.id, table.c.owner, table.c.request_key)
-        ).all()
-        for owner, request_key in {(row.owner, row.request_key) for row in gone if row.request_key is not None}:
-            connection.execute(answers.delete().where(answers.c.owner == owner, answers.c.request_key == request_key))
+        database.lock(connection, _ERASING_LOCK)  # Or two replicas could each leave an answer to the other.
+        gone = connection.execute(table.delete().where(expired).returning(*_links(table))).all()
+        _forget(connection, gone)
+        for owner in sorted({row.owner for row in gone}):
+            usage.refund(connection, owner, [row.id for row in gone if row.owner == owner])
         return [row.id for row in gone]
     return []
+
+
+def _links(table: Table) -> list[ColumnElement[Any]]:
+    return [table.c.id, table.c.owner, table.c.request_key, table.c.get("job_id", null()).label("job_id")]
+
+
+def _forget(connection: Connection, gone: Sequence[Any]) -> None:
+    """An answer and a job go with the last thing that they stored. Until then a retry must store nothing."""
+    for owner, key in {(row.owner, row.request_key) for row in gone if row.request_key is not None}:
+        has_more = exists().where(models.c.owner == owner, models.c.request_key == key)
+        connection.execute(answers.delete().where(answers.c.owner == owner, answers.c.request_key == key, ~has_more))
+    for job_id in {row.job_id for row in gone if row.job_id is not None}:
+        has_more = exists().where(models.c.job_id == job_id)
+        connection.execute(jobs.update().where(jobs.c.id == job_id, ~has_more).values(expires_at=0))

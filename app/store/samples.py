@@ -2,13 +2,14 @@
 
 Most columns are counts, codes or numbers of a few decimals. Such a one is kept as int32 and a count of decimals, but
 only if that gives back every bit. So a chunk begins with one byte for each column: that count, or -1 for float64.
+A model with a `frequency` stores each row once, with the number of its copies as a last column.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
 from app.models.model import Model
 from app.tables.column import Frame
@@ -21,13 +22,17 @@ def count_cells(model: Model) -> int:
     return (1 + len(model.columns)) * model.measures.n
 
 
-def encode_sample(frame: Frame) -> Iterator[tuple[int, bytes]]:
+def encode_sample(frame: Frame, *, has_copies: bool = False) -> Iterator[tuple[int, bytes]]:
     """Each chunk's first row and its data."""
     columns = [frame.rows, *(column.values for column in frame.columns.values())]
     step = max(1, _CHUNK_CELLS // len(columns))
-    for start in range(0, len(frame), step):
+    firsts: Sequence[int] | Ints = range(len(frame))
+    if has_copies:
+        firsts = np.flatnonzero(np.diff(frame.rows, prepend=0))
+        columns = [*(column[firsts] for column in columns), np.diff(firsts, append=len(frame))]
+    for start in range(0, len(firsts), step):
         checkpoint(holds_lock=True)
-        yield start, _pack(np.array([column[start : start + step] for column in columns], dtype="<f8"))
+        yield int(firsts[start]), _pack(np.array([column[start : start + step] for column in columns], dtype="<f8"))
 
 
 def decode_sample(model: Model, chunks: Iterable[tuple[int, bytes, int]]) -> Frame | None:
@@ -35,7 +40,11 @@ def decode_sample(model: Model, chunks: Iterable[tuple[int, bytes, int]]) -> Fra
     values, filled = np.empty((1 + len(model.columns), model.measures.n)), 0
     for start, data, format in chunks:
         checkpoint(holds_lock=True)
-        chunk = _unpack(data, len(values)) if format >= 3 else _unpack_format_1(data, len(values))
+        if format >= 4 and model.spec.frequency is not None:
+            chunk = _unpack(data, len(values) + 1)
+            chunk = np.repeat(chunk[:-1], chunk[-1].astype(np.intp), axis=1)
+        else:
+            chunk = _unpack(data, len(values)) if format >= 3 else _unpack_format_1(data, len(values))
         values[:, start : start + chunk.shape[1]] = chunk
         filled += chunk.shape[1]
     if filled < model.measures.n:

@@ -30,6 +30,7 @@ datasets = Table(
     "fitline_datasets",
     metadata,
     *_record_columns(),
+    Column("job_id", String),  # The job whose result holds its summary.
     Index("fitline_datasets_by_age", "owner", "created_at", "id"),
 )
 cells = Table(
@@ -50,6 +51,11 @@ models = Table(
     Index("fitline_models_by_age", "owner", "created_at", "id"),
     Index("fitline_models_by_name", "owner", "name", "created_at", "id"),
 )
+# The models of one request share its answer and its job.
+sibling_indexes = [
+    Index(f"fitline_models_by_{own.name}", own, sqlite_where=own.is_not(None), postgresql_where=own.is_not(None))
+    for own in (models.c.request_key, models.c.job_id)
+]
 
 chunks = Table(
     "fitline_chunks",
@@ -86,9 +92,9 @@ jobs = Table(
     Column("expires_at", BigInteger, index=True),
     Column("request_key", String),
     Column("attempts", Integer, nullable=False),
-    # Which worker has it, and from when another may take it.
+    # Which worker has it, and from when another may take it, by the database's clock.
     Column("lease", String),
-    Column("free_at", BigInteger, nullable=False),
+    Column("free_from", BigInteger, nullable=False),
     Column("error", LargeBinary),
     Column("result", LargeBinary),
     Index("fitline_jobs_by_age", "owner", "created_at", "id"),
@@ -101,7 +107,29 @@ job_inputs = Table(
     Column("position", Integer, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
-# The first answer to each Idempotency-Key. It holds a summary, so it goes with what it stored.
+# Which data set an unfinished job needs.
+holds = Table(
+    "fitline_holds",
+    metadata,
+    Column("job_id", ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("dataset_id", ForeignKey(datasets.c.id), nullable=False, index=True),
+)
+# The bytes that each model, data set and job takes.
+sizes = Table(
+    "fitline_sizes",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("bytes", BigInteger, nullable=False),
+)
+# Each owner's sum of those, and the number of their last turn to have a job begin.
+owners = Table(
+    "fitline_owners",
+    metadata,
+    Column("owner", String, primary_key=True),
+    Column("bytes", BigInteger, nullable=False),
+    Column("last_turn", BigInteger, nullable=False, server_default="0"),
+)
+# The first answer to each Idempotency-Key. It holds summaries, so it goes with the last thing that it stored.
 answers = Table(
     "fitline_answers",
     metadata,

@@ -38,6 +38,7 @@ class Store:
             self.database.checkpoint()
 
     def tidy(self) -> None:
+        self.database.check_format()
         self.erase_expired()
         self.database.checkpoint()
         if self.database.file:

@@ -46,18 +46,13 @@ export const startJob = (request) => json({ ...request, headers: { Prefer: "resp
 /** The job's result. Until then its progress shows in `place`. */
 export async function awaitJob(id, place) {
   const [bar, words, signal] = [h("progress", { "aria-label": "Progress" }), h("span"), currentSignal()];
-  const shown = h(
-    "p",
-    {},
-    bar,
-    words,
-    " ",
-    action("Cancel", () => send({ method: "DELETE", path: `/jobs/${id}` })),
-  );
+  let last = null; // A job that ends just before it is cancelled is erased, so only the answer tells of it.
+  const cancel = action("Cancel", () => (last ??= json({ method: "DELETE", path: `/jobs/${id}` })));
+  const shown = h("p", {}, bar, words, " ", cancel);
   place.append(shown);
   try {
     for (let pause = 100; ; pause = Math.min(2 * pause, 1000)) {
-      const job = await json({ path: `/jobs/${id}` });
+      const job = await (last ?? json({ path: `/jobs/${id}` }));
       if (job.status === "succeeded") return job.result;
       if (job.status === "failed") throw new Problem(job.error);
       if (job.status === "cancelled") throw new Problem({ detail: "It was cancelled, and nothing was stored." });

@@ -68,7 +68,7 @@ class Connection:
                 pause = min(0.25 * 2**attempt, 10)
                 try:
                     response = self.http.request(method, path, params=_given(query), headers=headers, **content)
-                except (httpx.NetworkError, httpx.RemoteProtocolError):
+                except (httpx.NetworkError, httpx.ConnectTimeout, httpx.RemoteProtocolError):
                     if attempt == self._retries:
                         raise
                 else:

@@ -36,6 +36,7 @@ class Job(Answer):
         return Answer(self.json["result"])
 
     def cancel(self) -> None:
+        """A job that has already ended is erased."""
         self.json = self._connection.json("DELETE", self._path)
 
     def _show(self) -> None:

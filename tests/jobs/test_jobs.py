@@ -48,7 +48,6 @@ def test_a_job_stores_its_model_once_and_goes_with_it(start, database_url):
     assert api.submit("/fit", LINE, key, formula="y ~ x") == job
     assert api.ids() == [job["result"]["id"]]
     assert_matches(estimates(job["result"]), [0.6, 0.8])
-    assert answer(api.delete(f"/jobs/{job['id']}")) == job
     assert [own["id"] for own in answer(api.get("/jobs"))["jobs"]] == [job["id"]]
     api.delete(f"/fit/{job['result']['id']}")
     assert_refused(api.get(f"/jobs/{job['id']}"), "job_not_found")
@@ -122,3 +121,78 @@ def test_a_passing_fault_is_tried_again(start, monkeypatch):
 
     monkeypatch.setattr(fitting, "fit", flaky)
     assert api.finished(api.submit("/fit", LINE, formula="y ~ x"))["status"] == "succeeded"
+
+
+@on_each
+def test_deleting_a_job_that_has_ended_erases_it_and_not_its_model(start, database_url):
+    api = start(database_url=database_url)
+    job = api.finished(api.submit("/fit", LINE, formula="y ~ x"))
+    assert answer(api.delete(f"/jobs/{job['id']}")) == job
+    assert_refused(api.get(f"/jobs/{job['id']}"), "job_not_found")
+    assert api.ids() == [job["result"]["id"]]
+
+
+@on_each
+def test_owners_take_turns(start, database_url):
+    api = start(database_url=database_url, max_running_jobs=0, api_keys="a:a,b:b,c:c")
+    for owner in "aaaabbc":
+        api.submit("/fit", LINE, {"Authorization": f"Bearer {owner}"}, formula="y ~ x")
+    service, order = api.app.state.service, ""
+    while lease := leases.take_job(service.store.database, service.settings):
+        perform(service.resources, lease)
+        order += lease.owner
+    assert order == "abcabaa"
+
+
+@on_each
+def test_a_replica_whose_clock_is_ahead_takes_no_job_from_another(start, database_url, monkeypatch):
+    api = start(database_url=database_url, max_running_jobs=0, job_lease_seconds=600)
+    api.submit("/fit", LINE, formula="y ~ x")
+    service, later = api.app.state.service, owned.now() + 3600 * 10**6
+    assert leases.take_job(service.store.database, service.settings)
+    monkeypatch.setattr(owned.time, "time_ns", lambda: 1000 * later)
+    assert leases.take_job(service.store.database, service.settings) is None
+
+
+@on_each
+def test_an_unfinished_job_holds_its_data_set(start, database_url, monkeypatch):
+    api = start(database_url=database_url, max_running_jobs=0)
+    dataset, service = answer(api.send_table("/datasets", LINE, ttl_seconds=60))["id"], api.app.state.service
+    job, later = api.submit("/fit", None, dataset_id=dataset, formula="y ~ x", store=False), owned.now() + 10**8
+    assert_refused(api.delete(f"/datasets/{dataset}"), "dataset_in_use", job["id"])
+    monkeypatch.setattr(owned.time, "time_ns", lambda: 1000 * later)
+    service.store.tidy()
+    perform(service.resources, leases.take_job(service.store.database, service.settings))
+    assert_matches(estimates(api.finished(job)["result"]), [0.6, 0.8])
+    assert_refused(api.get(f"/datasets/{dataset}"), "dataset_not_found")
+
+
+@on_each
+def test_a_data_set_is_made_by_a_job_which_goes_with_it(start, database_url):
+    api = start(database_url=database_url)
+    job = api.finished(api.submit("/datasets", "y,x\n1,2\n3,5\n4,4\n"))
+    assert job["result"] == answer(api.get(f"/datasets/{job['result']['id']}"))
+    api.delete(f"/datasets/{job['result']['id']}")
+    assert_refused(api.get(f"/jobs/{job['id']}"), "job_not_found")
+    assert_refused(api.send_table("/datasets", None, {"Prefer": "respond-async"}, uri="file:///"), "forbidden_source")
+
+
+@on_each
+@pytest.mark.parametrize("later", [{}, {"Prefer": "respond-async"}])
+def test_a_retry_stores_nothing_until_the_last_group_is_deleted(start, database_url, later):
+    api = start(database_url=database_url)
+
+    def send():
+        sent = api.send_table("/fit/groups", TABLE, {"Idempotency-Key": "k"} | later, formula="y ~ x", by="g").json()
+        return [group["model"]["id"] for group in (api.finished(sent)["result"] if later else sent)["groups"]]
+
+    first = send()
+    for gone, model in enumerate(first):
+        assert (send(), len(api.ids())) == (first, len(first) - gone)
+        api.delete(f"/fit/{model}")
+    assert not set(send()) & set(first)
+
+
+def test_any_prefer_line_counts(api):
+    headers = [("Prefer", "return=minimal"), ("Prefer", "respond-async")]
+    assert api.post("/fit", json={"formula": "y ~ x", "data": LINE}, headers=headers).status_code == 202

@@ -100,3 +100,36 @@ def test_a_worker_that_shuts_down_hands_its_job_back(serve):
     os.kill(first.process.pid, signal.SIGTERM)
     first.process.wait(60)
     assert serve().finished(job)["result"]["n"] == 2400
+
+
+def test_a_cluster_that_cannot_work_says_why(serve, tmp_path, monkeypatch):
+    folder = write_parts(sample_table(), tmp_path / "table")
+    with closing(Cluster(tmp_path, workers=1)) as cluster:
+        server = serve(data_roots=folder.as_uri(), dask_scheduler=cluster.address, job_lease_seconds=1)
+        dataset = answer(server.post("/datasets", json={"uri": folder.as_uri()}))["id"]
+
+        cluster.scheduler.send_signal(signal.SIGSTOP)
+        assert_refused(server.try_fit("y ~ x", None, dataset_id=dataset), "source_unavailable", "no answer")
+        cluster.scheduler.send_signal(signal.SIGCONT)
+        assert server.fit("y ~ x", None, dataset_id=dataset)["n"]
+
+        job = server.submit("/fit", None, dataset_id=dataset, **SLOW)
+        eventually(lambda: progress(server, job) > 0)
+        cluster.workers[0].kill()
+        assert "no worker" in server.finished(job)["error"]["detail"]
+
+        (old := tmp_path / "fitline-0.0.1.dist-info").mkdir()
+        (old / "METADATA").write_text("Metadata-Version: 2.1\nName: fitline\nVersion: 0.0.1\n")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+        cluster.workers.append(cluster.start_worker())
+        cluster.client.wait_for_workers(1, timeout=60)
+        assert_refused(server.try_fit("y ~ x", None, dataset_id=dataset), "source_unavailable", "Fitline 0.0.1")
+
+
+def test_a_bucket_with_markers_and_an_archived_object(serve, bucket):
+    server = serve(data_roots="s3://data")
+    for key, body in {"table": b"", "table/": b"", "table/manifest": b'{"entries": []}'}.items():
+        bucket.put_object(Bucket="data", Key=key, Body=body)
+    assert server.finished(server.submit("/datasets", None, uri="s3://data/table"))["result"]["rows"] == 2400
+    bucket.put_object(Bucket="data", Key="table/old", Body=sample_table().to_parquet(), StorageClass="GLACIER")
+    assert_refused(server.post("/datasets", json={"uri": "s3://data/table"}), "forbidden_source", "archived")

@@ -53,7 +53,8 @@ def test_heavy_work_keeps_out_only_heavy_work_and_stops_at_a_hang_up(serve):
 
 def test_work_stops_at_the_deadline(serve):
     server = serve(max_request_seconds=0.2, **ANY_BOOTSTRAP)
-    assert_refused(server.post("/correlation", json=ENDLESS), "limit_exceeded", "FITLINE_MAX_REQUEST_SECONDS")
+    refusal = assert_refused(server.post("/correlation", json=ENDLESS), "limit_exceeded", "FITLINE_MAX_REQUEST_SECONDS")
+    assert "Prefer" not in refusal["detail"]  # This endpoint has no jobs.
 
 
 def test_work_stops_at_a_shutdown(serve):

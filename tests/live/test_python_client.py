@@ -99,7 +99,7 @@ def test_errors_are_raised_and_warnings_point_at_the_caller(fitline, server):
     assert [(own.message.code, own.filename) for own in caught] == [("no_intercept", __file__)]
 
 
-@pytest.mark.parametrize("fault", ["503", "broken"])
+@pytest.mark.parametrize("fault", ["503", "broken", "slow"])
 def test_a_retry_stores_nothing_twice(fitline, monkeypatch, fault):
     real, lost = httpx.Client.request, []
 
@@ -108,8 +108,8 @@ def test_a_retry_stores_nothing_twice(fitline, monkeypatch, fault):
         if len(lost) == 2:
             return response
         lost.append(response.json()["id"])
-        if fault == "broken":
-            raise httpx.ReadError("reset")
+        if fault != "503":
+            raise httpx.ReadError("reset") if fault == "broken" else httpx.ConnectTimeout("timed out")
         return httpx.Response(503, headers={"Retry-After": "1"})
 
     monkeypatch.setattr(httpx.Client, "request", losing_the_first_answers)

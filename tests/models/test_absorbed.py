@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from app.stats import absorb
 from tests.helpers import answer, assert_matches, assert_refused, codes, estimates
 
 # Firms a and b share years 1 and 2, and firms c and d share 3 and 4, so the two pairs are not linked.
@@ -87,3 +88,14 @@ def test_what_needs_the_effects_uncertainty_is_refused(api):
     ):
         assert_refused(response, "not_supported", "+ factor(firm)")
     assert_refused(api.try_fit("I(y > 3) ~ x | firm", APART, family="binomial"), "not_supported", "Conditional")
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "poisson"}, {"family": "quasipoisson"}, {"cluster": "k"}])
+def test_more_levels_than_rows_leave_no_degrees_of_freedom_and_still_import(api, monkeypatch, options):
+    monkeypatch.setattr(absorb, "_MOST_DENSE_LEVELS", 0)
+    draw = np.random.default_rng(1)
+    table = {"x": draw.normal(size=40).tolist(), "y": draw.integers(1, 9, 40).tolist()}
+    table |= {name: draw.permutation(np.arange(40) // 2).tolist() for name in "ghk"}
+    model = api.fit("y ~ x | g + h + k", table, **options)
+    assert model["df_residual"] == 0
+    assert api.post("/fit/import", json=api.about(model, "export")).status_code == 201

@@ -4,8 +4,10 @@ from math import log
 
 import numpy as np
 import pytest
+import scipy
 from scipy.optimize import linprog
 
+from app.stats.glm import separation
 from tests.helpers import ORACLE, answer, assert_matches, assert_refused, codes, estimates, oracle, replay
 
 TABLE = (ORACLE / "generalised.csv").read_bytes()
@@ -194,3 +196,24 @@ def test_findings_and_the_report_suit_the_family(api, formula, family, checks, r
 )
 def test_options_that_do_not_go_together(api, fields, code):
     assert_refused(api.try_fit("count ~ x", TABLE, **fields), code)
+
+
+@pytest.mark.parametrize("link", ["probit", "logit"])
+@pytest.mark.parametrize("trials", [1e9, 1e12, 1e15])
+def test_very_many_trials_that_lie_on_the_curve(api, link, trials):
+    x = np.array([-2.1, -0.7, 0.2, 0.9, 1.6, 2.4])
+    events = np.round(trials * (scipy.special.ndtr if link == "probit" else scipy.special.expit)(0.5 + x))
+    table = {"x": x.tolist(), "a": events.tolist(), "b": (trials - events).tolist()}
+    model = api.fit("cbind(a, b) ~ x", table, family="binomial", link=link)
+    assert estimates(model) == pytest.approx([0.5, 1], abs=1e-7)
+    assert 0 <= model["deviance"] < 1e-5
+
+
+def test_the_linear_programme_can_be_stopped(monkeypatch):
+    rows = np.random.default_rng(1).normal(size=(200, 60))
+    programme = separation._Programme(rows.mean(axis=0))
+    programme.require(rows)
+    monkeypatch.setattr(separation, "checkpoint", lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        programme.solve()
+    assert programme._solver.getModelStatus().name == "kInterrupt"

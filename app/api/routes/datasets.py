@@ -2,9 +2,10 @@ from typing import Annotated
 
 from fastapi import Path, Query, Response
 
-from app.api.call import ONCE, Call
+from app.api.call import ONCE_OR_AS_JOB, Call
 from app.api.responses import also, created, located
 from app.api.route import new_router
+from app.api.routes.jobs import AS_JOB, accept
 from app.operations import datasets
 from app.schemas.datasets import DatasetList, DatasetRequest, DatasetRows, DatasetSummary
 from app.schemas.queries import DatasetQuery, ListQuery, RowsQuery
@@ -18,11 +19,13 @@ DatasetId = Annotated[str, Path(description="A data set's id.")]
     operation_id="createDataset",
     summary="Store a table",
     status_code=201,
-    responses=located(201, DatasetSummary, "Stored."),
-    openapi_extra=ONCE,
+    responses=located(201, DatasetSummary, "Stored.") | AS_JOB,
+    openapi_extra=ONCE_OR_AS_JOB,
 )
 async def create(call: Call, body: DatasetRequest) -> Response:
     """Then send its `id` as `dataset_id` wherever a table is taken. Its models copy none of its rows."""
+    if call.wants_job:
+        return await accept(call, "create_dataset", body)
     return created(call, "/datasets", await call.run(datasets.create_dataset, body, call.key))
 
 
@@ -54,5 +57,5 @@ async def rows(call: Call, dataset_id: DatasetId, query: Annotated[RowsQuery, Qu
 
 @router.delete("/datasets/{dataset_id}", operation_id="deleteDataset", summary="Delete a data set", status_code=204)
 async def delete(call: Call, dataset_id: DatasetId) -> None:
-    """Erases its rows; files at a `uri` are left alone. One that a model uses is refused."""
+    """Erases its rows; files at a `uri` are left alone. One that a model or a job needs is refused."""
     await call.run(datasets.delete_dataset, dataset_id)

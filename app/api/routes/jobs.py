@@ -34,7 +34,7 @@ async def get_job(call: Call, job_id: JobId) -> Response:
     return await call.answer(jobs.get_job, job_id)
 
 
-@router.delete("/jobs/{job_id}", operation_id="cancelJob", summary="Cancel a job", response_model=Job)
-async def cancel_job(call: Call, job_id: JobId) -> Response:
-    """A job that is cancelled stores nothing. One that has already ended stays as it is."""
-    return await call.answer(jobs.cancel_job, job_id)
+@router.delete("/jobs/{job_id}", operation_id="cancelJob", summary="Cancel or erase a job", response_model=Job)
+async def delete_job(call: Call, job_id: JobId) -> Response:
+    """An unfinished job is cancelled, and stores nothing. One that has ended is erased, though not what it stored."""
+    return await call.answer(jobs.delete_job, job_id)

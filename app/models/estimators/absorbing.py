@@ -177,7 +177,8 @@ def _rank(within: _Within) -> tuple[int, list[Notice]]:
         "With three or more absorbed effects of so many levels, only the overlap of each pair is counted. The degrees "
         "of freedom may be a little too few, and the standard errors as much too large."
     )
-    return rank + within.qr.basis.rank, [] if is_exact else [Notice(code="undefined_statistic", message=message)]
+    rank = min(rank + within.qr.basis.rank, len(within.residuals))  # A bound may exceed the number of rows.
+    return rank, [] if is_exact else [Notice(code="undefined_statistic", message=message)]
 
 
 def _settled(classical: Covariance, rows: Observations, within: _Within, residuals: Floats, df: int) -> Covariance:

@@ -89,7 +89,9 @@ class Binomial(Distribution):
     def deviances(self, y: Floats, mean: Mean) -> Floats:
         if is_zero_or_one(y):
             return -2 * np.log(np.where(y == 1, mean.value, mean.complement))
-        return 2 * (_times_log(y, y / mean.value) + _times_log(1 - y, (1 - y) / mean.complement))
+        # With many trials the usual two logs nearly cancel. Written so, each part is small and keeps its digits.
+        events, others = _excess_log(y, mean.value), _excess_log(1 - y, np.asarray(mean.complement))
+        return 2 * (events + others)
 
     def log_densities(self, y: Floats, mean: Mean, precision: Floats) -> Floats:
         if (precision == 1).all():
@@ -125,7 +127,7 @@ class Poisson(Distribution):
         return 1.0
 
     def deviances(self, y: Floats, mean: Mean) -> Floats:
-        return 2 * (y * _log_ratio(y, mean.value) - (y - mean.value))
+        return 2 * _excess_log(y, mean.value)
 
     def log_densities(self, y: Floats, mean: Mean, precision: Floats) -> Floats:
         return np.asarray(_times_log(y, mean.value) - mean.value - special.gammaln(y + 1))
@@ -192,6 +194,11 @@ class Gamma(Distribution):
 def _times_log(factor: Floats, value: Floats) -> Floats:
     """Zero where the factor is."""
     return factor * np.log(np.where(factor > 0, value, 1.0))
+
+
+def _excess_log(y: Floats, mean: Floats) -> Floats:
+    """y log(y / mean) - (y - mean), which is never negative."""
+    return np.asarray(np.maximum(np.where(y > 0, y * _log_ratio(y, mean), 0) - (y - mean), 0))
 
 
 def _log_ratio(y: Floats, mean: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Family:
         if not self.allows(mean.value):
             return inf
         deviances = self.distribution.deviances(y, mean)
-        return float(deviances.sum() if weights is None else weights @ deviances)
+        return max(float(deviances.sum() if weights is None else weights @ deviances), 0.0)  # Rounding may dip below.
 
     def working_weights(self, mean: Mean, weights: Floats | None) -> Floats:
         """Each row's expected information about eta."""

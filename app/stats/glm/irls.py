@@ -6,6 +6,7 @@ identity, so no digits are lost to it, however ill-conditioned the design or une
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 from math import inf, isfinite, sqrt
 
 import numpy as np
@@ -19,7 +20,7 @@ from app.stats.glm.links import Mean
 from app.stats.moments import EPSILON
 from app.stats.qr import Provenance, factorise
 
-_MOST_STEPS, _MOST_HALVINGS = 200, 50
+_MOST_PASSES = 150  # Each step takes one, and so does each halving of a step.
 # Squared steps, in standard errors, which are also what a step takes off the deviance.
 _SETTLED, _SETTLED_IF_DISCRETE, _CREEPING = 1e-17, 1e-11, 1e-7
 
@@ -67,7 +68,8 @@ class Likelihood:
         deviance, score, information, rounding, size = self._sums(centred, directions)
         discrete, gain = self.family.distribution.is_discrete, inf
         may_creep = discrete and not (is_finite or self.family.link.is_power)
-        for iteration in range(1, _MOST_STEPS if isfinite(deviance) else 0):
+        passes, share = iter(range(_MOST_PASSES)), 1.0
+        for iteration in count(1) if isfinite(deviance) else ():
             inverse = inverse_root(information)
             directions, move = directions @ inverse, score @ inverse
             step, gain, last_gain = directions @ move, float(move @ move), gain
@@ -76,14 +78,15 @@ class Likelihood:
             if gain <= small * scale + rounding:
                 return Maximum(centred + step, step, max(deviance - gain, 0), iteration)
             most = deviance * (1 + 1e-10) + 1e-8 * scale + sqrt(rounding * deviance) + rounding
-            for _ in range(_MOST_HALVINGS):
-                deviance, score, information, rounding, _ = self._sums(centred + step, directions)
+            share = min(1, 4 * share)  # After a step that had to be short, a whole one would be halved as often.
+            for _ in passes:
+                deviance, score, information, rounding, _ = self._sums(centred + share * step, directions)
                 if deviance < most:
                     break
-                step = step / 2
+                share /= 2
             else:
                 break
-            centred = centred + step
+            centred = centred + share * step
         raise NotConverged
 
     def basis_at(self, centred: Floats) -> Basis:

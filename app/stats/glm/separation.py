@@ -7,6 +7,7 @@ toward their edge of the range, and no row in any other way?
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
@@ -21,6 +22,12 @@ from app.stats.qr import factorise
 
 _MARGIN = 1e-9
 _ROWS_AT_ONCE = 500
+_OPTIONS: dict[str, str | float] = {
+    "output_flag": False,
+    "presolve": "off",
+    "threads": 1,
+    "primal_feasibility_tolerance": _MARGIN / 10,
+}
 
 
 def find_separated(
@@ -74,23 +81,54 @@ def _best_direction(rows: Stream[Floats]) -> Floats | None:
     Only the rows that turn out to bind are handed to the solver.
     """
     total, count = rows.sum(lambda some: (some.sum(axis=0), len(some)))
-    binding = np.zeros((0, len(total)))
-    while count:
-        checkpoint()
-        direction = scipy.optimize.linprog(
-            -total / count,
-            A_ub=-binding,
-            b_ub=np.zeros(len(binding)),
-            bounds=(-1, 1),
-            options={"primal_feasibility_tolerance": _MARGIN / 10},
-        ).x
-        if direction is None:
-            break
-        more = np.unique(np.vstack([binding, _most_broken(rows, direction)]), axis=0)
-        if len(more) == len(binding):
+    if not count:
+        return None
+    programme, binding = _Programme(total / count), set[bytes]()
+    while (direction := programme.solve()) is not None:
+        broken = {row.tobytes(): row for row in _most_broken(rows, direction)}
+        if not (more := [row for key, row in broken.items() if key not in binding]):
             return direction if any(rows.map(partial(_moves_any, direction))) else None
-        binding = more
+        binding.update(broken)
+        programme.require(np.array(more))
     return None
+
+
+class _Programme:
+    """The direction within the unit cube that gains most. Each solution starts from the one before."""
+
+    def __init__(self, gains: Floats) -> None:
+        import highspy  # Few fits need it.
+
+        self._solver, self._statuses = highspy.Highs(), highspy.HighsModelStatus  # type: ignore[no-untyped-call]
+        for name, value in _OPTIONS.items():
+            self._solver.setOptionValue(name, value)
+        self._solver.addVars(len(gains), -np.ones(len(gains)), np.ones(len(gains)))
+        self._solver.changeColsCost(len(gains), np.arange(len(gains), dtype=np.int32), -gains)
+
+    def require(self, rows: Floats) -> None:
+        """Keeps the direction's product with each of these from going below zero."""
+        sparse, count = scipy.sparse.csr_array(rows), len(rows)
+        bounds = np.zeros(count), np.full(count, np.inf)
+        self._solver.addRows(count, *bounds, sparse.nnz, sparse.indptr[:-1], sparse.indices, sparse.data)
+
+    def solve(self) -> Floats | None:
+        """None if the solver fails. It asks now and then whether the work must stop."""
+        reasons: list[Exception] = []
+
+        def stop_if_due(event: Any) -> None:
+            try:
+                checkpoint()
+            except Exception as reason:  # It cannot pass through the solver.
+                reasons.append(reason)
+                event.interrupt()
+
+        self._solver.cbSimplexInterrupt.subscribe(stop_if_due)
+        self._solver.run()
+        self._solver.cbSimplexInterrupt.unsubscribe(stop_if_due)
+        if reasons:
+            raise reasons[0]
+        is_solved = self._solver.getModelStatus() == self._statuses.kOptimal
+        return np.array(self._solver.getSolution().col_value) if is_solved else None
 
 
 def _most_broken(rows: Stream[Floats], direction: Floats) -> Floats:
