@@ -13,7 +13,11 @@ def encode_array(array: NDArray[Any], dtype: str) -> dict[str, Any]:
     return {"shape": array.shape, "data": b64encode(array.astype(dtype).tobytes()).decode()}
 
 
-def decode_array(stored: dict[str, Any], dtype: str) -> NDArray[Any]:
+def decode_array(stored: dict[str, Any] | NDArray[Any], dtype: str) -> NDArray[Any]:
+    if isinstance(stored, np.ndarray):
+        return stored
+    if stored.keys() != {"shape", "data"}:
+        raise ValueError("an array is its shape and its data")
     return np.frombuffer(b64decode(stored["data"]), dtype).reshape([int(length) for length in stored["shape"]])
 
 

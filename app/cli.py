@@ -14,8 +14,8 @@ from app import logs
 from app.api.access import is_loopback
 from app.api.metrics import FOLDER_VARIABLE
 from app.settings import Settings
-from app.store.database import Database
-from app.store.failures import StoreError
+from app.store.db.database import Database
+from app.store.db.failures import StoreError
 from app.version import __version__
 
 

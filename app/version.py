@@ -3,3 +3,7 @@
 from importlib.metadata import version
 
 __version__ = version("fitline")
+
+
+# The format of what is stored: the database's tables, and the records in them.
+FORMAT = 4

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from app.diagnostics.diagnose import diagnose
 from app.errors import Problem
-from app.models.fit import fit
+from app.fitting.fit import fit
 from app.schemas.fit import FitRequest
 from app.settings import Limits
 from app.tables.source import TableSource

@@ -41,3 +41,15 @@ def test_every_function_is_listed():
 def test_links_lead_somewhere(path):
     links = re.findall(r"\]\((?!http)([^)#]+)", path.read_text(encoding="utf-8"))
     assert [link for link in links if not (path.parent / link).exists()] == []
+
+
+def test_the_table_of_kinds_is_their_declarations(api):
+    rows = [
+        [
+            f"`{kind['kind']}`",
+            *(", ".join(kind[key]) for key in ("methods", "families", "std_errors", "options", "supports")),
+            "yes" if kind["tables_in_parts"] else "no",
+        ]
+        for kind in api.get("/kinds").json()["kinds"]
+    ]
+    assert "\n".join(f"| {' | '.join(row)} |" for row in rows) in page("kinds.md")

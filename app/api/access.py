@@ -16,7 +16,7 @@ PUBLIC_PATHS = {*_PROBES, "/", "/docs", "/openapi.json"}
 DOCS_ASSETS = "/docs/assets"
 ANONYMOUS = Caller("")
 # All that a key for predictions may ask. Any other request is refused, and so any new endpoint too.
-_FOR_PREDICTIONS = re.compile(r"POST /predict|GET /fit/[^/]+(/summary)?")
+_FOR_PREDICTIONS = re.compile(r"POST /predict|GET /kinds|GET /fit/[^/]+(/summary)?")
 
 
 def is_loopback(host: str) -> bool:

@@ -12,6 +12,7 @@ from starlette.datastructures import Headers, QueryParams
 
 from app.api.responses import Result, to_response
 from app.api.work import Work
+from app.lazy import lazy
 from app.operations.context import Context
 
 Arguments = ParamSpec("Arguments")
@@ -32,10 +33,24 @@ class Call(Request):
         is_small: bool,
     ) -> None:
         super().__init__(request.scope, request.receive)
-        self._headers = Headers(raw=[pair for pair in request.scope["headers"] if pair[0] != b"content-type"])
-        self._query_params, self._body, self._json = query, b"{}", body
+        self._query, self._parsed = query, body
         self.context, self.work = context, work
         self.is_small = is_small  # Whether the body is a few kilobytes of JSON at most, with few strings.
+
+    @lazy
+    def headers(self) -> Headers:
+        """Without a content type, which FastAPI would take for the parsed body's."""
+        return Headers(raw=[pair for pair in self.scope["headers"] if pair[0] != b"content-type"])
+
+    @property
+    def query_params(self) -> QueryParams:
+        return self._query
+
+    async def body(self) -> bytes:
+        return b"{}"
+
+    async def json(self) -> BaseModel | None:
+        return self._parsed
 
     @property
     def key(self) -> str | None:

@@ -8,7 +8,7 @@ from app.api.metrics import Metrics
 from app.jobs.runner import Runner
 from app.operations.context import Resources
 from app.settings import Settings
-from app.store.failures import unavailable
+from app.store.db.failures import unavailable
 from app.store.store import Store
 
 

@@ -12,10 +12,10 @@ from app.formula.selection import as_values, select
 from app.notices import constant_column
 from app.schemas.base import Notice
 from app.schemas.correlation import CorrelationDifference, DifferenceRequest
-from app.stats.correlation import pearson
+from app.stats.correlation.pair import pearson
 from app.stats.differences import fisher_z, overlap, williams_t, zou_interval
 from app.stats.moments import centred
-from app.stats.tails import normal_p_value, t_p_value
+from app.stats.tests.tails import normal_p_value, t_p_value
 from app.tables.source import TableSource
 from app.tables.table import Table
 

@@ -15,13 +15,13 @@ from app.notices import constant_column, overflow
 from app.schemas.base import Notice
 from app.schemas.matrix import CorrelationMatrix, MatrixColumns, MatrixRequest
 from app.settings import Limits
-from app.stats import correlation_matrix as matrices
-from app.stats.blocks import Blocks
-from app.stats.correlation import Association, associate, partial, pearson, tie_sizes
-from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
+from app.stats.correlation import matrix as matrices
+from app.stats.correlation.pair import Association, associate, partial, pearson, tie_sizes
+from app.stats.correlation.significance import fisher_interval, kendall_test, spearman_test, t_test
+from app.stats.correlation.weighted import weighted_mean_and_sd, weighted_pearson
+from app.stats.linalg.blocks import Blocks
 from app.stats.moments import Moments, moments_of_present
-from app.stats.multiplicity import adjust_p_values
-from app.stats.weighted_correlation import weighted_mean_and_sd, weighted_pearson
+from app.stats.tests.multiplicity import adjust_p_values
 from app.tables.column import ColumnType
 from app.tables.table import Table
 

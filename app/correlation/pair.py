@@ -19,10 +19,10 @@ from app.schemas.correlation import (
     SummaryCorrelation,
     SummaryStatistics,
 )
-from app.stats.correlation import Association, associate, partial, tie_sizes
-from app.stats.correlation_tests import fisher_interval, kendall_test, spearman_test, t_test
+from app.stats.correlation.pair import Association, associate, partial, tie_sizes
+from app.stats.correlation.significance import fisher_interval, kendall_test, spearman_test, t_test
+from app.stats.correlation.weighted import weighted_pearson
 from app.stats.moments import Moments
-from app.stats.weighted_correlation import weighted_pearson
 from app.tables.table import Table
 
 BY_RANKS = suggest("Use Spearman's correlation", method="spearman")

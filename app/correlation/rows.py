@@ -13,7 +13,7 @@ from app.formula.operators import number
 from app.formula.references import columns_of
 from app.formula.selection import Selection, as_values, column_or_expression, select
 from app.formula.syntax import Node
-from app.models.weights import repeats, weights_of
+from app.observations.weights import repeats, weights_of
 from app.schemas.correlation import CountedRows
 from app.tables.amounts import check_amounts, numbers_in
 from app.tables.cells.missing_codes import Tails

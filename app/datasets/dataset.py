@@ -1,15 +1,12 @@
-"""A data set's stored record. A new field needs a default, so that older records stay readable."""
+"""A data set. It is stored as it is, so a change to a class inside it needs a step in `records/old/`."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import TypeAdapter
-from pydantic_core import from_json, to_json
-
 from app.datasets.parts import Parts
 from app.datasets.stored import StoredColumn
 from app.errors import invalid_field
-from app.models.model import Identity
+from app.model.identity import Identity
 from app.schemas.base import Notice
 from app.schemas.datasets import ColumnProfile, DatasetHeader, DatasetSummary
 from app.schemas.table import READING_OPTIONS, Source, TableRequest
@@ -56,14 +53,3 @@ class Dataset:
 
 def reading_options(request: TableRequest) -> dict[str, Any]:
     return request.model_dump(include=set(READING_OPTIONS), exclude_none=True)
-
-
-_DATASET = TypeAdapter(Dataset)
-
-
-def encode_dataset(dataset: Dataset) -> bytes:
-    return to_json(_DATASET.dump_python(dataset), inf_nan_mode="constants")
-
-
-def decode_dataset(record: bytes) -> Dataset:
-    return _DATASET.validate_python(from_json(record))

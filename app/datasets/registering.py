@@ -7,7 +7,7 @@ from app.datasets.profile import read_leniently
 from app.datasets.roots import Roots
 from app.engine.stream import Runner
 from app.errors import Problem, invalid_field
-from app.models.model import Identity
+from app.model.identity import Identity
 from app.schemas.datasets import ColumnProfile
 from app.schemas.problem import ProblemDetails
 from app.schemas.table import TableRequest

@@ -13,7 +13,7 @@ from app.datasets.dataset import Dataset, reading_options
 from app.datasets.profile import profile_column, read_leniently
 from app.datasets.stored import ROWS_LEFT_OUT, StoredColumn
 from app.engine.threads import map_partitions
-from app.models.model import Identity
+from app.model.identity import Identity
 from app.schemas.datasets import ColumnProfile
 from app.schemas.table import Source
 from app.tables.cells import kinds

@@ -12,32 +12,20 @@ from app.diagnostics.notable import MOST_INFLUENTIAL, notable_rows
 from app.engine.progress import expect_passes
 from app.engine.supervision import checkpoint
 from app.formula.operators import number
-from app.models.fitted import Fitted
-from app.models.model import require_own_columns
+from app.model.fitted import Fitted
 from app.notices import about_rows, approximate
 from app.schemas.base import Notice
 from app.schemas.diagnostics import Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
 from app.schemas.fit import ChiSquaredTest, FTest
 from app.stats.collinearity import condition_number
-from app.stats.residual_tests import Outcome
+from app.stats.tests.residual_tests import Outcome
 from app.tables.column import Column
 from app.tables.export import Named
 
 _ROWS_AT_ONCE = 50_000
-_EXPLAIN_NULLS = (
-    "total_row",
-    "rows_dropped",
-    "aliased_terms",
-    "constant_column",
-    "no_residual_df",
-    "perfect_fit",
-    "not_converged",
-    "separation",
-)
 
 
 def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: int = 0) -> Diagnostics:
-    require_own_columns(fitted.model, "Diagnostics")
     fitted.limits.check_json_rows(min(limit, fitted.model.origin.total_rows - offset))
     page = _ordered(fitted, order)[offset : offset + limit] if limit else np.zeros(0, np.intp)
     expect_passes(7)
@@ -70,7 +58,6 @@ def diagnostic_columns(
     fitted: Fitted, order: RowOrder, offset: int, limit: int | None
 ) -> tuple[Iterator[Named], list[Notice]]:
     """The rows' diagnostics, then their variables, a stretch of rows at a time."""
-    require_own_columns(fitted.model, "Diagnostics")
 
     def part(rows: Ints) -> Named:
         numbers, values = _columns(fitted, rows)
@@ -156,7 +143,7 @@ def _sketched(fitted: Fitted, evidence: Evidence) -> list[Notice]:
 
 
 def _warnings(fitted: Fitted, evidence: Evidence) -> list[Notice]:
-    rows, warnings = fitted.frame.rows, fitted.model.warnings_of(*_EXPLAIN_NULLS)
+    rows, warnings = fitted.frame.rows, fitted.model.warnings_about("rows", "terms", "estimates")
     if not fitted.has_residuals:
         return warnings
     message = "the leverage is 1, so the fit passes through the row whatever its response. Merge rare categories."

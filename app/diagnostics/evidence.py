@@ -11,23 +11,23 @@ from scipy.special import ndtri
 
 from app.arrays import Floats
 from app.engine.stream import Whole
-from app.models.estimators.likelihood import dispersion_test
-from app.models.fitted import Fitted
-from app.models.linearised import Linearised
-from app.models.model import Model
-from app.models.piece import Piece, row_numbers, trials_of
+from app.kinds.generalised.overdispersion import dispersion_test
+from app.model.fitted import Fitted
+from app.model.linearised import Linearised
+from app.model.model import Model
+from app.observations.piece import Piece, piece_of, row_numbers, trials_of
 from app.schemas.diagnostics import OutlierTest
 from app.schemas.table import Cell
-from app.stats import residual_tests
-from app.stats.blocks import Block, Blocks
 from app.stats.classification import area_under_curve, calibrate, hosmer_lemeshow
 from app.stats.collinearity import inflation_factors
-from app.stats.durbin_watson import durbin_watson
+from app.stats.linalg.blocks import Block, Blocks
 from app.stats.moments import EPSILON, Range, norm
-from app.stats.residual_tests import Outcome
 from app.stats.sampling import scrambled
 from app.stats.sketch import Sketch
-from app.stats.tails import t_p_value
+from app.stats.tests import residual_tests
+from app.stats.tests.durbin_watson import durbin_watson
+from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.tails import t_p_value
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
         return Evidence(auc=auc)
     model, blocks = fitted.model, _in_time_order(fitted)
     found = replace(
-        _against_the_design(fitted),
+        _reset_and_spread(fitted) if "reset" in model.kind.residual_checks else _link_test(fitted),
         durbin_watson=durbin_watson(blocks, model.estimates.basis) if blocks else None,
         outlier=_outlier(notable),
         dispersion=dispersion_test(fitted.rows, fitted.linearised, model.measures.df_residual),
@@ -64,7 +64,7 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
         return replace(found, hosmer_lemeshow=hosmer_lemeshow(calibrate(*outcomes)))
     if model.family.is_quasi:
         return found
-    if model.spec.is_linear:
+    if "normal_residuals" in model.kind.residual_checks:
         normal = fitted.projection.blocks.kept(lambda block: block.y)
     else:
         normal = fitted.linearised.kept(partial(quantile_residuals, model))
@@ -89,7 +89,7 @@ def binary_outcomes(fitted: Fitted) -> tuple[Floats, Floats, Floats]:
     totals, exact = fitted.rows.totals, fitted.linearised.fits_in_memory
 
     def sketch(own: Linearised) -> Sketch:
-        weights = own.block.piece.response.weights
+        weights = piece_of(own.block).response.weights
         weights = np.ones(len(own.eta)) if weights is None else weights[own.block.rows]
         return Sketch.of(own.fitted, weights * own.block.y, weights, exact=exact)
 
@@ -105,7 +105,7 @@ def quantile_residuals(model: Model, rows: Linearised) -> Floats:
     block, trials, ones = rows.block, trials_of(rows.block), np.ones(len(rows.eta))
     precision = ones if trials is None else trials
     if model.family.estimates_dispersion:
-        precision = (ones if block.weights is None else block.weights) / model.measures.dispersion
+        precision = (ones if block.weights is None else block.weights) / model.kind.error_scale(model) ** 2
     under, up_to = model.family.distribution.chances_below(block.y, rows.fitted, precision)
     chances = under + _draws(block) * (up_to - under)
     return np.asarray(ndtri(np.clip(chances, EPSILON, 1 - EPSILON)))
@@ -113,37 +113,50 @@ def quantile_residuals(model: Model, rows: Linearised) -> Floats:
 
 def _draws(block: Block) -> Floats:
     """A uniform number for each row and each copy of one, however the table is cut up."""
-    numbers, all_numbers = row_numbers(block), block.piece.frame.rows
+    numbers, all_numbers = row_numbers(block), piece_of(block).frame.rows
     places = np.arange(*block.rows.indices(len(all_numbers))) if isinstance(block.rows, slice) else block.rows
     return scrambled(numbers + ((places - np.searchsorted(all_numbers, numbers)) << 40))
 
 
-def _against_the_design(fitted: Fitted) -> Evidence:
-    """Breusch-Pagan, and RESET or the link test: each regresses something on the design and a column or two more."""
+def _reset_and_spread(fitted: Fitted) -> Evidence:
+    """Ramsey's RESET and the Breusch-Pagan test. One pass over the rows serves both."""
     model, projection, estimates = fitted.model, fitted.projection, fitted.model.estimates
-    is_linear, first = model.spec.is_linear, fitted.projection.blocks.first()
-    spread, size = norm(estimates.effects[model.design.intercept :]), norm(estimates.effects)
-    unit = spread / sqrt(model.measures.n if is_linear else fitted.rows.totals.weight) or 1
+    first, spread = projection.blocks.first(), _explained(model)
+    unit = spread / sqrt(model.measures.n) or 1
     # Where the design spans a constant, taking one off leaves the test as it is, and conditions it better.
-    if is_linear:
-        shift = first.weighted(estimates.linear_predictor(first.x)).mean() if projection.spans_constant() else 0
-        is_flat = spread <= 1e-12 * np.hypot(size, model.measures.rmse * sqrt(model.measures.n))
-    else:
-        shift = np.median(estimates.linear_predictor(first.x)) if model.design.intercept else 0
-        is_flat = spread <= 1e-9 * size
+    shift = first.weighted(estimates.linear_predictor(first.x)).mean() if projection.spans_constant() else 0
+    unexplained = model.kind.error_scale(model) * sqrt(model.measures.df_residual)
+    is_flat = spread <= 1e-12 * np.hypot(norm(estimates.whitened), unexplained)
 
     def vectors(block: Block) -> Floats:
-        predictor = estimates.linear_predictor(block.x)
-        if not is_linear:
-            return np.array([block.y, block.weighted(((predictor - shift) / unit) ** 2)])
-        scaled = (block.weighted(predictor) - shift) / unit
+        scaled = (block.weighted(estimates.linear_predictor(block.x)) - shift) / unit
         return np.array([block.y, scaled * scaled, scaled * scaled * scaled, np.ones(len(scaled)), block.y * block.y])
 
     residuals, *others = projection.embed(vectors)
     return Evidence(
         reset=None if is_flat else residual_tests.added_terms(projection, residuals, np.array(others[:2])),
-        breusch_pagan=residual_tests.breusch_pagan(projection, *others[2:]) if is_linear else None,
+        breusch_pagan=residual_tests.breusch_pagan(projection, *others[2:]),
     )
+
+
+def _link_test(fitted: Fitted) -> Evidence:
+    """Pregibon's test of whether the square of the linear predictor adds anything."""
+    model, projection, estimates = fitted.model, fitted.projection, fitted.model.estimates
+    if (spread := _explained(model)) <= 1e-9 * norm(estimates.whitened):
+        return Evidence()
+    unit = spread / sqrt(fitted.rows.totals.weight)
+    shift = np.median(estimates.linear_predictor(projection.blocks.first().x)) if model.design.intercept else 0
+
+    def vectors(block: Block) -> Floats:
+        return np.array([block.y, block.weighted(((estimates.linear_predictor(block.x) - shift) / unit) ** 2)])
+
+    residuals, squares = projection.embed(vectors)
+    return Evidence(reset=residual_tests.added_terms(projection, residuals, squares[None]))
+
+
+def _explained(model: Model) -> float:
+    """The root of the regression's weighted sum of squares."""
+    return norm(model.estimates.whitened[model.design.intercept :])
 
 
 def _in_time_order(fitted: Fitted) -> Blocks | None:
@@ -181,7 +194,7 @@ def inflation(model: Model, groups: list[list[int]]) -> list[tuple[float, int]]:
 
 
 def _outlier(fitted: Fitted) -> OutlierTest | None:
-    scores = fitted.influence.standardized if fitted.estimator.is_robust else fitted.influence.studentized
+    scores = fitted.influence.standardized if fitted.model.kind.is_robust else fitted.influence.studentized
     if not (tested := fitted.model.measures.n - np.count_nonzero(np.isnan(scores))) or np.isnan(scores).all():
         return None
     at = np.nanargmax(np.abs(scores))

@@ -4,13 +4,13 @@ from math import isnan
 
 from app.diagnostics.evidence import Evidence, is_binary
 from app.diagnostics.verdicts import SIGNIFICANT, Remedy, cite, concern, matters, not_available, ok
-from app.models.advice import refit, with_family
-from app.models.estimators.likelihood import explain_overdispersion, is_overdispersed
-from app.models.fitted import Fitted
-from app.models.text import show
+from app.kinds.generalised.overdispersion import explain_overdispersion, is_overdispersed
+from app.model.fitted import Fitted
+from app.numerals import show
+from app.observations.advice import refit, with_family
 from app.schemas.diagnostics import Finding
 from app.spelling import option
-from app.stats.residual_tests import Outcome
+from app.stats.tests.residual_tests import Outcome
 
 # The smallest departures that matter, each on its test's own scale of size.
 _MISCALIBRATION = 0.1

@@ -11,11 +11,11 @@ from app.diagnostics.verdicts import SIGNIFICANT, cite, concern, matters, not_av
 from app.engine.stream import Whole
 from app.errors import name_rows, quote
 from app.formula.references import columns_of
-from app.models.fitted import Fitted
-from app.models.text import show
+from app.model.fitted import Fitted
+from app.numerals import show
 from app.schemas.diagnostics import Finding
-from app.stats.residual_tests import Outcome
-from app.stats.tails import t_critical
+from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.tails import t_critical
 
 # The smallest departures that matter, each on its test's own scale of size.
 _CURVATURE = 0.01
@@ -27,7 +27,7 @@ _INFLATION = 10
 
 
 def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Finding]:
-    if fitted.model.spec.is_linear:
+    if "normal_residuals" in fitted.model.kind.residual_checks:
         scatter = [_normality(fitted, evidence), _constant_variance(notable, evidence.breusch_pagan)]
     else:
         scatter = family_findings(fitted, evidence)
@@ -43,7 +43,7 @@ def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Findin
 def _linearity(fitted: Fitted, test: Outcome | None) -> Finding:
     if test is None:
         return not_available("linearity", fitted, "The fitted values are too few to show a curve.")
-    name = "RESET" if fitted.model.spec.is_linear else "link test"
+    name = "RESET" if "reset" in fitted.model.kind.residual_checks else "link test"
     # Single trials are mostly noise, so a curve that matters explains less of them.
     if not matters(test, _CURVATURE / 5 if is_binary(fitted) else _CURVATURE):
         return ok("linearity", "a curve that the model misses", name, test)

@@ -6,9 +6,10 @@ import numpy as np
 
 from app.arrays import Floats
 from app.engine.stream import Whole
-from app.models.fitted import Fitted
-from app.models.linearised import Linearised
-from app.stats.projection import leverages
+from app.model.fitted import Fitted
+from app.model.linearised import Linearised
+from app.observations.piece import piece_of
+from app.stats.linalg.projection import leverages
 from app.tables.column import Frame
 from app.tables.joining import join_frames
 
@@ -19,13 +20,14 @@ def notable_rows(fitted: Fitted) -> Fitted:
     """The model with at least those rows in memory."""
     if isinstance(fitted.rows.pieces, Whole):
         return fitted
-    model, estimator, basis = fitted.model, fitted.estimator, fitted.model.estimates.basis
+    model, basis = fitted.model, fitted.model.estimates.basis
 
     def among(own: Linearised) -> tuple[Frame, Floats]:
         leverage = leverages(basis.rows_of(replace(own.block, weights=own.weights)), basis.condition)
-        found = estimator.influence(model, own, leverage, None)
+        found = model.kind.influence(model, own, leverage, None)
         return _best(
-            own.block.piece.frame.take(own.block.rows), np.array([found.cooks_distance, found.studentized, leverage])
+            piece_of(own.block).frame.take(own.block.rows),
+            np.array([found.cooks_distance, found.studentized, leverage]),
         )
 
     frame, _ = fitted.linearised.reduce(among, lambda a, b: _best(join_frames(a[0], b[0]), np.hstack([a[1], b[1]])))

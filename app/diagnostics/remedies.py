@@ -11,13 +11,15 @@ from app.engine.stream import Whole
 from app.formula.design import Design
 from app.formula.functions import arguments
 from app.formula.references import columns_of
-from app.models.advice import refit
-from app.models.fitted import Fitted
-from app.models.piece import Piece
+from app.kinds import KINDS
+from app.model.fitted import Fitted
+from app.model.support import refusal
+from app.observations.advice import refit
+from app.observations.piece import Piece, piece_of
 from app.spelling import option, snippet, spell_name, spell_string
-from app.stats.blocks import Block
+from app.stats.linalg.blocks import Block
 from app.stats.moments import Moments
-from app.stats.residual_tests import gains
+from app.stats.tests.residual_tests import gains
 from app.tables.column import Column
 from app.tables.joining import join_frames
 
@@ -35,7 +37,7 @@ def for_curvature(fitted: Fitted) -> Remedy:
     terms, best, gain = _terms(design), None, 0.0
 
     def columns(block: Block) -> Floats:
-        units = {text: scale(block.piece.variables[text].values[block.rows]) for text, scale in scalings.items()}
+        units = {text: scale(piece_of(block).variables[text].values[block.rows]) for text, scale in scalings.items()}
         return np.array([np.prod([units[text] for text in texts], axis=0) for texts, _ in candidates])
 
     scalings = {text: _scaling(variables[text].values) for texts, _ in candidates for text in texts}
@@ -58,7 +60,7 @@ def for_curvature(fitted: Fitted) -> Remedy:
 def for_shape(fitted: Fitted, skewness: float) -> Remedy:
     logged = _logged(fitted) if skewness > 0.5 else Remedy()
     remedy = logged + _robust(fitted, "huber", "Or send" if logged.words else "Send")
-    resists = "The robust fit already resists these rows. " if fitted.estimator.is_robust else ""
+    resists = "The robust fit already resists these rows. " if fitted.model.kind.is_robust else ""
     return remedy if remedy.words else Remedy(f"{resists}List the furthest rows with `sort=abs_residual`.")
 
 
@@ -135,7 +137,7 @@ def _formula(design: Design, terms: Sequence[Term], response: str | None = None)
 
 
 def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> Remedy:
-    then = ", and test it against this model with POST /fit/compare" if fitted.estimator.has_tests else ""
+    then = ", and test it against this model with POST /fit/compare" if refusal(fitted.model, "compare") is None else ""
     formula = _formula(fitted.model.design, terms)
     return Remedy(f"Fit {snippet(formula)}{then}.", [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 
@@ -145,7 +147,7 @@ def _logged(fitted: Fitted, verb: str = "Fit") -> Remedy:
     design = fitted.model.design
     node = design.nodes[design.response]
     plain = node.kind == "name" and fitted.model.columns[node.value].kind == "number" and not design.offsets
-    if not plain or not fitted.model.spec.is_linear:
+    if not plain or fitted.model.kind.has_link:
         return Remedy()
     if (y := (fitted.part_of or fitted).rows.totals.values).low <= 0 or y.high < 2 * y.low:
         return Remedy()
@@ -157,13 +159,19 @@ def _logged(fitted: Fitted, verb: str = "Fit") -> Remedy:
 def _robust(fitted: Fitted, method: str, verb: str) -> Remedy:
     """The remedy of a robust fit. It is empty if the model cannot have one, or already discounts as much."""
     spec = fitted.model.spec
-    if not spec.is_linear or spec.sample or not _is_in_memory(fitted) or spec.method in (method, "bisquare"):
+    if (
+        spec.link not in KINDS["robust"].accepts.links.get(spec.family, ())
+        or spec.sample
+        or not _is_in_memory(fitted)
+        or spec.method in (method, "bisquare")
+    ):
         return Remedy()
     without = (
         "" if spec.std_errors == "classical" else " without `cluster`" if spec.cluster else " without `std_errors`"
     )
     words = f"{verb} {option('method', method)}{without}, which weighs far rows less. {_NO_LONGER_A_MEAN}"
-    return Remedy(words, [refit(spec, f"Fit by the robust {method} method", method=method)])
+    classical = {} if spec.std_errors == "classical" else {"std_errors": None}
+    return Remedy(words, [refit(spec, f"Fit by the robust {method} method", method=method, **classical)])
 
 
 def _is_in_memory(fitted: Fitted) -> bool:
@@ -171,7 +179,7 @@ def _is_in_memory(fitted: Fitted) -> bool:
 
 
 def _without_method(fitted: Fitted) -> str:
-    return f" with {option('method', 'least_squares')}" if fitted.estimator.is_robust else ""
+    return f" with {option('method', 'least_squares')}" if fitted.model.kind.is_robust else ""
 
 
 def _without_row(fitted: Fitted, at: int, words: str) -> Remedy:

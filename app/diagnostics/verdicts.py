@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.errors import Suggestion
-from app.models.fitted import Fitted
-from app.models.text import state_p
+from app.model.fitted import Fitted
+from app.numerals import state_p
 from app.schemas.diagnostics import Check, Finding
-from app.stats.residual_tests import Outcome
+from app.stats.tests.residual_tests import Outcome
 
 SIGNIFICANT = 0.05
 

@@ -7,7 +7,7 @@ import numpy as np
 from app.arrays import Floats
 from app.formula.evaluate import Scope
 from app.formula.functions import FUNCTIONS
-from app.formula.functions.function import Call
+from app.formula.functions.function import FunctionCall
 from app.formula.operators import infix
 from app.formula.syntax import Node
 
@@ -30,7 +30,7 @@ def derivative(node: Node, name: str, scope: Scope) -> Slope:
             return _of_chain(node, name, scope)
         case "call", _:
             function = FUNCTIONS[node.value]
-            call = Call(node, function.bind(node), scope)
+            call = FunctionCall(node, function.bind(node), scope)
             partials = function.derivatives(call, scope.learnt.get(node.text))
             return _sum(*(_times(outer, derivative(call.given[key], name, scope)) for key, outer in partials.items()))
     return None

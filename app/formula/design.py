@@ -44,7 +44,7 @@ class Factor:
         return self.ordered and self.omits_reference
 
     @property
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """Whether its columns suit its levels."""
         if self.levels is None:
             return not self.ordered
@@ -110,7 +110,7 @@ class Design:
     terms: tuple[Term, ...]
     offsets: tuple[str, ...]
     learnt: Learnt
-    absorbed: tuple[str, ...] = ()  # Effects with a level for each group, which have no columns.
+    groupings: tuple[str, ...] = ()  # Terms that divide the rows into groups, and have no columns.
 
     @lazy
     def factors(self) -> dict[str, Factor]:
@@ -119,7 +119,7 @@ class Design:
     @lazy
     def nodes(self) -> dict[str, Node]:
         """The tree of the response, and of each variable, offset and absorbed effect."""
-        texts = (self.response, *self.factors, *self.offsets, *self.absorbed)
+        texts = (self.response, *self.factors, *self.offsets, *self.groupings)
         return {text: name_node(text) if spell_name(text) == text else parse_expression(text, None) for text in texts}
 
     @lazy

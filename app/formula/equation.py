@@ -28,8 +28,8 @@ def write_response(design: Design) -> str:
     return _with_values(design, design.nodes[design.response].bare())
 
 
-def write_predictor(design: Design, estimates: Floats, digits: int, limits: Limits) -> str:
-    """The right side of the equation. A coefficient without an estimate is left out."""
+def write_terms(design: Design, estimates: Floats, digits: int, limits: Limits) -> str:
+    """The sum of the terms with their coefficients. A coefficient without an estimate is left out."""
     values, size = np.where(np.isnan(estimates), 0, estimates).tolist(), 0
     total: dict[str, float] = defaultdict(float, {"": values[0]} if design.intercept else {})
     sums = {factor: _columns(design, factor) for term in design.terms for factor in term.factors}
@@ -46,9 +46,7 @@ def write_predictor(design: Design, estimates: Floats, digits: int, limits: Limi
                 total[text] += values[column] * prod(weight for weight, _ in pieces)
             limits.check("max_answer_bytes", size, "characters in the equation", "Use shorter names, or fewer terms.")
     multiplied_out = any(_powers(design, design.nodes[text]) for text in design.factors)
-    right = _spell([(weight, text) for text, weight in total.items()], max(digits, 14) if multiplied_out else digits)
-    offsets = (write_operand(design, design.nodes[text].children[0]) for text in design.offsets)
-    return " + ".join([right, *offsets, *(f"effect({text})" for text in design.absorbed)])
+    return _spell([(weight, text) for text, weight in total.items()], max(digits, 14) if multiplied_out else digits)
 
 
 def _spell(parts: Sum, digits: int) -> str:

@@ -12,11 +12,11 @@ from app.engine.stream import Stream, Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, name_rows
 from app.formula.functions import FUNCTIONS, Learnt
-from app.formula.functions.function import Call, fixed_value
+from app.formula.functions.function import FunctionCall, fixed_value
 from app.formula.operators import infix, logical, member, number, prefix, text
 from app.formula.references import CONSTANTS, columns_of
+from app.formula.representative_rows import RepresentativeRows
 from app.formula.syntax import Node
-from app.formula.witnesses import Witnesses
 from app.settings import Limits
 from app.tables.column import Column, Frame
 
@@ -50,7 +50,7 @@ class Scope:
         def asked(frame: Frame) -> tuple[list[Column], list[Column]]:
             return [Scope(frame, learnt, limits).variable(node)], []
 
-        found = self.all_rows.total(lambda frame: Witnesses.of(frame.only(names), asked))
+        found = self.all_rows.total(lambda frame: RepresentativeRows.of(frame.only(names), asked))
         return Scope(found.frame, learnt, limits)
 
     def variable(self, node: Node) -> Column:
@@ -152,7 +152,7 @@ class Scope:
 
     def _call(self, node: Node) -> Column:
         function = FUNCTIONS[node.value]
-        call = Call(node, function.bind(node), self)
+        call = FunctionCall(node, function.bind(node), self)
         if function.state and node.text not in self.learnt:
             if not isinstance(self.learnt, dict):
                 raise not_learnt(node)

@@ -11,28 +11,25 @@ from app.arrays import Floats
 from app.errors import Problem, quote
 from app.formula.references import columns_of
 from app.inference.significance import SINGULAR, kind_of_test, wald_statistic
-from app.models.estimators.linear import factorise_rows
-from app.models.fitted import Fitted
-from app.models.model import Model
-from app.models.summary import information_criteria
+from app.model.fitted import Fitted
+from app.model.model import Model
 from app.schemas.anova import ComparedModel, Comparison
 from app.schemas.base import Notice
 from app.spelling import snippet, spell_name
-from app.stats.blocks import Block
+from app.stats.linalg.blocks import Block
+from app.stats.linalg.projection import Projection
 from app.stats.moments import norm
-from app.stats.projection import Projection
-from app.stats.sums_of_squares import marginal
-from app.stats.tails import Verdict, chi_squared_or_f
+from app.stats.tests.sums_of_squares import marginal
+from app.stats.tests.tails import Verdict, chi_squared_or_f
 
 
 def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
     """`with_rows` is called as each model's turn comes, so that only two are in memory at once."""
     models = sorted(models, key=lambda model: -model.measures.df_residual)
-    *_, test = map(kind_of_test, models)  # The largest model's, but any may refuse.
-    rows = list(map(_row, models))
+    test, rows = kind_of_test(models[-1]), list(map(_row, models))
     _check_same_kind(models, with_rows)
     steps = [_step(small, large, models) for small, large in pairwise(map(with_rows, models))]
-    warnings = models[-1].warnings_of("separation", "overdispersion")
+    warnings = models[-1].warnings_about("estimates")
     if None in steps:
         small, large = (models[steps.index(None) + at].spec.formula for at in (0, 1))
         message = f"{quote(small)} is not a special case of {quote(large)}, so there is no test. {_instead(models)}"
@@ -59,42 +56,30 @@ class _Step:
 
 
 def _row(model: Model) -> ComparedModel:
-    measures, (aic, bic) = model.measures, information_criteria(model)
+    measures, own = model.measures, model.kind.summary_fields(model)
     return ComparedModel(
         id=model.identity.id,
         formula=model.spec.formula,
         df_residual=measures.df_residual,
-        rss=measures.rss,
-        deviance=measures.deviance,
-        adj_r_squared=measures.adj_r_squared,
-        aic=aic,
-        bic=bic,
+        **{name: own.get(name, nan) for name in ("rss", "deviance", "adj_r_squared")},
+        aic=measures.aic,
+        bic=measures.bic,
     )
 
 
 def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
     """What the larger model gains on the smaller; None if it does not contain it."""
     _check_comparable(small, large, models)
-    is_absorbed = bool(small.model.design.absorbed or large.model.design.absorbed)
-    if is_absorbed:
+    # A grouping has no columns whose span could be compared.
+    if by_names := bool(small.model.design.groupings or large.model.design.groupings):
         _require_shared_terms(small, large)
     elif not _is_nested(small, large):
         return None
-    fewer, more, largest = small.model.measures, large.model.measures, models[-1]
-    df, scale = fewer.df_residual - more.df_residual, largest.estimates.covariance.scale or nan
-    size = nan
-    if largest.spec.is_linear:
-        size = norm(small.each_row.residuals - large.each_row.residuals)
-        size = size if df and size > large.model.estimates.noise else 0.0
+    df, largest = small.model.measures.df_residual - large.model.measures.df_residual, models[-1]
+    sum_sq, statistic = largest.kind.improvement(small, large, largest)
     if kind_of_test(largest).startswith("wald"):
-        return _Step(size * size, (_wald_test_by_names if is_absorbed else _wald_test)(small, large, df))
-    if largest.spec.is_linear:
-        statistic = (size / scale) ** 2
-    elif largest.spec.family == "negative_binomial":  # Each has its own theta, and so its own kind of deviance.
-        statistic = max(2 * (more.log_likelihood - fewer.log_likelihood), 0)
-    else:
-        statistic = max(fewer.deviance - more.deviance, 0) / scale**2
-    return _Step(size * size, chi_squared_or_f(statistic, df, largest.estimates.covariance.df))
+        return _Step(sum_sq, (_wald_test_by_names if by_names else _wald_test)(small, large, df))
+    return _Step(sum_sq, chi_squared_or_f(statistic, df, largest.estimates.covariance.df))
 
 
 def _is_nested(small: Fitted, large: Fitted) -> bool:
@@ -107,10 +92,7 @@ def _is_nested(small: Fitted, large: Fitted) -> bool:
 
 
 def _span(fitted: Fitted) -> Projection:
-    """Under the request's weights, which models of the same rows share as they do not their working weights."""
-    rows = fitted.rows
-    basis = fitted.model.estimates.basis if rows.spec.is_linear else factorise_rows(rows, rows.blocks)[1].basis
-    return Projection(rows.blocks, basis, has_constant=False)
+    return Projection(fitted.rows.blocks, fitted.model.kind.design_basis(fitted), has_constant=False)
 
 
 def _weights(fitted: Fitted) -> Floats:
@@ -139,8 +121,8 @@ def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
 def _require_shared_terms(small: Fitted, large: Fitted) -> None:
     """With absorbed effects, nesting is told from the names of the terms."""
     own, other = small.model.design, large.model.design
-    effects_fit = set(own.absorbed) == set(other.absorbed) or (
-        set(own.absorbed) < set(other.absorbed) and not kind_of_test(large.model).startswith("wald")
+    effects_fit = set(own.groupings) == set(other.groupings) or (
+        set(own.groupings) < set(other.groupings) and not kind_of_test(large.model).startswith("wald")
     )
     if not (effects_fit and set(own.names[own.intercept :]) <= set(other.names) and own.offsets == other.offsets):
         detail = (
@@ -148,7 +130,7 @@ def _require_shared_terms(small: Fitted, large: Fitted) -> None:
             "test, both must absorb the same effects."
         )
         raise Problem("not_supported", detail)
-    shared = columns_of([own.nodes[text] for text in (*own.factors, *own.absorbed)], small.model.columns)
+    shared = columns_of([own.nodes[text] for text in (*own.factors, *own.groupings)], small.model.columns)
     ours, theirs = small.frame.columns, large.frame.columns
     if not all(np.array_equal(ours[name].values, theirs[name].values, equal_nan=True) for name in shared):
         raise Problem("not_comparable", "The models' columns differ. Fit each to the same table.")
@@ -157,7 +139,7 @@ def _require_shared_terms(small: Fitted, large: Fitted) -> None:
 def _wald_test_by_names(small: Fitted, large: Fitted, df: int) -> Verdict:
     estimates, shared = large.model.estimates, set(small.model.design.names)
     added = [at for at, name in enumerate(large.model.design.names) if name not in shared]
-    statistic = wald_statistic(estimates.covariance, estimates.effects, marginal(estimates.basis, added, []))
+    statistic = wald_statistic(estimates.covariance, estimates.whitened, marginal(estimates.basis, added, []))
     return chi_squared_or_f(statistic, df, estimates.covariance.df)
 
 

@@ -1,19 +1,18 @@
 """Comparing adjusted means, with allowance for making many comparisons."""
 
-from math import nan, prod, sqrt
+from math import prod, sqrt
 
 import numpy as np
 
 from app.arrays import Floats, Ints
 from app.engine.supervision import checkpoint
 from app.errors import idle_field, invalid_field, suggest
-from app.inference.grid import Grid, label_of
-from app.inference.wald import Numbers, combinations, ratios, records, tested
-from app.models.fitted import Fitted
-from app.models.model import Model
-from app.models.units import log_of_response_base
+from app.inference.grid import ReferenceGrid, label_of
+from app.model.contrasts import Contrasts, Numbers, combinations, ratios, records, tested
+from app.model.fitted import Fitted
+from app.model.model import Model
 from app.schemas.questions import Adjustment, MeansComparison, MeansRequest
-from app.stats.multiplicity import adjust_p_values, range_critical, range_p_values
+from app.stats.tests.multiplicity import adjust_p_values, range_critical, range_p_values
 
 
 def adjustment_of(request: MeansRequest) -> Adjustment | None:
@@ -29,7 +28,7 @@ def adjustment_of(request: MeansRequest) -> Adjustment | None:
 
 
 def compare_means(
-    fitted: Fitted, grid: Grid, request: MeansRequest, adjust: Adjustment, level: float
+    fitted: Fitted, grid: ReferenceGrid, request: MeansRequest, adjust: Adjustment, level: float
 ) -> list[MeansComparison]:
     """One family of comparisons for each value of `by`."""
     compared = len(request.of)
@@ -63,26 +62,26 @@ def _compare(
     model: Model, rows: Floats, offsets: Floats, pairs: tuple[Ints, Ints], adjust: Adjustment, level: float
 ) -> Numbers:
     """One family of comparisons. Those that cannot be estimated do not count towards its adjustment."""
-    (earlier, later), covariance = pairs, model.estimates.covariance
-    values, errors = combinations(model, rows[later] - rows[earlier], offsets[later] - offsets[earlier])
-    known = ~np.isnan(values)
+    earlier, later = pairs
+    found = combinations(model, rows[later] - rows[earlier], offsets[later] - offsets[earlier])
+    known, df = ~np.isnan(found.values), np.broadcast_to(found.df, len(earlier))
     count, means = max(int(known.sum()), 1), len({*earlier[known], *later[known]})
-    by_range = adjust == "tukey" and means > 2 and covariance.df > 0
-    if by_range:
-        critical = range_critical(level, means, covariance.df) / sqrt(2)
+    if adjust == "tukey" and means > 2 and (df > 0).all():
+        numbers = _by_range(model, found, means, level)
     else:
-        critical = covariance.critical_value(level if adjust == "none" else 1 - (1 - level) / count)
-    numbers = tested(model, values, errors, critical)
-    if by_range:
-        numbers["p_value"] = range_p_values(sqrt(2) * np.abs(numbers["statistic"]), means, covariance.df)
-    elif adjust in ("holm", "bonferroni"):
+        numbers = tested(model, found, found.critical_values(level if adjust == "none" else 1 - (1 - level) / count))
+    if adjust in ("holm", "bonferroni"):
         numbers["p_value"] = adjust_p_values(numbers["p_value"], adjust)
-    rate = _log_of_ratio(model)
-    return numbers | ratios(rate * values, rate * critical * errors)
+    rate = 1.0 if model.family.link.gives_ratios else model.kind.log_ratio_per_unit(model.design)
+    return numbers | ratios(rate * found.values, rate * (numbers["conf_high"] - found.values))
 
 
-def _log_of_ratio(model: Model) -> float:
-    """What a difference of 1 is as the log of a ratio; NaN if differences are not ratios."""
-    if model.family.link.gives_ratios:
-        return 1.0
-    return log_of_response_base(model.design) if model.spec.is_linear else nan
+def _by_range(model: Model, found: Contrasts, means: int, level: float) -> Numbers:
+    """Tukey's intervals and p-values, from the studentized range."""
+    df = np.broadcast_to(found.df, len(found.values))
+    critical, p_values = np.empty((2, len(df)))
+    statistics = sqrt(2) * np.abs(tested(model, found, 0)["statistic"])
+    for own in np.unique(df):
+        critical[df == own] = range_critical(level, means, own) / sqrt(2)
+        p_values[df == own] = range_p_values(statistics[df == own], means, own)
+    return tested(model, found, critical) | {"p_value": p_values}

@@ -13,20 +13,19 @@ from app.formula.derivative import derivative
 from app.formula.design import Design
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
-from app.inference.wald import delta_method, explain_nulls, ratios, records, tested
 from app.lazy import lazy
-from app.models.fitted import Fitted
-from app.models.model import Model, Typical
-from app.models.piece import counts_of
-from app.models.units import log_of_response_base
-from app.models.variables import find_variable
+from app.model.contrasts import delta_method, explain_nulls, ratios, records, tested
+from app.model.fitted import Fitted
+from app.model.model import Model, Typical
+from app.model.variables import find_variable
+from app.observations.piece import counts_of, piece_of
 from app.schemas.base import Notice
 from app.schemas.fit import Variable
 from app.schemas.questions import Effect, Effects, EffectsRequest
 from app.settings import Limits
-from app.stats.blocks import Block
-from app.stats.glm.links import Mean
 from app.stats.grouped import sums_by_code
+from app.stats.likelihood.links import FittedMean
+from app.stats.linalg.blocks import Block
 from app.tables.column import Frame
 
 
@@ -57,7 +56,7 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
     fitted.limits.check("max_grid_rows", count, "effects", "Ask for fewer `variables`, or leave out `by`.")
     checkpoint(cells=count * len(fitted.rows) * len(model.design.names))
     steps = {variable.name: _steps(variable, fitted.typical[variable.name]) for variable in variables}
-    averages, critical = _averages(fitted, groups, steps), model.estimates.covariance.critical_value(level)
+    averages = _averages(fitted, groups, steps)
     effects, names, warnings = [], [], list[Notice]()
     for name, values in steps.items():
         own = [next(averages) for _ in values or [None]]
@@ -66,10 +65,11 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
             warnings.append(Notice(code="not_estimable", message=message, column=name))
             own = [_Average(own[0].values * nan, own[0].gradients)]
         for contrast, change, log_ratio in _changes(model, list(values), own):
-            numbers = tested(model, *delta_method(model, change.values, change.gradients), critical)
+            found = delta_method(model, change.values, change.gradients)
+            numbers = tested(model, found, found.critical_values(level))
             if log_ratio:
-                logs, errors = delta_method(model, log_ratio.values, log_ratio.gradients)
-                numbers |= ratios(logs, critical * errors)
+                logs = delta_method(model, log_ratio.values, log_ratio.gradients)
+                numbers |= ratios(logs.values, logs.critical_values(level) * logs.std_errors)
             for group, row in zip(groups.labels, records(numbers), strict=True):
                 at = {groups.name: group} if groups.name else {}
                 effects.append(Effect(variable=name, contrast=contrast, at=at, **row))
@@ -83,10 +83,7 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
 
 def _chosen(fitted: Fitted, names: list[str] | None) -> list[Variable]:
     model, design = fitted.model, fitted.model.design
-    if design.absorbed and not model.spec.is_linear:
-        detail = "Under a log link, average effects need the uncertainty of each absorbed effect. Read `ratio` instead."
-        raise Problem("not_supported", detail)
-    absorbed = columns_of([design.nodes[text] for text in design.absorbed], model.columns)
+    absorbed = columns_of([design.nodes[text] for text in design.groupings], model.columns)
     if names is None:
         in_terms = columns_of([design.nodes[text] for text in design.factors], model.columns)
         return [variable for variable in model.variables if variable.name in in_terms and variable.name not in absorbed]
@@ -137,11 +134,11 @@ def _has_ratios(model: Model) -> bool:
     """A ratio must be of chances, or of the response column in its own units."""
     response = model.design.nodes[model.design.response].bare()
     is_amount = response.kind == "name" and model.columns[response.value].kind != "date"
-    return not model.design.absorbed and (model.spec.is_binomial or is_amount or not isnan(_log_of_base(model)))
+    return not model.design.groupings and (model.spec.is_binomial or is_amount or not isnan(_log_of_base(model)))
 
 
 def _log_of_base(model: Model) -> float:
-    return log_of_response_base(model.design) if model.spec.is_linear else nan
+    return model.kind.log_ratio_per_unit(model.design)
 
 
 def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]]) -> Iterator[_Average]:
@@ -149,7 +146,7 @@ def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]
     model, count = fitted.model, len(groups.labels)
 
     def sums(block: Block) -> tuple[Floats, ...]:
-        own = _Rows(model, block, block.piece.frame.take(block.rows), block.piece.limits)
+        own = _Rows(model, block, piece_of(block).frame.take(block.rows), piece_of(block).limits)
         codes, counts, found = groups.codes(own.frame), counts_of(block), []
         for name, values in steps.items():
             each = (own.prediction(name, value) for value in values.values()) if values else [own.slope(name)]
@@ -193,7 +190,7 @@ class _Rows:
         )
         variables = design.evaluate(Scope(changed, design.learnt, self.limits), using=name)
         own = {text: factor.encode(variables[text]) for text, factor in design.factors.items() if text in variables}
-        offsets = {text: self.block.piece.variables[text].take(self.block.rows) for text in design.offsets}
+        offsets = {text: piece_of(self.block).variables[text].take(self.block.rows) for text in design.offsets}
         unseen = np.isnan(np.sum([values for text, values in own.items() if design.factors[text].levels], axis=0))
         x = design.matrix(self._encoded | own, slice(None), count)
         eta = model.estimates.linear_predictor(x) + design.offset(offsets | variables)
@@ -216,9 +213,9 @@ class _Rows:
         return np.column_stack([change, (moved * mean.slope).T + (change * mean.bend)[:, None] * block.x])
 
     @lazy
-    def _mean(self) -> Mean:
+    def _mean(self) -> FittedMean:
         return self.model.family.link.at(self.model.estimates.linear_predictor(self.block.x) + self.block.offset)
 
     @lazy
     def _encoded(self) -> dict[str, Floats]:
-        return {text: values[self.block.rows] for text, values in self.block.piece.encoded.items()}
+        return {text: values[self.block.rows] for text, values in piece_of(self.block).encoded.items()}

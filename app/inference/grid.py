@@ -11,9 +11,9 @@ from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope
 from app.formula.functions import labelled_by
 from app.formula.references import columns_of
-from app.models.fitted import Fitted
-from app.models.model import Nesting
-from app.models.variables import find_variable
+from app.model.fitted import Fitted
+from app.model.model import Nesting
+from app.model.variables import find_variable
 from app.schemas.fit import Variable
 from app.schemas.table import Cell
 from app.tables.cells.raw import Cells
@@ -37,14 +37,14 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ReferenceGrid:
     axes: list[Axis]
     places: list[tuple[Cell, ...]]  # Each cell's value along each axis.
     rows: Floats  # (cells, p) Of the design.
     offsets: Floats
 
 
-def make_grid(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> Grid:
+def make_grid(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> ReferenceGrid:
     """A cell for each combination of the `asked` axes, averaged over the `others`."""
     count, limits = prod(map(len, asked)), fitted.limits
     limits.check("max_grid_rows", count, "rows in the grid of means", _FEWER)
@@ -53,7 +53,7 @@ def make_grid(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> Grid:
     limits.check("max_answer_bytes", count * widest, "bytes in the answer", _FEWER)
     positions = zip(asked, _cell_positions(asked), strict=True)
     places = list(zip(*(axis.shown.take(at).cells() for axis, at in positions), strict=True))
-    return Grid(asked, places, *_averaged_design(fitted, asked, others))
+    return ReferenceGrid(asked, places, *_averaged_design(fitted, asked, others))
 
 
 def label_of(place: tuple[Cell, ...]) -> str:

@@ -15,42 +15,35 @@ from app.formula.parser import parse_equation
 from app.formula.references import columns_of
 from app.formula.syntax import Node, branch, name_node
 from app.inference.significance import SINGULAR, wald_statistic
-from app.inference.wald import delta_method, explain_nulls, records, tested
-from app.models.model import Model
+from app.model.contrasts import delta_method, explain_nulls, records, tested
+from app.model.model import Model
 from app.schemas.fit import JointHypothesis
 from app.schemas.questions import CovarianceMatrix, Hypotheses, HypothesesRequest, Hypothesis
 from app.settings import Limits
 from app.spelling import snippet, spell_name
 from app.stats.moments import norm, norms
-from app.stats.tails import chi_squared_or_f
+from app.stats.tests.tails import chi_squared_or_f
 from app.tables.column import Frame
 
 _REDUNDANT = 1e-9
 
 
 def covariance_matrix(model: Model) -> CovarianceMatrix:
-    estimates, names = model.estimates, model.design.names
-    basis, covariance = estimates.basis, estimates.covariance
-    checkpoint(cells=10 * len(names) ** 2)
-    root = np.full((len(names), basis.rank), nan)
-    root[basis.kept] = (
-        covariance.scale * basis.to_estimates @ (np.eye(basis.rank) if covariance.root is None else covariance.root)
-    )
-    root[np.isnan(estimates.std_errors)] = nan
-    warnings = model.warnings_of(
-        "aliased_terms", "separation", "undefined_statistic", "no_residual_df", "overdispersion"
-    )
-    matrix = np.where(np.isnan(estimates.std_errors), nan, root @ root.T)
-    return CovarianceMatrix(terms=names, covariance=matrix.tolist(), warnings=warnings)
+    checkpoint(cells=10 * len(model.design.names) ** 2)
+    matrix, warnings = model.estimates.covariance_matrix(), model.warnings_about("estimates", "terms")
+    return CovarianceMatrix(terms=model.design.names, covariance=matrix.tolist(), warnings=warnings)
 
 
 def wald_tests(model: Model, request: HypothesesRequest, limits: Limits) -> Hypotheses:
     level = request.conf_level or model.spec.conf_level
     found = [_evaluate(model, text, limits) for text in request.hypotheses]
     gradients = np.array([gradient for _, gradient in found])
-    values, errors = delta_method(model, np.array([value for value, _ in found]), gradients)
-    numbers = tested(model, values, errors, model.estimates.covariance.critical_value(level))
-    joint, warnings = _joint(model, values, gradients), explain_nulls(model, request.hypotheses, values, errors)
+    contrasts = delta_method(model, np.array([value for value, _ in found]), gradients)
+    numbers, joint = (
+        tested(model, contrasts, contrasts.critical_values(level)),
+        _joint(model, contrasts.values, gradients),
+    )
+    warnings = explain_nulls(model, request.hypotheses, contrasts.values, contrasts.std_errors)
     if isnan(joint.statistic) and not np.isnan(numbers["statistic"]).any():
         warnings.append(SINGULAR)
     rows = [Hypothesis(hypothesis=text, **row) for text, row in zip(request.hypotheses, records(numbers), strict=True)]
@@ -114,7 +107,7 @@ def _joint(model: Model, values: Floats, gradients: Floats) -> JointHypothesis:
     coordinates = model.estimates.linear_combination(gradients).coordinates
     df2 = None if isinf(covariance.df) else int(covariance.df)
     sizes = norms(coordinates, axis=1)
-    if not np.isfinite([sizes, values / sizes]).all() or model.warnings_of("constant_column"):
+    if not np.isfinite([sizes, values / sizes]).all() or model.has_warning("constant_column"):
         return JointHypothesis(statistic=nan, df1=len(values), df2=df2, p_value=nan)
     left, singular, right = np.linalg.svd(coordinates / sizes[:, None], full_matrices=False)
     rank, scaled = int((singular > _REDUNDANT).sum()), values / sizes

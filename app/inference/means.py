@@ -7,10 +7,10 @@ from app.errors import invalid_field, quote
 from app.formula.references import columns_of
 from app.inference.comparisons import adjustment_of, compare_means
 from app.inference.grid import Axis, label_of, make_axis, make_grid
-from app.inference.wald import combinations, explain_nulls, records
-from app.models.fitted import Fitted
-from app.models.model import Model, require_own_columns
-from app.models.units import own_units
+from app.model.contrasts import Contrasts, combinations, explain_nulls, records
+from app.model.fitted import Fitted
+from app.model.model import Model
+from app.model.units import own_units
 from app.schemas.base import Notice
 from app.schemas.questions import InOwnUnits, Mean, Means, MeansRequest
 from app.schemas.table import Cell
@@ -18,13 +18,12 @@ from app.schemas.table import Cell
 
 def marginal_means(fitted: Fitted, request: MeansRequest) -> Means:
     model = fitted.model
-    require_own_columns(model, "Adjusted means")
     level, adjust = request.conf_level or model.spec.conf_level, adjustment_of(request)
     asked, others = _axes(fitted, request)
     grid = make_grid(fitted, asked, others)
-    eta, errors = combinations(model, grid.rows, grid.offsets)
-    names = [axis.name for axis in asked]
-    means = _means(model, [dict(zip(names, place, strict=True)) for place in grid.places], eta, errors, level)
+    found, names = combinations(model, grid.rows, grid.offsets), [axis.name for axis in asked]
+    eta, errors = found.values, found.std_errors
+    means = _means(model, [dict(zip(names, place, strict=True)) for place in grid.places], found, level)
     comparisons = compare_means(fitted, grid, request, adjust, level) if adjust else []
     warnings = explain_nulls(
         model,
@@ -46,7 +45,7 @@ def _held(model: Model, asked: list[Axis], others: list[Axis]) -> dict[str, Cell
 
 
 def _axes(fitted: Fitted, request: MeansRequest) -> tuple[list[Axis], list[Axis]]:
-    """Those of `of` and `by`, and those that are averaged over."""
+    """The axes named in `of` and `by`, and the axes that are averaged over."""
     listed = {axis.name: axis for axis in (make_axis(fitted, name, values) for name, values in request.at.items())}
     named = (make_axis(fitted, name, None, is_asked=True) for name in [*request.of, *request.by])
     asked = [listed.get(axis.name, axis) for axis in named]
@@ -56,9 +55,9 @@ def _axes(fitted: Fitted, request: MeansRequest) -> tuple[list[Axis], list[Axis]
     return asked, [axis for name, axis in rest.items() if name not in names]
 
 
-def _means(model: Model, places: list[dict[str, Cell]], eta: Floats, errors: Floats, level: float) -> list[Mean]:
-    numbers = model.family.link.with_interval(eta, errors, model.estimates.covariance.critical_value(level) * errors)
-    numbers |= {"estimate": numbers.pop("fit"), "df": np.full(len(eta), model.estimates.covariance.df)}
+def _means(model: Model, places: list[dict[str, Cell]], eta: Contrasts, level: float) -> list[Mean]:
+    numbers = model.family.link.with_interval(eta.values, eta.std_errors, eta.critical_values(level) * eta.std_errors)
+    numbers |= {"estimate": numbers.pop("fit"), "df": np.full(len(places), eta.df)}
     means = [Mean(at=place, **row) for place, row in zip(places, records(numbers), strict=True)]
     if (units := own_units(model.design)).function:
         restored = {name: units.restore(numbers[name]) for name in ("estimate", "conf_low", "conf_high")}

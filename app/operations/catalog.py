@@ -2,14 +2,29 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from typing import get_args
 
 from app.errors import Problem, quote
-from app.models.equation import write_mean
-from app.models.model import Model
+from app.kinds import KINDS
+from app.model.equation import write_mean
+from app.model.kind import Kind
+from app.model.model import Model
 from app.operations.context import Context
 from app.schemas.base import Notice
 from app.schemas.catalog import AliasList, AliasRequest, AliasResult, ModelList
+from app.schemas.fit import Question
+from app.schemas.kinds import KindDescription, KindList
 from app.schemas.queries import ListQuery
+
+
+def list_kinds() -> KindList:
+    return KindList(kinds=list(map(_description, KINDS.values())))
+
+
+def _description(kind: Kind) -> KindDescription:
+    declared = vars(kind.accepts) | {"families": kind.accepts.links}
+    supports = [question for question in get_args(Question) if question in kind.questions]
+    return KindDescription(kind=kind.name, title=kind.title, supports=supports, **declared)
 
 
 def list_models(context: Context, query: ListQuery) -> ModelList:

@@ -1,6 +1,6 @@
 """What every operation is given: who is calling, their store, and the limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -12,11 +12,12 @@ from app.engine.cluster import Cluster
 from app.engine.stream import Runner, Stream, Whole
 from app.engine.threads import map_partitions
 from app.errors import Problem
-from app.models.fitted import Fitted
-from app.models.model import Model
-from app.models.recall import rows_again
-from app.models.recovery import recovered
-from app.schemas.fit import FitRequest, GroupsRequest
+from app.fitting.stored_rows import rows_from_dataset
+from app.model.fitted import Fitted
+from app.model.model import Model
+from app.model.support import require, rows_not_kept
+from app.records.old.recovery import recovered
+from app.schemas.fit import FitRequest, GroupsRequest, Question
 from app.schemas.table import TableRequest
 from app.settings import Limits, Settings
 from app.store.leases import Lease
@@ -103,23 +104,33 @@ class Context:
 
     def model(self, reference: str) -> Model:
         """The caller's model with this id or alias."""
-        return self.store.models.get(self.owner, reference, lambda model: recovered(self.with_rows(model)))
+        return self.store.models.get(self.owner, reference, self._completed)
+
+    def model_for(self, question: Question, reference: str) -> Model:
+        """The caller's model, if it answers this question."""
+        require(model := self.model(reference), question)
+        return model
+
+    def fitted_for(self, question: Question, reference: str) -> Fitted:
+        return self.with_rows(self.model_for(question, reference))
+
+    def _completed(self, model: Model) -> Model:
+        """A model of an earlier format, with what its rows and its data set can add."""
+        if (recipe := model.origin.recipe) and self.store.datasets.get(self.owner, recipe.dataset_id).parts:
+            model = replace(model, origin=replace(model.origin, is_in_parts=True))
+        return recovered(self.with_rows(model))
 
     def with_rows(self, model: Model) -> Fitted:
         return Fitted(model, partial(self._rows_of, model), self.limits)
 
-    def fitted(self, reference: str) -> Fitted:
-        return self.with_rows(self.model(reference))
-
     def _rows_of(self, model: Model) -> Stream[Frame]:
         if not model.origin.rows_kept:
-            detail = "This needs the model's rows, and it was imported or stored with `keep_rows: false`. Fit it again."
-            raise Problem("rows_not_kept", detail)
+            raise rows_not_kept()
         if (recipe := model.origin.recipe) is None:
             return Whole(self.store.models.own_rows(model))
         request = (FitRequest if recipe.group is None else GroupsRequest)(**recipe.request)
         dataset = self.store.datasets.get(self.owner, recipe.dataset_id)
-        return rows_again(
+        return rows_from_dataset(
             model,
             TableSource(
                 request, self.limits, None, partial(self.table, dataset, request, as_in_format_3=recipe.format <= 3)

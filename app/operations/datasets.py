@@ -10,7 +10,7 @@ from app.datasets.registering import register
 from app.datasets.storing import prepare_dataset
 from app.engine.supervision import checkpoint
 from app.errors import invalid_field
-from app.models.model import Identity, new_identity
+from app.model.identity import Identity, new_identity
 from app.operations.context import Context
 from app.operations.once import attempt_of, once
 from app.operations.results import Answer, Columns

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from app.models import groups
-from app.models.fit import fit
-from app.models.fitted import Fitted
-from app.models.summary import summarise
+from app.fitting import groups
+from app.fitting.fit import fit
+from app.model.fitted import Fitted
 from app.operations.context import Context
 from app.operations.once import attempt_of, once
 from app.operations.results import Answer
+from app.reporting.summary import summarise
 from app.schemas.fit import FitRequest, GroupsRequest
 from app.store.answers import Receipt
 

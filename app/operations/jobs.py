@@ -16,6 +16,7 @@ from app.operations import correlation, datasets, fitting, prediction
 from app.operations.context import Caller, Context, Resources
 from app.operations.once import attempt_of, once
 from app.operations.results import Answer
+from app.records.old.format_3 import job_request_from_format_3
 from app.schemas.datasets import DatasetRequest
 from app.schemas.fit import FitRequest, GroupsRequest
 from app.schemas.jobs import Job, JobHeader, JobKind, JobList
@@ -25,9 +26,9 @@ from app.schemas.scores import CrossValidationRequest
 from app.schemas.table import FileOptions, TableRequest
 from app.store.answers import Receipt, write_once
 from app.store.leases import Lease, LeaseLost
-from app.store.schema import FORMAT_VERSION
 from app.tables.formats.text import blocks, spooled
 from app.tables.formats.upload import Upload
+from app.version import FORMAT
 
 _OPERATIONS: dict[JobKind, tuple[type[TableRequest], Callable[[Context, Any], BaseModel | Answer]]] = {
     "fit": (FitRequest, partial(fitting.fit_model, key=None)),
@@ -48,8 +49,8 @@ def submit(context: Context, kind: JobKind, request: TableRequest, key: str | No
         elif not context.source(request).was_sent:
             context.source(request).open([])  # Refuses it, in the usual words.
         asked = {
-            "format": FORMAT_VERSION,
-            "request": request.model_dump(exclude_unset=True),
+            "format": FORMAT,
+            "request": request.model_dump(),  # With every default, as a later release may have others.
             "file": upload and upload.options.model_dump(exclude_unset=True),
         }
         fields, job_id = to_json(asked, inf_nan_mode="constants"), f"j_{secrets.token_hex(16)}"
@@ -68,8 +69,8 @@ def perform(resources: Resources, lease: Lease) -> None:
     if (fields := next(inputs := lease.inputs(), None)) is None:
         raise LeaseLost
     asked = from_json(fields)
-    if "format" not in asked and lease.kind == "cross_validate" and not asked["request"].get("fold_by"):
-        asked["request"]["scheme"] = "random"  # The only one that there was when the job was accepted.
+    if "format" not in asked:
+        asked["request"] = job_request_from_format_3(lease.kind, asked["request"])
     request = shape(**asked["request"])
     with spooled(inputs) as file, suggesting(request, () if asked["file"] is None else FileOptions.model_fields):
         upload = None if asked["file"] is None else Upload(file, FileOptions(**asked["file"]))

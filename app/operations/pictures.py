@@ -11,13 +11,13 @@ from app.engine.supervision import declare_heavy
 from app.errors import idle_field
 from app.inference.effects import average_effects
 from app.inference.means import marginal_means
-from app.models.fitted import Fitted
-from app.models.model import require_own_columns
+from app.model.fitted import Fitted
 from app.operations.context import Context
 from app.operations.correlation import open_pair
 from app.operations.results import Document
 from app.prediction.curves import trace_curves
 from app.schemas.correlation import ScatterRequest
+from app.schemas.fit import Question
 from app.schemas.matrix import MatrixRequest
 from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureQuery
 from app.schemas.questions import EffectsRequest, MeansRequest
@@ -28,23 +28,24 @@ MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuery) -> Document:
     if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format", "width"})):
         raise idle_field(min(idle), "it applies only to the picture `fit`.")
-    fitted, curves, overlays = context.fitted(reference), None, []
-    if kind != "coefficients":
-        require_own_columns(fitted.model, "Pictures of the fit and of its residuals")
+    # A picture of the fit or of its residuals needs all that the diagnostics do.
+    question: Question = "predict" if kind == "coefficients" else "diagnostics"
+    fitted, curves, overlays = context.fitted_for(question, reference), None, []
     declare_heavy()
     from app.plots.model import draw_titled
 
     if kind == "fit":
         curves = trace_curves(fitted, query.x, query.x_min, query.x_max)
         overlays = [
-            trace_curves(context.fitted(other), curves.x_name, query.x_min, query.x_max) for other in query.others
+            trace_curves(context.fitted_for(question, other), curves.x_name, query.x_min, query.x_max)
+            for other in query.others
         ]
     draw = partial(draw_titled, fitted=fitted, kind=kind, curves=curves, overlays=overlays)
     return _picture(draw, _file_stem(fitted, kind), query.format, query.width)
 
 
 def plot_means(context: Context, reference: str, request: MeansRequest, query: PictureQuery) -> Document:
-    fitted = context.fitted(reference)
+    fitted = context.fitted_for("means", reference)
     found = marginal_means(fitted, request)
     declare_heavy()
     from app.plots.answers import draw_means
@@ -55,7 +56,7 @@ def plot_means(context: Context, reference: str, request: MeansRequest, query: P
 
 
 def plot_effects(context: Context, reference: str, request: EffectsRequest, query: PictureQuery) -> Document:
-    fitted = context.fitted(reference)
+    fitted = context.fitted_for("effects", reference)
     found = average_effects(fitted, request)
     declare_heavy()
     from app.plots.answers import draw_effects
@@ -66,7 +67,7 @@ def plot_effects(context: Context, reference: str, request: EffectsRequest, quer
 
 
 def write_report(context: Context, reference: str) -> Document:
-    fitted = context.fitted(reference)
+    fitted = context.fitted_for("report", reference)
     declare_heavy()
     from app.plots import report
 

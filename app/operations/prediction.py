@@ -1,6 +1,7 @@
 """Predicting, scoring predictions, and simulating."""
 
-from app.models.model import Model
+from app.model.model import Model
+from app.model.support import require
 from app.operations.context import Context
 from app.operations.results import Columns
 from app.prediction import normal, simulate
@@ -21,6 +22,7 @@ def predict(
 ) -> Predictions | Columns:
     """`model` is the request's, if it is already at hand."""
     model, source = model or context.model(request.model_id), context.source(request)
+    require(model, "predict")
     return (
         Columns(*predict_columns(model, source, request)) if format == "csv" else predict_rows(model, source, request)
     )
@@ -37,7 +39,7 @@ def instant_model(context: Context, request: PredictRequest) -> Model | None:
 
 
 def evaluate_model(context: Context, reference: str, request: EvaluationRequest) -> Evaluation:
-    return evaluate(context.model(reference), context.source(request), request)
+    return evaluate(context.model_for("evaluate", reference), context.source(request), request)
 
 
 def cross_validate_formula(context: Context, request: CrossValidationRequest) -> CrossValidation:
@@ -54,7 +56,7 @@ def simulate_normal(context: Context, request: NormalRequest, format: TableForma
 def simulate_responses(
     context: Context, reference: str, request: ResponsesRequest, format: TableFormat
 ) -> Simulation | Columns:
-    model, source = context.model(reference), context.source(request)
+    model, source = context.model_for("simulate", reference), context.source(request)
     if source.was_sent:
         return _in_format(context, simulate.simulate_rows(model, source, request), format)
     return _in_format(context, simulate.simulate_own_rows(context.with_rows(model), request), format)

@@ -11,11 +11,10 @@ from app.inference.compare import compare_models
 from app.inference.effects import average_effects
 from app.inference.hypotheses import covariance_matrix, wald_tests
 from app.inference.means import marginal_means
-from app.inference.profile import profile_intervals
-from app.models.summary import summarise
-from app.models.text import summary_text
 from app.operations.context import Context
 from app.operations.results import Columns, Document
+from app.reporting.summary import summarise
+from app.reporting.text import summary_text
 from app.schemas.anova import Anova, Comparison, ComparisonRequest
 from app.schemas.diagnostics import Diagnostics
 from app.schemas.fit import Summary
@@ -36,16 +35,16 @@ _ROWS_BY_DEFAULT = 1000
 def get_summary(context: Context, reference: str, query: SummaryQuery) -> Summary | Document | Columns:
     model, profile = context.model(reference), None
     if query.intervals == "profile":
-        profile = profile_intervals(context.with_rows(model), query.conf_level or model.spec.conf_level)
+        profile = model.kind.profile_intervals(context.with_rows(model), query.conf_level or model.spec.conf_level)
     aliases = [found.alias for found in context.store.aliases.all(context.owner, model.identity.id)]
     summary = summarise(model, query.conf_level, profile, aliases)
     if query.format == "csv":
         return Columns.of_records(summary.coefficients, summary.warnings)
-    return Document(summary_text(summary), "text/plain") if query.format == "text" else summary
+    return Document(summary_text(summary, model.kind), "text/plain") if query.format == "text" else summary
 
 
 def get_diagnostics(context: Context, reference: str, query: DiagnosticsQuery) -> Diagnostics | Columns:
-    fitted = context.fitted(reference)
+    fitted = context.fitted_for("diagnostics", reference)
     if query.format == "csv":
         return Columns(*diagnostic_columns(fitted, query.sort, query.offset, query.limit))
     by_default = _ROWS_BY_DEFAULT if isinstance(fitted.rows.pieces, Whole) or query.sort != "row" or query.offset else 0
@@ -53,15 +52,17 @@ def get_diagnostics(context: Context, reference: str, query: DiagnosticsQuery) -
 
 
 def get_anova(context: Context, reference: str, query: AnovaQuery) -> Anova:
-    return anova(context.fitted(reference), query.type)
+    return anova(context.fitted_for("anova", reference), query.type)
 
 
 def compare(context: Context, request: ComparisonRequest) -> Comparison:
-    return compare_models([context.model(reference) for reference in request.model_ids], context.with_rows)
+    return compare_models(
+        [context.model_for("compare", reference) for reference in request.model_ids], context.with_rows
+    )
 
 
 def get_covariance(context: Context, reference: str, format: TableFormat) -> CovarianceMatrix | Columns:
-    found = covariance_matrix(context.model(reference))
+    found = covariance_matrix(context.model_for("covariance", reference))
     if format == "json":
         return found
     columns = zip(found.terms, map(number, np.array(found.covariance)), strict=True)
@@ -71,15 +72,15 @@ def get_covariance(context: Context, reference: str, format: TableFormat) -> Cov
 def get_hypotheses(
     context: Context, reference: str, request: HypothesesRequest, format: TableFormat
 ) -> Hypotheses | Columns:
-    found = wald_tests(context.model(reference), request, context.limits)
+    found = wald_tests(context.model_for("test", reference), request, context.limits)
     return Columns.of_records(found.hypotheses, found.warnings) if format == "csv" else found
 
 
 def means(context: Context, reference: str, request: MeansRequest, format: TableFormat) -> Means | Columns:
-    found = marginal_means(context.fitted(reference), request)
+    found = marginal_means(context.fitted_for("means", reference), request)
     return Columns.of_records([*found.means, *found.comparisons], found.warnings) if format == "csv" else found
 
 
 def effects(context: Context, reference: str, request: EffectsRequest, format: TableFormat) -> Effects | Columns:
-    found = average_effects(context.fitted(reference), request)
+    found = average_effects(context.fitted_for("effects", reference), request)
     return Columns.of_records(found.effects, found.warnings) if format == "csv" else found

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from app.errors import Problem
-from app.models.equation import write_mean
-from app.models.model import Model
-from app.models.text import show
+from app.model.equation import write_mean
+from app.model.model import Model
+from app.numerals import show
 from app.plots.axes import name_axis
 from app.plots.canvas import FAINT, Canvas
 from app.plots.coefficients import draw_forest

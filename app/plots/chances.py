@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from app.arrays import Floats
 from app.diagnostics.evidence import binary_outcomes
 from app.errors import Problem
-from app.models.equation import write_mean
-from app.models.fitted import Fitted
+from app.model.equation import write_mean
+from app.model.fitted import Fitted
 from app.plots.axes import name_axis
 from app.plots.canvas import BLUE, FAINT, Canvas
 from app.stats.classification import Calibration, area_under_curve, calibrate, roc_curve

@@ -6,10 +6,11 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from app.errors import Problem
 from app.formula.design import INTERCEPT
-from app.models.text import ratio_name, show
+from app.numerals import show
 from app.plots.axes import RoomyLocator
 from app.plots.canvas import BLUE, FAINT, Canvas
 from app.plots.lettering import TICKS
+from app.reporting.text import ratio_name
 from app.schemas.fit import Summary
 
 _MOST = 100

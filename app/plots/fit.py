@@ -10,8 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from app.errors import Problem, quote
-from app.models.fitted import Fitted
-from app.models.units import own_units
+from app.model.fitted import Fitted
+from app.model.units import own_units
 from app.plots.axes import name_axis
 from app.plots.canvas import INK, RED, Canvas, colours
 from app.plots.lettering import POINTS_AN_INCH, TICKS

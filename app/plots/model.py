@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from app.models.fitted import Fitted
-from app.models.summary import summarise
+from app.model.fitted import Fitted
 from app.plots.canvas import Canvas
 from app.plots.coefficients import draw_coefficients
 from app.plots.fit import draw_fit
 from app.plots.residuals import draw_diagnostic
 from app.prediction.curves import Curves, trace_curves
+from app.reporting.summary import summarise
 
 
 def draw_model(

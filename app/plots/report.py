@@ -9,12 +9,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.diagnostics.diagnose import diagnose
 from app.errors import Problem
-from app.models.equation import write_mean
-from app.models.fitted import Fitted
-from app.models.summary import summarise
-from app.models.text import coefficient_table, ratio_name, show, state_p, state_wald
+from app.kinds.generalised.text import state_wald
+from app.model.equation import write_mean
+from app.model.fitted import Fitted
+from app.numerals import show, state_p
 from app.plots.canvas import render
 from app.plots.model import draw_model
+from app.reporting.summary import summarise
+from app.reporting.text import coefficient_table, ratio_name
 from app.version import __version__
 
 # Splitting at it gives words, a fence, the code inside it, words again, and so on.
@@ -66,12 +68,12 @@ def write_report(fitted: Fitted) -> str:
         summary=summary,
         diagnostics=diagnostics,
         response=fitted.model.design.response,
-        is_linear=fitted.model.spec.is_linear,
+        kind=fitted.model.kind,
         mean=write_mean(fitted.model.spec, fitted.model.design),
         ratio=ratio_name(summary),
         intercept=fitted.model.design.intercept,
         coefficients=coefficient_table(summary),
-        warnings=[*summary.warnings, *(warning for warning in diagnostics.warnings if warning not in summary.warnings)],
+        warnings={warning.message: warning for warning in [*summary.warnings, *diagnostics.warnings]}.values(),
         checks=_CHECKS,
         picture=picture,
         has_residuals=fitted.has_residuals,

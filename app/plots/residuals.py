@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from app.arrays import Floats
 from app.diagnostics.evidence import is_binary, quantile_residuals
 from app.errors import Problem, name_rows
-from app.models.fitted import Fitted
+from app.model.fitted import Fitted
 from app.plots.axes import RoomyLocator, name_axis
 from app.plots.canvas import FAINT, MUTED, RED, Canvas
 from app.plots.chances import draw_binned_residuals, draw_calibration, draw_roc
@@ -64,22 +64,20 @@ def _in_order(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 def _draw_residuals(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats) -> None:
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
     _draw_rows(canvas, axes, fitted, x, fitted.each_row.residuals)
-    spec = fitted.model.spec
-    axes.set_ylabel(
-        "Pearson residual" if not spec.is_linear else "Residual × √weight" if fitted.rows.is_weighted else "Residual"
-    )
+    plain = "Residual × √weight" if fitted.rows.is_weighted else "Residual"
+    axes.set_ylabel("Pearson residual" if fitted.model.kind.has_working_weights else plain)
 
 
 def _draw_rows(canvas: Canvas, axes: Axes, fitted: Fitted, x: Floats, y: Floats, sizes: Floats | None = None) -> None:
     drawn = draw_points(canvas, axes, x, y)
-    draw_smooth(axes, x, y, robust=fitted.model.spec.is_linear)
+    draw_smooth(axes, x, y, robust="normal_residuals" in fitted.model.kind.residual_checks)
     canvas.note("The most extreme rows are numbered. The orange line is a lowess smooth.")
     label_extremes(axes, drawn, x, y, fitted.frame.rows, y if sizes is None else sizes)
 
 
 def _quantiles(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     values, name = fitted.influence.standardized, _STANDARDIZED
-    if not (fitted.model.spec.is_linear or fitted.model.family.is_quasi):
+    if "quantile_residuals" in fitted.model.kind.residual_checks and not fitted.model.family.is_quasi:
         values, name = quantile_residuals(fitted.model, fitted.each_row), "Quantile residual"
         axes.set_title("Distribution: the points should follow the line")
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
@@ -102,7 +100,7 @@ def _scale_location(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
 def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     # Rounded, or a balanced design's equal leverages would be spread over their last digits.
     x, y = np.round(fitted.leverage, 12), fitted.influence.standardized
-    if not fitted.model.spec.is_linear:  # Cook's distance is made of Pearson's residuals.
+    if fitted.model.kind.has_working_weights:  # Cook's distance is made of Pearson's residuals.
         y = (
             fitted.each_row.residuals
             / fitted.model.estimates.covariance.scale
@@ -118,7 +116,7 @@ def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     for distance in (0.5, 1):
         # A robust fit's standardized residual is not divided by sqrt(1 - h).
         contour = np.sqrt(
-            distance * fitted.model.estimates.basis.rank * (1 - h) ** (2 if fitted.estimator.is_robust else 1) / h
+            distance * fitted.model.estimates.rank * (1 - h) ** (2 if fitted.model.kind.is_robust else 1) / h
         )
         for line in (contour, -contour):
             axes.plot(h, line, color=MUTED, linestyle=":", linewidth=1.2)

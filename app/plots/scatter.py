@@ -3,7 +3,7 @@
 from math import isnan
 
 from app.correlation.scatter import Scatter
-from app.models.text import state_p
+from app.numerals import state_p
 from app.plots.axes import name_axis
 from app.plots.canvas import INK, Canvas, colours
 from app.plots.lettering import NAMES

@@ -10,22 +10,22 @@ from app.engine.progress import expect_passes, tracked
 from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote, suggest
+from app.fitting.fit import fit_selection
+from app.fitting.plan import Plan, make_plan
+from app.fitting.sampling_units import count_units
 from app.formula.evaluate import Scope
 from app.formula.functions import function_of
 from app.formula.references import columns_of
 from app.formula.selection import Selection, group_labels
 from app.formula.syntax import Node
-from app.models.fit import fit_selection
-from app.models.fitted import Fitted
-from app.models.plan import Plan, make_plan
-from app.models.sampling import count_units
+from app.model.fitted import Fitted
 from app.notices import about_rows, overflow
 from app.prediction.folds import AT_RANDOM, Folds, make_folds
 from app.prediction.scores import Outcomes, predict_outcomes
 from app.schemas.base import Notice
 from app.schemas.scores import CrossValidation, CrossValidationRequest, FoldScores
 from app.stats.classification import area_under_curve
-from app.stats.tails import t_critical
+from app.stats.tests.tails import t_critical
 from app.tables.source import TableSource
 
 _NO_PAIRS = Notice(
@@ -123,10 +123,10 @@ def _refit_each(plan: Plan, whole: Fitted, folds: Folds) -> tuple[Outcomes, list
 
 
 def _has_closed_form(whole: Fitted) -> bool:
-    """Least squares has, if no term takes more from the rows than the order of its levels."""
+    """A closed form holds only if no term takes more from the rows than the order of its levels."""
     spec, design = whole.model.spec, whole.model.design
     learns = any(not (function and function.makes_labels) for function in map(function_of, design.learnt))
-    return (spec.method, spec.std_errors) == ("least_squares", "classical") and not (learns or design.absorbed)
+    return whole.model.kind.has_closed_form_leave_one_out and spec.std_errors == "classical" and not learns
 
 
 def _leave_one_out(whole: Fitted) -> Outcomes:

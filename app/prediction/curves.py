@@ -9,12 +9,12 @@ import numpy as np
 
 from app.arrays import Floats
 from app.errors import Problem, invalid_field
-from app.models.equation import write_mean
-from app.models.fitted import Fitted
-from app.models.model import Typical, require_own_columns
-from app.models.text import show
-from app.models.units import own_units
-from app.models.variables import find_variable, labels_of
+from app.model.equation import write_mean
+from app.model.fitted import Fitted
+from app.model.model import Typical
+from app.model.units import own_units
+from app.model.variables import find_variable, labels_of
+from app.numerals import show
 from app.prediction.forecast import forecast
 from app.schemas.fit import Variable
 from app.schemas.table import Kind
@@ -50,7 +50,6 @@ class Curves:
 
 def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = None, high: str | None = None) -> Curves:
     model, frame = fitted.model, fitted.frame
-    require_own_columns(model, "Pictures of the fit")
     along = _axis_variable(model.variables, x_name)
     others = [variable for variable in model.variables if variable is not along]
     split = _split_by(others, along_number=along is not None and along.levels is None)

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.errors import Problem, idle_field, invalid_field, suggest
-from app.models.fitted import Fitted
+from app.model.fitted import Fitted
 from app.schemas.scores import CrossValidationRequest, Scheme
 from app.stats.sampling import generator
 from app.tables.column import Column, rows_by_level

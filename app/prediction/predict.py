@@ -9,8 +9,8 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import Problem, suggest
 from app.formula.operators import logical, number
-from app.models.model import Model
-from app.models.units import own_units
+from app.model.model import Model
+from app.model.units import own_units
 from app.notices import about_rows
 from app.prediction.forecast import Forecast, forecast, load_new_rows, open_new_rows
 from app.schemas.base import Notice
@@ -71,7 +71,7 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
     table, cells, frame = _read(model, source, request)
     found, restored = _forecast(model, frame, request, source.limits)
     added = {name: number(values) for name, values in found.numbers.items()}
-    added |= {} if model.spec.is_linear else {"link_fit": number(found.eta)}
+    added |= {"link_fit": number(found.eta)} if model.kind.has_link else {}
     added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
     added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
     given = [

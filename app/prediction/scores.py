@@ -13,10 +13,10 @@ from app.errors import Problem, name_rows, quote
 from app.formula.evaluate import Scope
 from app.formula.references import amounts_in, columns_of, uses_of
 from app.formula.syntax import Node
-from app.models.model import Model
-from app.models.response import read_response
-from app.models.weights import repeats, weights_of
+from app.model.model import Model
 from app.notices import about_rows, approximate, merge_warnings, overflow
+from app.observations.response import read_response
+from app.observations.weights import repeats, weights_of
 from app.prediction.forecast import forecast, open_new_rows
 from app.schemas.base import Notice
 from app.schemas.scores import Evaluation, EvaluationRequest, Scores

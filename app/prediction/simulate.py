@@ -10,10 +10,10 @@ from app.formula.evaluate import Scope
 from app.formula.operators import logical, number
 from app.formula.references import columns_of
 from app.formula.syntax import Node
-from app.models.equation import write_mean
-from app.models.fitted import Fitted
-from app.models.model import Model
-from app.models.units import own_units
+from app.model.equation import write_mean
+from app.model.fitted import Fitted
+from app.model.model import Model
+from app.model.units import own_units
 from app.notices import about_rows
 from app.prediction.forecast import Forecast, forecast, load_new_rows, open_new_rows
 from app.schemas.base import Notice
@@ -24,7 +24,7 @@ from app.stats.sampling import generator
 from app.tables.column import LARGEST_EXACT, Column, Frame
 from app.tables.source import TableSource
 
-_INHERITED = ("rows_dropped", "not_estimable", "extrapolation", "weights_needed")
+_ABOUT_THE_MEANS = ("rows_dropped", "not_estimable", "extrapolation", "weights_needed")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def simulate_own_rows(fitted: Fitted, request: ResponsesRequest) -> Draw:
     frame = fitted.frame
     positions = frame.locate(np.arange(1, fitted.model.origin.total_rows + 1))
     draw = _simulate(fitted.model, frame, request, fitted.limits)
-    dropped = fitted.model.warnings_of("rows_dropped", "singletons_dropped")
+    dropped = fitted.model.warnings_about("rows")
     if (counts := fitted.model.spec.frequency) is not None:  # Each copy of a row has its own draw.
         return Draw(draw.columns | {counts: number(np.ones(len(frame)))}, draw.seed, dropped + draw.warnings)
     columns = {name: column.at(positions) for name, column in draw.columns.items()}
@@ -78,7 +78,7 @@ def _simulate(model: Model, frame: Frame, request: ResponsesRequest, limits: Lim
     columns = _as_events(model, values, precision) if family.is_binomial else _in_own_units(model, values)
     name, first = next(iter(columns.items()))
     message = f"the draw has no finite value as {quote(name)} (a negative root or mean, or an overflow), and is null."
-    warnings = [warning for warning in found.warnings if warning.code in _INHERITED]
+    warnings = [warning for warning in found.warnings if warning.code in _ABOUT_THE_MEANS]
     warnings += about_rows("undefined_statistic", frame.rows[known & ~np.isfinite(first.values)], message, name)
     stale = set(columns)
     if not design.nodes[design.response].is_call("cbind"):
@@ -97,10 +97,7 @@ def _tried_means(model: Model, found: Forecast, coefficients: dict[str, float]) 
 
 def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) -> Floats:
     """Each row's trials, or its weight over the dispersion."""
-    spec, measures, response = model.spec, model.measures, model.design.nodes[model.design.response]
-    if model.family.is_quasi:
-        detail = f"The {spec.family} family states a mean and a variance, but no distribution to draw from."
-        raise Problem("not_supported", f"{detail} Fit `negative_binomial`, `poisson` or `binomial` instead.")
+    spec, response = model.spec, model.design.nodes[model.design.response]
     if sigma is not None and spec.family != "gaussian":
         raise idle_field("sigma", f"the {spec.family} family's scatter follows from its mean.")
 
@@ -116,7 +113,7 @@ def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) 
         return np.round(needed(model.weights))
     if model.family.distribution.is_discrete:
         return np.ones(len(frame))
-    sigma = sigma if sigma is not None else measures.sigma if spec.is_linear else measures.dispersion**0.5
+    sigma = model.kind.error_scale(model) if sigma is None else sigma
     if np.isnan(sigma):
         raise invalid_field("sigma", "the model has no residual degrees of freedom, so send one.")
     weights = np.ones(len(frame)) if model.weights is None else needed(model.weights)

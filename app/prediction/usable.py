@@ -5,7 +5,7 @@ import numpy as np
 from app.arrays import Floats, Mask
 from app.errors import Problem, name_rows, quote, suggest
 from app.formula.references import columns_of
-from app.models.model import Model
+from app.model.model import Model
 from app.notices import about_rows
 from app.schemas.base import Notice
 from app.spelling import option
@@ -15,9 +15,11 @@ from app.tables.column import Column, Frame
 def usable_rows(
     model: Model, frame: Frame, variables: dict[str, Column], encoded: dict[str, Floats], *, refuse_unknown: bool
 ) -> tuple[Mask, list[Notice]]:
-    """Those with every value, and with no category that is new to it; and a warning about the others."""
+    """The rows that have every value and no unseen category, and a warning about the others."""
     missing, unknown, warnings = np.zeros(len(frame), dtype=bool), np.zeros(len(frame), dtype=bool), []
-    known = {effect.term: effect.levels for effect in model.estimates.absorbed}
+    known = model.predictor.known_levels
+    for part in model.predictor.group_effects:
+        encoded = encoded | part.positions(variables)
     for text, column in variables.items():
         gaps = np.isnan(column.values) if column.values.ndim == 1 else np.isnan(column.values).any(axis=1)
         if gaps.any():

@@ -14,6 +14,21 @@ FitMethod = Literal["least_squares", "huber", "bisquare", "maximum_likelihood", 
 FamilyName = Literal["gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "sqrt", "inverse"]
 StdErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west", "design"]
+Question = Literal[
+    "predict",
+    "test",
+    "covariance",
+    "means",
+    "effects",
+    "anova",
+    "compare",
+    "diagnostics",
+    "evaluate",
+    "simulate",
+    "report",
+    "export",
+    "sql",
+]
 
 
 def _as_label(value: object) -> object:
@@ -103,7 +118,7 @@ class Coefficient(Shape):
     """The lower end of the confidence interval."""
     conf_high: Number
     """The upper end of the confidence interval."""
-    std_estimate: Number
+    std_estimate: Number = nan
     """The estimate times sd(column) / sd(response); null for the intercept, and in a generalised model."""
     ratio: Number = nan
     """Under a log or logit link, exp(estimate): a ratio of means or of odds."""
@@ -208,8 +223,12 @@ class ModelHeader(Shape):
 
 
 class Summary(TableResult, ModelHeader):
-    """A fitted model."""
+    """A fitted model. A measure that its kind does not have is null."""
 
+    kind: str
+    """The kind of model, as GET /kinds lists it."""
+    supports: list[Question]
+    """The questions that this model answers. Any other is refused, with the reason."""
     family: FamilyName
     """The response's distribution."""
     link: LinkName
@@ -248,19 +267,19 @@ class Summary(TableResult, ModelHeader):
     """One for each column of the design."""
     reference_levels: list[ReferenceLevel]
     """One for each category that has one."""
-    r_squared: Number
+    r_squared: Number = nan
     """The share of the variation explained; measured from zero without an intercept."""
-    adj_r_squared: Number
+    adj_r_squared: Number = nan
     """R squared, adjusted for the number of coefficients."""
-    within_r_squared: Number
+    within_r_squared: Number = nan
     """With absorbed effects: the share that the terms explain of the variation that the effects leave."""
-    absorbed: list[Absorbed]
+    absorbed: list[Absorbed] = Field(default_factory=list)
     """The effects after the formula's `|`."""
-    sigma: Number
+    sigma: Number = nan
     """The residual standard error; for a robust fit, the robust scale."""
-    rss: Number
+    rss: Number = nan
     """The residual sum of squares."""
-    rmse: Number
+    rmse: Number = nan
     """The root of rss / n."""
     log_likelihood: Number
     """The log-likelihood; null for a robust fit, a quasi family, or sampling weights."""
@@ -268,23 +287,23 @@ class Summary(TableResult, ModelHeader):
     """Akaike's information criterion."""
     bic: Number
     """The Bayesian information criterion."""
-    f_test: FTest | None
+    f_test: FTest | None = None
     """The test that all coefficients but the intercept are zero."""
-    deviance: Number
+    deviance: Number = nan
     """A generalised model's misfit."""
-    null_deviance: Number
+    null_deviance: Number = nan
     """The deviance with no terms but any intercept and offset."""
-    deviance_explained: Number
+    deviance_explained: Number = nan
     """One less the deviance over the null deviance."""
-    dispersion: Number
+    dispersion: Number = nan
     """Pearson's estimate, or 1 where the family fixes it."""
-    theta: Number
+    theta: Number = nan
     """The negative binomial's shape. The variance is mean + mean² / theta."""
-    lr_test: ChiSquaredTest | None
+    lr_test: ChiSquaredTest | None = None
     """The likelihood-ratio test of a generalised model against the one with no terms. It needs classical errors."""
-    wald_test: JointHypothesis | None
+    wald_test: JointHypothesis | None = None
     """With any other errors: Wald's test that all of a generalised model's coefficients but the intercept are zero."""
-    iterations: int | None
+    iterations: int | None = None
     """The steps that a generalised fit took."""
     residuals: Quartiles
     """The spread of the residuals, each times the root of its weight; for a generalised model, the deviance's."""

@@ -17,7 +17,7 @@ class Question(Options):
     """The level of the intervals. By default the model's."""
 
 
-class Answer(Result):
+class QuestionAnswer(Result):
     conf_level: float
     """The level of the intervals."""
 
@@ -72,7 +72,7 @@ class Hypothesis(TestedEstimate, _Named):
     pass
 
 
-class Hypotheses(Answer):
+class Hypotheses(QuestionAnswer):
     hypotheses: list[Hypothesis]
     """Each on its own."""
     joint: JointHypothesis
@@ -122,7 +122,7 @@ class MeansComparison(Difference, _Contrasted):
     """On the link's scale. Under a log or logit link, or for a log response, the ratio is that of means or of odds."""
 
 
-class Means(Answer):
+class Means(QuestionAnswer):
     means: list[Mean]
     """On the response's scale. The first of `of` varies fastest, and `by` slowest."""
     comparisons: list[MeansComparison]
@@ -149,6 +149,6 @@ class Effect(Difference, _Contrasted, _OfVariable):
     """The ratio is that of the two average predictions, in the response column's own units: an experiment's lift."""
 
 
-class Effects(Answer):
+class Effects(QuestionAnswer):
     effects: list[Effect]
     """On the response's scale."""

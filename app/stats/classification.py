@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.residual_tests import Outcome
-from app.stats.tails import chi_squared_p_value
+from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.tails import chi_squared_p_value
 
 
 @dataclass(frozen=True)

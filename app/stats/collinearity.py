@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.basis import Basis
+from app.stats.linalg.basis import Basis
 from app.stats.moments import norms
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.stats.correlation_tests import fisher_interval
+from app.stats.correlation.significance import fisher_interval
 
 
 def fisher_z(r1: float, n1: int, r2: float, n2: int) -> float:

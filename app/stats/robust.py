@@ -11,9 +11,9 @@ from scipy.linalg import cho_solve
 
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
-from app.stats.blocks import Block, Blocks, Rows
+from app.stats.linalg.blocks import Block, Blocks, Rows
+from app.stats.linalg.projection import Projection
 from app.stats.moments import norm
-from app.stats.projection import Projection
 
 Loss = Literal["huber", "bisquare"]
 

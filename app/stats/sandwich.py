@@ -11,10 +11,10 @@ from itertools import chain
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.basis import Basis
-from app.stats.blocks import Block, Blocks
 from app.stats.grouped import Grouping, GroupSums
-from app.stats.projection import leverages
+from app.stats.linalg.basis import Basis
+from app.stats.linalg.blocks import Block, Blocks
+from app.stats.linalg.projection import leverages
 
 
 def heteroscedastic(blocks: Blocks, basis: Basis, power: float) -> Floats:
@@ -86,14 +86,14 @@ def root(covariance: Floats) -> Floats:
     return np.asarray(vectors * np.sqrt(np.where(values > 1e-14 * values.max(initial=1), values, 0)))
 
 
-def wald(effects: Floats, covariance_root: Floats) -> float:
-    """The chi-square for the hypothesis that `effects` are all zero; NaN if their covariance is singular."""
+def wald(whitened: Floats, covariance_root: Floats) -> float:
+    """The chi-square for the hypothesis that `whitened` are all zero; NaN if their covariance is singular."""
     if np.isnan(covariance_root).any():
         return np.nan
     vectors, sizes, _ = np.linalg.svd(covariance_root, full_matrices=False)
     if sizes.min() <= 1e-7 * max(sizes.max(), 1):
         return np.nan
-    return float(np.sum((effects @ vectors / sizes) ** 2))
+    return float(np.sum((whitened @ vectors / sizes) ** 2))
 
 
 def scores_of(block: Block, basis: Basis) -> Floats:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.stats.correlation import pearson
+from app.stats.correlation.pair import pearson
 from app.stats.moments import centred
-from app.stats.tails import t_critical
+from app.stats.tests.tails import t_critical
 
 _SMOOTHED_ROWS = 5_000
 _SAMPLED_ROWS = 10_000

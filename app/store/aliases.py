@@ -8,9 +8,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from app.errors import Problem, invalid_field, quote
 from app.schemas.catalog import Alias
-from app.store import lookup, owned
-from app.store.database import Database
-from app.store.schema import aliases
+from app.store import lifecycle, lookup
+from app.store.db.database import Database
+from app.store.db.schema import aliases
 
 
 class Aliases:
@@ -19,7 +19,7 @@ class Aliases:
 
     def put(self, owner: str, alias: str, reference: str, expected: Collection[str] | None) -> Alias:
         """If the alias must now stand for one of the `expected` ids, or with `*` for any, it moves only then."""
-        if owned.is_id("m", alias) or not re.fullmatch(lookup.ALIAS_PATTERN, alias):
+        if lifecycle.is_id("m", alias) or not re.fullmatch(lookup.ALIAS_PATTERN, alias):
             why = "use up to 64 letters, digits, dots, hyphens and underscores, a letter or digit first, unlike an id."
             raise invalid_field("alias", why)
         insert = (sqlite.insert if self._database.is_sqlite else postgresql.insert)(aliases)

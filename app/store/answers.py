@@ -9,8 +9,8 @@ from sqlalchemy.exc import IntegrityError
 
 from app.errors import Problem, quote
 from app.store import usage
-from app.store.database import Database
-from app.store.schema import answers
+from app.store.db.database import Database
+from app.store.db.schema import answers
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Receipt:
         return self.attempt.key if self.attempt else None
 
 
-class Job(Protocol):
+class EndingJob(Protocol):
     @property
     def job_id(self) -> str: ...
 
@@ -56,7 +56,7 @@ def write_once(
     receipt: Receipt,
     size: int,
     write: Callable[[Connection], dict[str, int]],
-    job: Job | None = None,
+    job: EndingJob | None = None,
 ) -> bytes:
     """All of `write` or none, and with it the end of the `job`. Returns the answer: an earlier one, if a retry won.
 

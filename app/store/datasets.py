@@ -7,15 +7,17 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, exists, or_, select
 
 from app.datasets.arrays import Chunk
-from app.datasets.dataset import Dataset, decode_dataset, encode_dataset
+from app.datasets.dataset import Dataset
 from app.engine.supervision import checkpoint
 from app.errors import FEW, Problem, quote
+from app.records.datasets import decode_dataset, encode_dataset
 from app.schemas.datasets import DatasetHeader, DatasetList
 from app.schemas.queries import ListQuery
-from app.store import lookup, owned
-from app.store.answers import Job, Receipt, write_once
-from app.store.database import Database
-from app.store.schema import cells, datasets, holds, models, uses
+from app.store import lifecycle, lookup
+from app.store.answers import EndingJob, Receipt, write_once
+from app.store.db.database import Database
+from app.store.db.failures import too_new
+from app.store.db.schema import cells, datasets, holds, models, uses
 
 _USERS = select(models.c.id).where(uses.c.model_id == models.c.id, lookup.is_live)
 _is_held = exists().where(holds.c.dataset_id == datasets.c.id)
@@ -28,10 +30,10 @@ class Datasets:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, receipt: Receipt, dataset: Dataset, chunks: Sequence[Chunk], job: Job | None = None) -> bytes:
+    def save(self, receipt: Receipt, dataset: Dataset, chunks: Sequence[Chunk], job: EndingJob | None = None) -> bytes:
         """All of it or none, and with it the end of the `job`. Returns the answer."""
         record, header = encode_dataset(dataset), dataset.header.model_dump_json().encode()
-        row = owned.identity_columns(dataset.identity, receipt) | {"header": header, "job_id": job and job.job_id}
+        row = lifecycle.identity_columns(dataset.identity, receipt) | {"header": header, "job_id": job and job.job_id}
         size = len(header) + len(record) + sum(len(chunk.data) for chunk in chunks)
 
         def write(connection: Connection) -> dict[str, int]:
@@ -47,7 +49,8 @@ class Datasets:
     def get(self, owner: str, dataset_id: str) -> Dataset:
         with self._database.reading() as connection:
             row = _find(connection, select(datasets.c.record, _in_use), owner, dataset_id)
-        dataset = decode_dataset(row[0])
+        if (dataset := decode_dataset(row[0])) is None:
+            raise too_new()
         return replace(dataset, identity=replace(dataset.identity, expires_at=None)) if row[1] else dataset
 
     def chunks(self, dataset_id: str, names: Collection[str], rows: range) -> Iterator[Chunk]:
@@ -62,17 +65,17 @@ class Datasets:
 
     def page(self, owner: str, query: ListQuery) -> DatasetList:
         own = select(datasets.c.header, _in_use.label("in_use")).where(datasets.c.owner == owner, _is_live)
-        rows, cursor = owned.read_page(self._database, datasets, own, query)
+        rows, cursor = lifecycle.read_page(self._database, datasets, own, query)
         headers = [DatasetHeader.model_validate_json(row.header) for row in rows]
         for header, row in zip(headers, rows, strict=True):
             header.expires_at = None if row.in_use else header.expires_at
         return DatasetList(datasets=headers, next_cursor=cursor)
 
     def expire(self, owner: str, dataset_id: str) -> None:
-        with owned.deleting(self._database) as connection:
+        with lifecycle.deleting(self._database) as connection:
             require(connection, owner, dataset_id)
             query = _USERS.where(uses.c.dataset_id == dataset_id).limit(FEW + 1)
-            if users := connection.scalars(query, {"now": owned.now()}).all():
+            if users := connection.scalars(query, {"now": lifecycle.now()}).all():
                 detail = f"The data set holds the rows of {quote(*users)}. Delete those models first."
                 raise Problem("dataset_in_use", detail)
             if jobs := connection.scalars(select(holds.c.job_id).where(holds.c.dataset_id == dataset_id)).all():
@@ -81,8 +84,8 @@ class Datasets:
             connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(expires_at=0))
 
     def erase_expired(self) -> None:
-        expired = (datasets.c.expires_at <= owned.now()) & ~exists().where(uses.c.dataset_id == datasets.c.id)
-        owned.erase(self._database, datasets, expired & ~_is_held, cells)
+        expired = (datasets.c.expires_at <= lifecycle.now()) & ~exists().where(uses.c.dataset_id == datasets.c.id)
+        lifecycle.erase(self._database, datasets, expired & ~_is_held, cells)
 
 
 def require(connection: Connection, owner: str, dataset_id: str) -> None:
@@ -92,7 +95,10 @@ def require(connection: Connection, owner: str, dataset_id: str) -> None:
 
 def _find(connection: Connection, query: Any, owner: str, dataset_id: str) -> Any:
     query = query.where(datasets.c.owner == owner, datasets.c.id == dataset_id, _is_live)
-    if not owned.is_id("d", dataset_id) or (row := connection.execute(query, {"now": owned.now()}).first()) is None:
+    if (
+        not lifecycle.is_id("d", dataset_id)
+        or (row := connection.execute(query, {"now": lifecycle.now()}).first()) is None
+    ):
         detail = f"There is no data set {quote(dataset_id)}. It may have expired or been deleted; see GET /datasets."
         raise Problem("dataset_not_found", detail)
     return row

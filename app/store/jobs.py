@@ -11,10 +11,10 @@ from app.schemas.jobs import JobHeader, JobKind, JobList
 from app.schemas.problem import ProblemDetails
 from app.schemas.queries import PageQuery
 from app.settings import Settings
-from app.store import datasets, owned, usage
+from app.store import datasets, lifecycle, usage
 from app.store.answers import Receipt, write_once
-from app.store.database import Database
-from app.store.schema import holds, job_inputs, jobs
+from app.store.db.database import Database
+from app.store.db.schema import holds, job_inputs, jobs
 
 UNFINISHED = jobs.c.status.in_(["queued", "running"])
 _HEADER = select(jobs.c.kind, jobs.c.status, jobs.c.progress, jobs.c.expires_at, jobs.c.error)
@@ -40,7 +40,7 @@ class Jobs:
                 detail = f"You have {waiting:,} unfinished jobs (FITLINE_MAX_QUEUED_JOBS). Wait, or cancel some."
                 raise Problem("busy", detail)
             connection.execute(
-                jobs.insert(), row | {"created_at": owned.now(), "progress": 0, "attempts": 0, "free_from": 0}
+                jobs.insert(), row | {"created_at": lifecycle.now(), "progress": 0, "attempts": 0, "free_from": 0}
             )
             if dataset_id is not None:
                 datasets.require(connection, receipt.owner, dataset_id)
@@ -57,13 +57,13 @@ class Jobs:
         """With its result."""
         query = _HEADER.add_columns(jobs.c.id, jobs.c.created_at, jobs.c.result).where(_own(owner, job_id), _is_live)
         with self._database.reading() as connection:
-            row = connection.execute(query, {"now": owned.now()}).first()
+            row = connection.execute(query, {"now": lifecycle.now()}).first()
         if row is None:
             raise _not_found(job_id)
         return _header(row), row.result
 
     def page(self, owner: str, query: PageQuery) -> JobList:
-        rows, cursor = owned.read_page(self._database, jobs, _HEADER.where(jobs.c.owner == owner, _is_live), query)
+        rows, cursor = lifecycle.read_page(self._database, jobs, _HEADER.where(jobs.c.owner == owner, _is_live), query)
         return JobList(jobs=list(map(_header, rows)), next_cursor=cursor)
 
     def cancel(self, owner: str, job_id: str) -> None:
@@ -74,16 +74,16 @@ class Jobs:
 
     def expire(self, owner: str, job_id: str) -> None:
         """One that has not ended stays as it is."""
-        with owned.deleting(self._database) as connection:
+        with lifecycle.deleting(self._database) as connection:
             connection.execute(jobs.update().where(_own(owner, job_id), ~UNFINISHED).values(expires_at=0))
 
     def erase_expired(self) -> None:
-        owned.erase(self._database, jobs, jobs.c.expires_at <= owned.now(), job_inputs)
+        lifecycle.erase(self._database, jobs, jobs.c.expires_at <= lifecycle.now(), job_inputs)
 
 
 def end_job(connection: Connection, settings: Settings, job_id: str, only_if: Any, **outcome: object) -> bool:
     """Whether it was unfinished, and so has now ended."""
-    expiry = owned.now() + 10**6 * settings.job_ttl_seconds
+    expiry = lifecycle.now() + 10**6 * settings.job_ttl_seconds
     ending = jobs.update().where(jobs.c.id == job_id, UNFINISHED, only_if).values(expires_at=expiry, **outcome)
     if has_ended := connection.execute(ending).rowcount > 0:
         connection.execute(job_inputs.delete().where(job_inputs.c.job_id == job_id))
@@ -92,7 +92,7 @@ def end_job(connection: Connection, settings: Settings, job_id: str, only_if: An
 
 
 def _own(owner: str, job_id: str) -> Any:
-    if not owned.is_id("j", job_id):
+    if not lifecycle.is_id("j", job_id):
         raise _not_found(job_id)
     return (jobs.c.owner == owner) & (jobs.c.id == job_id)
 
@@ -103,8 +103,8 @@ def _header(row: Any) -> JobHeader:
         kind=row.kind,
         status=row.status,
         progress=row.progress,
-        created_at=owned.moment_of(row.created_at),
-        expires_at=row.expires_at and owned.moment_of(row.expires_at),
+        created_at=lifecycle.moment_of(row.created_at),
+        expires_at=row.expires_at and lifecycle.moment_of(row.expires_at),
         error=row.error and ProblemDetails.model_validate_json(row.error),
     )
 

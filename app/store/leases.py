@@ -12,9 +12,9 @@ from app.schemas.jobs import JobKind
 from app.schemas.problem import ProblemDetails
 from app.settings import Settings
 from app.store import usage
-from app.store.database import Database
+from app.store.db.database import Database
+from app.store.db.schema import job_inputs, jobs, owners
 from app.store.jobs import UNFINISHED, end_job
-from app.store.schema import job_inputs, jobs, owners
 
 MOST_ATTEMPTS = 3
 _LOST = Problem(

@@ -6,9 +6,9 @@ from sqlalchemy import Connection, Select, bindparam, exists, or_, select
 from sqlalchemy.dialects import sqlite
 
 from app.errors import Problem, quote
-from app.store.no_wait import NoWaitReader
-from app.store.owned import is_id, now
-from app.store.schema import aliases, models
+from app.store.db.no_wait import NoWaitReader
+from app.store.db.schema import aliases, models
+from app.store.lifecycle import is_id, now
 
 ALIAS_PATTERN = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 

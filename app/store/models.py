@@ -10,21 +10,23 @@ from sqlalchemy import Connection, select
 
 from app.engine.supervision import checkpoint
 from app.errors import Problem, quote
-from app.models import record
-from app.models.fitted import Fitted
-from app.models.model import FORMAT, Model
-from app.models.summary import header_of
+from app.model.fitted import Fitted
+from app.model.model import Model
+from app.records.codec import decode_model, encode_model
+from app.records.rows import count_cells, decode_rows, encode_rows
+from app.reporting.summary import header_of
 from app.schemas.catalog import ModelList
 from app.schemas.fit import ModelHeader
 from app.schemas.queries import ListQuery
 from app.settings import MIB
-from app.store import datasets, lookup, owned, samples
+from app.store import datasets, lifecycle, lookup
 from app.store.answers import Receipt, write_once
-from app.store.database import Database
-from app.store.failures import too_new
+from app.store.db.database import Database
+from app.store.db.failures import too_new
+from app.store.db.schema import aliases, chunks, models, uses
 from app.store.leases import Lease
-from app.store.schema import aliases, chunks, models, uses
 from app.tables.column import Frame
+from app.version import FORMAT
 
 _SMALL_RECORD = 100_000
 _CACHED_BYTES = 64 * MIB
@@ -40,7 +42,7 @@ class Models:
     def save(self, receipt: Receipt, fits: Sequence[Fitted], lease: Lease | None = None) -> bytes:
         """All of the models or none, and with them the end of the job that has the `lease`. Returns the answer."""
         copied = [fitted for fitted in fits if fitted.model.origin.rows_kept and not fitted.model.origin.recipe]
-        checkpoint(cells := sum(samples.count_cells(fitted.model) for fitted in copied))
+        checkpoint(cells := sum(count_cells(fitted.model) for fitted in copied))
         # Before the lock, which others wait for.
         rows = [_row(fitted.model, receipt, lease) for fitted in fits]
         recipes = {fitted.model.identity.id: recipe for fitted in fits if (recipe := fitted.model.origin.recipe)}
@@ -85,25 +87,25 @@ class Models:
         return cached[0] if cached and cached[1] <= _SMALL_RECORD else None
 
     def own_rows(self, model: Model) -> Frame:
-        checkpoint(cells=samples.count_cells(model) + model.measures.n * len(model.design.names))
+        checkpoint(cells=count_cells(model) + model.measures.n * len(model.design.names))
         query = select(chunks.c.first_row, chunks.c.data, models.c.record_format).join(models)
         with self._database.reading() as connection:
             found = connection.execute(query.where(models.c.id == model.identity.id).execution_options(yield_per=4))
-            frame = samples.decode_sample(model, found)
+            frame = decode_rows(model, found)
         if frame is None:
             raise lookup.not_found(str(model.identity.id))
         return frame
 
     def page(self, owner: str, query: ListQuery) -> ModelList:
         own = select(models.c.header, lookup.has_alias.label("aliased")).where(models.c.owner == owner, lookup.is_live)
-        rows, cursor = owned.read_page(self._database, models, own, query)
+        rows, cursor = lifecycle.read_page(self._database, models, own, query)
         headers = [ModelHeader.model_validate_json(row.header) for row in rows]
         for header, row in zip(headers, rows, strict=True):
             header.expires_at = None if row.aliased else header.expires_at
         return ModelList(models=headers, next_cursor=cursor)
 
     def expire(self, owner: str, reference: str) -> None:
-        with owned.deleting(self._database) as connection:
+        with lifecycle.deleting(self._database) as connection:
             model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
             if names := connection.scalars(select(aliases.c.alias).where(aliases.c.model_id == model_id)).all():
                 raise Problem(
@@ -112,8 +114,8 @@ class Models:
             connection.execute(models.update().where(models.c.id == model_id).values(expires_at=0))
 
     def erase_expired(self) -> None:
-        expired = (models.c.expires_at <= owned.now()) & ~lookup.has_alias
-        for model_id in owned.erase(self._database, models, expired, chunks):
+        expired = (models.c.expires_at <= lifecycle.now()) & ~lookup.has_alias
+        for model_id in lifecycle.erase(self._database, models, expired, chunks):
             with self._cache_lock:
                 self._cache.pop(model_id, None)
 
@@ -125,7 +127,7 @@ class Models:
         if format > FORMAT:
             raise too_new()
         checkpoint(cells=len(stored) / 8)
-        model = record.decode_model(stored, format)
+        model = decode_model(stored, format)
         model = recover(model) if format < FORMAT else model
         if len(stored) <= _CACHED_BYTES:
             with self._cache_lock:
@@ -137,7 +139,7 @@ def _in_batches(fits: Sequence[Fitted]) -> Iterator[list[dict[str, Any]]]:
     """Their rows' chunks. The small ones of many groups go into one statement."""
     batch, size = [], 0
     for fitted in fits:
-        for first_row, data in samples.encode_sample(fitted.frame, has_copies=fitted.model.spec.frequency is not None):
+        for first_row, data in encode_rows(fitted.frame, has_copies=fitted.model.spec.frequency is not None):
             batch.append({"model_id": fitted.model.identity.id, "first_row": first_row, "data": data})
             if (size := size + len(data)) >= MIB:
                 yield batch
@@ -147,9 +149,9 @@ def _in_batches(fits: Sequence[Fitted]) -> Iterator[list[dict[str, Any]]]:
 
 
 def _row(model: Model, receipt: Receipt, lease: Lease | None) -> dict[str, Any]:
-    return owned.identity_columns(model.identity, receipt) | {
+    return lifecycle.identity_columns(model.identity, receipt) | {
         "header": header_of(model).model_dump_json().encode(),
-        "record": record.encode_model(model),
+        "record": encode_model(model),
         "record_format": FORMAT,
         "job_id": lease and lease.job_id,
     }

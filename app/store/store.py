@@ -10,8 +10,8 @@ from app.logs import log_event
 from app.settings import Settings
 from app.store.aliases import Aliases
 from app.store.answers import Attempt, earlier_answer
-from app.store.database import Database
 from app.store.datasets import Datasets
+from app.store.db.database import Database
 from app.store.jobs import Jobs
 from app.store.models import Models
 

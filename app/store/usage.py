@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import Connection, text
 
 from app.errors import Problem
-from app.store.schema import sizes
+from app.store.db.schema import sizes
 
 _IDS_AT_ONCE = 500
 _ADD = text(

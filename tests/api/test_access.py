@@ -89,7 +89,7 @@ def test_a_key_for_predictions_reaches_no_rows(start):
             method, path.format(id=model["id"], kind="fit", alias="a", dataset_id=dataset, job_id=job)
         )
         allowed += [] if response.status_code == 403 else [spec["operationId"]]
-    assert sorted(allowed) == ["getModel", "getSummary", "health", "predict", "ready"]
+    assert sorted(allowed) == ["getModel", "getSummary", "health", "listKinds", "predict", "ready"]
     assert_refused(api.get(f"/fit/{model['id']}%2Fdiagnostics"), "forbidden")
 
 

@@ -4,7 +4,7 @@ import json
 import pandas as pd
 import pytest
 
-from app.store import owned
+from app.store import lifecycle
 from app.tables.cells import numbers, reader
 from tests.helpers import LINE, TABLE, answer, assert_matches, assert_refused, codes, estimates, oracle
 
@@ -136,7 +136,7 @@ def test_a_data_set_can_be_stored_again_with_other_options(api):
     assert_refused(api.try_fit("y ~ x", LINE, dataset_id=first["id"]), "invalid_request", "not both")
 
 
-def test_each_group_finds_its_rows_again(api):
+def test_each_group_finds_its_rows_from_dataset(api):
     fields = {"formula": "y ~ x", "by": "g"}
     own, copied = (
         answer(api.send_table("/fit/groups", table, **fields, **more))["groups"]
@@ -152,8 +152,8 @@ def test_it_outlives_its_time_while_a_model_uses_it(start, database_url, monkeyp
     dataset = store(api, LINE, name="line", ttl_seconds=100)
     path, model = f"/datasets/{dataset['id']}", api.fit("y ~ x", None, dataset_id=dataset["id"])
     free = api.fit("y ~ x", None, dataset_id=dataset["id"], keep_rows=False)
-    later = owned.now() + 10**9
-    monkeypatch.setattr(owned.time, "time_ns", lambda: 1000 * later)
+    later = lifecycle.now() + 10**9
+    monkeypatch.setattr(lifecycle.time, "time_ns", lambda: 1000 * later)
     api.app.state.service.store.tidy()
     assert [(own["name"], own["expires_at"]) for own in answer(api.get("/datasets?name=line"))["datasets"]] == [
         ("line", None)

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from app.models.fit import fit
+from app.fitting.fit import fit
 from app.schemas.fit import FitRequest
 from app.schemas.table import FileOptions
 from app.settings import Limits

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy.stats import studentized_range
 
-from app.stats.multiplicity import range_critical, range_p_values
-from app.stats.tails import t_p_value
+from app.stats.tests.multiplicity import range_critical, range_p_values
+from app.stats.tests.tails import t_p_value
 from tests.helpers import LINE, ORACLE, answer, assert_matches, assert_refused, codes, oracle, replay
 
 TABLE = (ORACLE / "analysis.csv").read_bytes()

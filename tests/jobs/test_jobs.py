@@ -6,7 +6,7 @@ from app.engine import checkpoint
 from app.errors import Problem
 from app.operations import fitting
 from app.operations.jobs import perform
-from app.store import leases, owned
+from app.store import leases, lifecycle
 from tests.helpers import LINE, TABLE, answer, assert_matches, assert_refused, estimates
 
 on_each = pytest.mark.parametrize("database_url", ["memory", "sqlite", "postgresql"], indirect=True)
@@ -59,8 +59,8 @@ def test_the_queue_has_a_limit_and_ended_jobs_expire(start, database_url, monkey
     first, second = (api.submit("/fit", LINE, formula="y ~ x") for _ in range(2))
     assert_refused(api.send_table("/fit", LINE, {"Prefer": "respond-async"}, formula="y ~ x"), "busy", "QUEUED_JOBS")
     assert answer(api.delete(f"/jobs/{first['id']}"))["status"] == "cancelled"
-    third, later = api.submit("/fit", LINE, formula="y ~ x"), owned.now() + 2 * 86_400 * 10**6
-    monkeypatch.setattr(owned.time, "time_ns", lambda: 1000 * later)
+    third, later = api.submit("/fit", LINE, formula="y ~ x"), lifecycle.now() + 2 * 86_400 * 10**6
+    monkeypatch.setattr(lifecycle.time, "time_ns", lambda: 1000 * later)
     api.app.state.service.store.tidy()
     assert [job["id"] for job in answer(api.get("/jobs"))["jobs"]] == [third["id"], second["id"]]
 
@@ -148,9 +148,9 @@ def test_owners_take_turns(start, database_url):
 def test_a_replica_whose_clock_is_ahead_takes_no_job_from_another(start, database_url, monkeypatch):
     api = start(database_url=database_url, max_running_jobs=0, job_lease_seconds=600)
     api.submit("/fit", LINE, formula="y ~ x")
-    service, later = api.app.state.service, owned.now() + 3600 * 10**6
+    service, later = api.app.state.service, lifecycle.now() + 3600 * 10**6
     assert leases.take_job(service.store.database, service.settings)
-    monkeypatch.setattr(owned.time, "time_ns", lambda: 1000 * later)
+    monkeypatch.setattr(lifecycle.time, "time_ns", lambda: 1000 * later)
     assert leases.take_job(service.store.database, service.settings) is None
 
 
@@ -158,9 +158,9 @@ def test_a_replica_whose_clock_is_ahead_takes_no_job_from_another(start, databas
 def test_an_unfinished_job_holds_its_data_set(start, database_url, monkeypatch):
     api = start(database_url=database_url, max_running_jobs=0)
     dataset, service = answer(api.send_table("/datasets", LINE, ttl_seconds=60))["id"], api.app.state.service
-    job, later = api.submit("/fit", None, dataset_id=dataset, formula="y ~ x", store=False), owned.now() + 10**8
+    job, later = api.submit("/fit", None, dataset_id=dataset, formula="y ~ x", store=False), lifecycle.now() + 10**8
     assert_refused(api.delete(f"/datasets/{dataset}"), "dataset_in_use", job["id"])
-    monkeypatch.setattr(owned.time, "time_ns", lambda: 1000 * later)
+    monkeypatch.setattr(lifecycle.time, "time_ns", lambda: 1000 * later)
     service.store.tidy()
     perform(service.resources, leases.take_job(service.store.database, service.settings))
     assert_matches(estimates(api.finished(job)["result"]), [0.6, 0.8])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import fdtr
 
-from app.stats.durbin_watson import _chance_below_zero
+from app.stats.tests.durbin_watson import _chance_below_zero
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from app.store.failures import StoreError
+from app.store.db.failures import StoreError
 from tests.helpers import TABLE, assert_refused
 
 LARGE = {"x": list(range(30_000)), "y": np.random.default_rng(0).normal(size=30_000).tolist()}

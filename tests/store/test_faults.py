@@ -17,8 +17,8 @@ from sqlalchemy import make_url
 
 from app.errors import Problem
 from app.settings import Settings
-from app.store.database import Database
-from app.store.failures import StoreError
+from app.store.db.database import Database
+from app.store.db.failures import StoreError
 from tests.helpers import assert_refused
 from tests.servers import eventually, free_port, skip_unless_ci
 

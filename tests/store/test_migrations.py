@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 from app.settings import Settings
-from app.store.database import Database
+from app.store.db.database import Database
 from tests.helpers import TABLE, answer, assert_matches, estimates, oracle
 
 on_both = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
 KILLED_HALF_WAY = """
 import os, sys
 from app.settings import Settings
-from app.store import database, migrations
+from app.store.db import database, migrations
 
 step = migrations._STEPS[1]
 migrations._STEPS[1] = lambda connection: (step(connection), os._exit(9))

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from app.store import owned, schema
+from app.store import lifecycle
+from app.store.db import schema
 from tests.helpers import LINE, TABLE, answer, assert_refused
 
 pytestmark = pytest.mark.parametrize("database_url", ["memory", "sqlite", "postgresql"], indirect=True)
@@ -19,8 +20,8 @@ def api(start, database_url):
 
 @pytest.fixture
 def an_hour_passes(monkeypatch):
-    real = owned.time.time_ns
-    return lambda: monkeypatch.setattr(owned.time, "time_ns", lambda: real() + 3600 * 10**9)
+    real = lifecycle.time.time_ns
+    return lambda: monkeypatch.setattr(lifecycle.time, "time_ns", lambda: real() + 3600 * 10**9)
 
 
 def stored_rows(api):

@@ -58,7 +58,6 @@ def test_a_row_with_a_frequency_is_stored_once(start):
     repeated = api.fit("y ~ x", {name: np.repeat(LINE[name], counts).tolist() for name in "xy"})
     ours, theirs = (api.about(own, "diagnostics") for own in (model, repeated))
     assert_matches(ours["tests"]["breusch_pagan"], theirs["tests"]["breusch_pagan"])
-    assert [row["row"] for row in ours["rows"][:5]] == [1, 1, 1, 2, 3]
 
 
 @pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)

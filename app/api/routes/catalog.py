@@ -5,10 +5,11 @@ from fastapi import Header, Path, Query, Response
 from app.api.call import ONCE, Call, ModelId
 from app.api.responses import also, created, located
 from app.api.route import new_router
-from app.operations import catalog, travel
+from app.operations import catalog, exports
 from app.schemas.catalog import AliasList, AliasRequest, AliasResult, ModelList
 from app.schemas.export import Export
 from app.schemas.fit import Summary
+from app.schemas.kinds import KindList
 from app.schemas.queries import ExportQuery, ImportQuery, ListQuery
 
 router = new_router("Models")
@@ -18,6 +19,12 @@ IfMatch = Annotated[str | None, Header(alias="If-Match", description="Move the a
 _TAGGED: dict[int | str, dict[str, Any]] = {
     200: {"headers": {"ETag": {"description": "For If-Match.", "schema": {"type": "string"}}}}
 }
+
+
+@router.get("/kinds", operation_id="listKinds", summary="List the kinds of model")
+async def list_kinds(call: Call) -> KindList:
+    """Each kind with the options that it accepts and the questions that it can answer. Anything else is refused."""
+    return catalog.list_kinds()
 
 
 @router.get("/fit", operation_id="listModels", summary="List models")
@@ -41,7 +48,7 @@ async def delete_model(call: Call, id: ModelId) -> None:
 )
 async def export_model(call: Call, id: ModelId, query: Annotated[ExportQuery, Query()]) -> Response:
     """Without its rows: as a document for another Fitline, or as SQL for a database."""
-    return await call.answer(travel.export_model, id, query)
+    return await call.answer(exports.export_model, id, query)
 
 
 @router.post(
@@ -54,7 +61,7 @@ async def export_model(call: Call, id: ModelId, query: Annotated[ExportQuery, Qu
 )
 async def import_model(call: Call, body: Export, query: Annotated[ImportQuery, Query()]) -> Response:
     """It predicts as it did where it was exported, to the last bit."""
-    return created(call, "/fit", await call.run(travel.import_model, body, query, call.key))
+    return created(call, "/fit", await call.run(exports.import_model, body, query, call.key))
 
 
 @router.put("/aliases/{alias}", operation_id="setAlias", summary="Point an alias at a model", responses=_TAGGED)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import TypeAdapter
 
 from app.formula.functions import arithmetic, bases, categories, choices, dates, intervals, learnt_values, splines
 from app.formula.functions.function import Function
@@ -45,6 +45,10 @@ def labelled_by(node: Node) -> Node:
     return node
 
 
+# What calls such as mean(x) took from the rows fitted, by the call's text. Each is of its function's `state` type.
+Learnt = Mapping[str, Any]
+
+
 def function_of(call_text: str) -> Function[Any] | None:
     return FUNCTIONS.get(call_text.partition("(")[0].rpartition("::")[2])
 
@@ -56,13 +60,10 @@ def _adapter(call_text: str) -> TypeAdapter[Any]:
     return function.state_adapter
 
 
-def _read_states(stored: dict[str, Any]) -> Mapping[str, Any]:
-    return MappingProxyType({text: _adapter(text).validate_python(state) for text, state in stored.items()})
+def read_states(stored: dict[str, Any]) -> Learnt:
+    states = {text: _adapter(text).validate_python(state, extra="forbid") for text, state in stored.items()}
+    return MappingProxyType(states)
 
 
-def _write_states(learnt: Mapping[str, Any]) -> dict[str, Any]:
+def write_states(learnt: Learnt) -> dict[str, Any]:
     return {text: _adapter(text).dump_python(state) for text, state in learnt.items()}
-
-
-# What calls such as mean(x) took from the rows fitted, by the call's text. Each is of its function's `state` type.
-Learnt = Annotated[Mapping[str, Any], PlainValidator(_read_states), PlainSerializer(_write_states)]

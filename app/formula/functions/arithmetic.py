@@ -10,7 +10,7 @@ from scipy import special
 
 from app.arrays import Floats
 from app.errors import Problem, quote
-from app.formula.functions.function import Call, Function, SqlCall
+from app.formula.functions.function import Function, FunctionCall, SqlCall
 from app.formula.operators import logical, number
 from app.formula.sql.text import case, literal, no_sql
 from app.formula.sql.values import Sql, exp_of, horner, log_of, logistic_of
@@ -28,13 +28,13 @@ class Elementwise(Function[None]):
     slope: Transform | None = None  # None for a function that moves in steps.
     back: Transform | None = None
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return number(self.forward(call.numbers()))
 
     def inverse(self, given: dict[str, Node]) -> Transform | None:
         return self.back
 
-    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: None) -> dict[str, Floats]:
         return {"x": self.slope(call.numbers())} if self.slope else {}
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
@@ -44,7 +44,7 @@ class Elementwise(Function[None]):
 class Log(Function[None]):
     parameters = ("x", "base")
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         logs = np.log(call.numbers())
         return number(logs / np.log(call.number("base", np.e)) if "base" in call.given else logs)
 
@@ -55,7 +55,7 @@ class Log(Function[None]):
             return None
         return lambda values: np.exp(values * np.log(float(base.value)))
 
-    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: None) -> dict[str, Floats]:
         return {"x": 1 / (call.numbers() * np.log(call.number("base", np.e)))}
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
@@ -66,7 +66,7 @@ class Log(Function[None]):
 class Round(Function[None]):
     parameters = ("x", "digits")
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         """To the nearer candidate, as R's help has it, so 0.15 gives 0.1. A tie goes to the even digit."""
         x, digits = call.numbers(), _digits(call)
         scaled = x * 10.0**digits
@@ -88,15 +88,15 @@ class Round(Function[None]):
         return [Sql.of_number(case([(f"ABS({scaled}) >= 1e15", x), (goes_up, above)], below))]
 
 
-def _digits(call: Call) -> int:
+def _digits(call: FunctionCall) -> int:
     return round(float(np.clip(call.number("digits", default=0), -300, 300)))
 
 
 class AsIs(Function[None]):
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return call.column()
 
-    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: None) -> dict[str, Floats]:
         return {"x": np.ones(call.rows)}
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
@@ -104,7 +104,7 @@ class AsIs(Function[None]):
 
 
 class AsNumeric(AsIs):
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         """A category gives its code, or the number that its label spells, where R would give the level's position."""
         column = call.column()
         if column.kind != "category":
@@ -124,7 +124,7 @@ class AsNumeric(AsIs):
 
 
 class AsInteger(Function[None]):
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return number(np.trunc(AsNumeric().apply(call, state).values))
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
@@ -134,7 +134,7 @@ class AsInteger(Function[None]):
 class IsMissing(Function[None]):
     tolerates_gaps = True
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return logical(np.isnan(call.column().values))
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
@@ -147,7 +147,7 @@ class Items(Function[None]):
     def bind(self, call: Node) -> dict[str, Node]:
         return {}
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         raise call.node.refuse("c() can stand only after %in%, or as a function's setting.")
 
 

@@ -10,7 +10,7 @@ from numpy.polynomial import Polynomial
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.errors import Problem
-from app.formula.functions.function import Call, Function, Powers, SqlCall
+from app.formula.functions.function import Function, FunctionCall, Powers, SqlCall
 from app.formula.functions.learnt_values import MOST_CANCELLATION
 from app.formula.operators import number
 from app.formula.sql.text import joined, literal, within_limit
@@ -32,7 +32,7 @@ class Poly(Function[Polynomials]):
     state = Polynomials
     is_basis = True
 
-    def learn(self, call: Call) -> Polynomials:
+    def learn(self, call: FunctionCall) -> Polynomials:
         degree = whole_number(call, "degree", default=1)
         check_width(call, degree)
         if call.number("raw", default=0):
@@ -45,14 +45,14 @@ class Poly(Function[Polynomials]):
             raise Problem("too_few_rows", detail, term=text)
         return Polynomials(degree, Orthonormal.learn(x, degree))
 
-    def apply(self, call: Call, state: Polynomials) -> Column:
+    def apply(self, call: FunctionCall, state: Polynomials) -> Column:
         check_width(call, state.degree)
         x = np.broadcast_to(call.numbers(), call.rows)
         if state.orthonormal is None:
             return number(x[:, None] ** np.arange(1.0, state.degree + 1))
         return number(np.array(state.orthonormal.at(x)).T)
 
-    def derivatives(self, call: Call, state: Polynomials) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: Polynomials) -> dict[str, Floats]:
         x, powers = call.numbers(), np.arange(1.0, state.degree + 1)
         if state.orthonormal is None:
             return {"x": powers * x[:, None] ** (powers - 1)}
@@ -60,7 +60,7 @@ class Poly(Function[Polynomials]):
         step = 1e-20 * state.orthonormal.norms[1]
         return {"x": np.array(state.orthonormal.at(x + step * 1j)).T.imag / step}
 
-    def is_sound(self, state: Polynomials) -> bool:
+    def is_valid(self, state: Polynomials) -> bool:
         if (basis := state.orthonormal) is None:
             return state.degree > 0
         numbers = [basis.center, *basis.shifts, *basis.norms]
@@ -100,18 +100,18 @@ class SuccessesAndFailures(Function[None]):
         """R takes any names for the two, and they mean nothing."""
         return super().bind(replace(call, marks=("",) * len(call.marks)))
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return number(np.column_stack([np.broadcast_to(call.numbers(name), call.rows) for name in self.parameters]))
 
 
-def whole_number(call: Call, name: str, default: int) -> int:
+def whole_number(call: FunctionCall, name: str, default: int) -> int:
     value = call.number(name, default)
     if not (float(value).is_integer() and value >= 1):
         raise call.node.refuse(f"`{name}` of {call.node.value}() must be a whole number from 1.")
     return int(value)
 
 
-def check_width(call: Call, columns: int) -> None:
+def check_width(call: FunctionCall, columns: int) -> None:
     call.limits.check("max_design_columns", columns, f"columns in {call.node.text}", "Ask for fewer.")
     call.limits.check("max_cells", columns * call.rows, f"cells in {call.node.text}", "Ask for fewer columns.")
     checkpoint(cells=columns * call.rows)

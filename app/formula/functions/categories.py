@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.errors import Problem, Rewrite, quote
-from app.formula.functions.function import Call, Function, SqlCall, label_of
+from app.formula.functions.function import Function, FunctionCall, SqlCall, label_of
 from app.formula.sql.text import case, joined, no_sql
 from app.formula.sql.values import Sql
 from app.formula.syntax import Node
@@ -25,13 +25,13 @@ class FirstLevels:
     labels: tuple[str, ...] = ()  # New names for them, if any.
 
 
-class Factor(Function[FirstLevels]):
+class FactorFunction(Function[FirstLevels]):
     parameters: ClassVar[tuple[str, ...]] = ("x", "levels", "labels", "ordered")
     most_unnamed = 3
     state = FirstLevels
     makes_labels = True
 
-    def learn(self, call: Call) -> FirstLevels:
+    def learn(self, call: FunctionCall) -> FirstLevels:
         if not call.given.keys() & {"levels", "labels"}:
             return FirstLevels(())
         present, text = call.levels(), call.node.text
@@ -45,7 +45,7 @@ class Factor(Function[FirstLevels]):
             raise Problem("unknown_level", detail, term=text)
         return FirstLevels(listed, labels)
 
-    def apply(self, call: Call, state: FirstLevels) -> Column:
+    def apply(self, call: FunctionCall, state: FirstLevels) -> Column:
         column = call.labels()
         if state.levels:
             column = column.with_levels(list(dict.fromkeys(state.levels + column.levels)))
@@ -72,20 +72,20 @@ class Factor(Function[FirstLevels]):
         return [Sql.of_labels(has if state.labels else x.has)]
 
 
-class Ordered(Factor):
+class Ordered(FactorFunction):
     """Its design columns are polynomials in the levels' positions."""
 
     parameters = ("x", "levels", "labels")
 
 
-class AsFactor(Factor):
+class AsFactor(FactorFunction):
     parameters = ("x",)
 
 
-class Relevel(Factor):
+class Relevel(FactorFunction):
     parameters = required = ("x", "ref")
 
-    def learn(self, call: Call) -> FirstLevels:
+    def learn(self, call: FunctionCall) -> FirstLevels:
         """As in R, a number counts the levels. One that is beyond them can only be a label."""
         text, reference = call.node.text, call.setting("ref")
         present, label = call.levels(), label_of(reference)
@@ -110,7 +110,7 @@ class Relevel(Factor):
 class ToLower(Function[None]):
     makes_labels = True
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return lower_case(call.labels())
 
     def sql(self, call: SqlCall, state: None) -> list[Sql]:
@@ -127,7 +127,7 @@ class ToLower(Function[None]):
 class AsCharacter(Function[None]):
     makes_labels = True
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         """In the order of text, in which 10 comes before 2."""
         column = call.labels()
         return column.with_levels(categories(pa.array(column.levels, pa.string())).levels)
@@ -143,7 +143,7 @@ class Interaction(Function[None]):
     parameters = ("sep", "drop")
     makes_labels = takes_any_number = True
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         columns = [call.labels(name) for name in call.given if name.startswith("#")]
         return crossed(columns, _separator(call), call.node.text, call.limits)
 
@@ -155,7 +155,7 @@ class Interaction(Function[None]):
         ]
 
 
-def _separator(call: Call) -> str:
+def _separator(call: FunctionCall) -> str:
     return label_of(call.setting("sep")) if "sep" in call.given else "."
 
 
@@ -191,7 +191,7 @@ def crossed(columns: list[Column], separator: str, text: str, limits: Limits) ->
 
 
 FUNCTIONS: dict[str, Function[Any]] = {
-    "factor": Factor(),
+    "factor": FactorFunction(),
     "as.factor": AsFactor(),
     "ordered": Ordered(),
     "relevel": Relevel(),

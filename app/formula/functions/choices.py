@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from app.arrays import Floats
-from app.formula.functions.function import Call, Function, SqlCall
+from app.formula.functions.function import Function, FunctionCall, SqlCall
 from app.formula.operators import number
 from app.formula.sql.text import case, joined
 from app.formula.sql.values import Sql
@@ -21,7 +21,7 @@ class IfElse(Function[None]):
     parameters = required = ("test", "yes", "no")
     tolerates_gaps = True
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         test, yes, no = call.numbers("test"), call.column("yes"), call.column("no")
         if "category" in (yes.kind, no.kind):
             yes, no = call.labels("yes"), call.labels("no")
@@ -30,7 +30,7 @@ class IfElse(Function[None]):
         values = np.where(np.isnan(test), np.nan, np.where(test != 0, yes.values, no.values))
         return yes.type.holding(values) if yes.kind == no.kind else number(values)
 
-    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: None) -> dict[str, Floats]:
         chosen = (call.numbers("test") != 0).astype(float)
         return {"yes": chosen, "no": 1 - chosen}
 
@@ -54,10 +54,10 @@ class Extreme(Function[None]):
 
     takes_any_number = True
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         return number(reduce(self.choose, map(call.numbers, call.given)))
 
-    def derivatives(self, call: Call, state: None) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: None) -> dict[str, Floats]:
         """At a tie, the mean of the slopes on either side."""
         result = self.apply(call, state).values
         chosen = {name: (call.numbers(name) == result).astype(float) for name in call.given}

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import Problem, quote
-from app.formula.functions.function import Call, Function, SqlCall
+from app.formula.functions.function import Function, FunctionCall, SqlCall
 from app.formula.operators import number
 from app.formula.sql.text import case, literal, no_sql
 from app.formula.sql.values import Sql
@@ -25,7 +25,7 @@ class DatePart(Function[None]):
     part: str  # In standard SQL.
     code: str  # In SQLite.
 
-    def apply(self, call: Call, state: None) -> Column:
+    def apply(self, call: FunctionCall, state: None) -> Column:
         column, name = call.column(), call.given["x"].text
         if column.kind != "date":
             detail = (

@@ -13,7 +13,7 @@ from app.arrays import Floats
 from app.engine.stream import Stream, Whole
 from app.errors import Problem
 from app.formula.operators import logical
-from app.formula.sql.dialects import Dialect
+from app.formula.sql.dialects import SqlDialect
 from app.formula.sql.text import no_sql
 from app.formula.sql.values import Sql
 from app.formula.syntax import Node
@@ -44,7 +44,7 @@ class Evaluator(Protocol):
     def check_finite(self, node: Node, values: Floats) -> None: ...
 
 
-class Call:
+class FunctionCall:
     """A call's arguments. Each is evaluated at most once, however often it is asked for."""
 
     def __init__(self, node: Node, given: dict[str, Node], scope: Evaluator) -> None:
@@ -64,15 +64,15 @@ class Call:
     def labels(self, name: str = "x") -> Column:
         return self.column(name).as_category(self.given[name].text)
 
-    def over_rows(self) -> Stream["Call"]:
+    def over_rows(self) -> Stream["FunctionCall"]:
         """The same call on each piece of the rows to learn from."""
         self.column()  # So that any call inside `x` has learnt first.
         pieces = self._scope.pieces()
-        return Whole(self) if pieces is None else pieces.mapped(partial(Call, self.node, self.given))
+        return Whole(self) if pieces is None else pieces.mapped(partial(FunctionCall, self.node, self.given))
 
     def sample(self) -> Stream[Floats]:
         """The values of `x` to learn from: finite, and at least one."""
-        values = self.over_rows().mapped(Call._present_values).where(len)
+        values = self.over_rows().mapped(FunctionCall._present_values).where(len)
         if not values.partitions:
             raise Problem("too_few_rows", f"{self.node.text} has no value to learn from.", term=self.node.text)
         return values
@@ -80,7 +80,7 @@ class Call:
     def levels(self) -> tuple[str, ...]:
         """Those that `x` has in the rows to learn from."""
         scope = self._scope.showing_levels(self.given["x"])
-        call = self if scope is self._scope else Call(self.node, self.given, scope)
+        call = self if scope is self._scope else FunctionCall(self.node, self.given, scope)
         return call.labels().without_unused_levels().levels
 
     def _present_values(self) -> Floats:
@@ -112,8 +112,8 @@ class Call:
 class SqlCall:
     """A call's arguments in SQL."""
 
-    call: Call  # For its settings.
-    dialect: Dialect
+    call: FunctionCall  # For its settings.
+    dialect: SqlDialect
     write: Callable[[Node], Sql]
 
     def value(self, name: str = "x") -> Sql:
@@ -139,14 +139,14 @@ class Function(ABC, Generic[State]):
     takes_any_number: ClassVar[bool] = False  # Of unnamed arguments, which are then called #1, #2 and so on.
 
     @abstractmethod
-    def apply(self, call: Call, state: State) -> Column:
+    def apply(self, call: FunctionCall, state: State) -> Column:
         """The call's value on any rows. It must not depend on which other rows are there."""
 
-    def learn(self, call: Call) -> State:
+    def learn(self, call: FunctionCall) -> State:
         """What the call keeps from the rows fitted."""
         raise NotImplementedError
 
-    def is_sound(self, state: State) -> bool:
+    def is_valid(self, state: State) -> bool:
         """Whether a state that was imported is one that could have been learnt."""
         return True
 
@@ -166,7 +166,7 @@ class Function(ABC, Generic[State]):
         """Whether each of its categories is the same category of `x`, under the same label."""
         return False
 
-    def derivatives(self, call: Call, state: State) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: State) -> dict[str, Floats]:
         """By each argument with which it moves smoothly."""
         return {}
 

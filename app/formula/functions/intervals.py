@@ -12,7 +12,7 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import Problem, name_rows
 from app.formula.functions.bases import check_width
-from app.formula.functions.function import Call, Function, SqlCall
+from app.formula.functions.function import Function, FunctionCall, SqlCall
 from app.formula.operators import in_same_precision, number
 from app.formula.sql.text import case, joined, literal
 from app.formula.sql.values import Sql
@@ -47,7 +47,7 @@ class Cut(Function[Intervals]):
     required = ("x", "breaks")
     state = Intervals
 
-    def learn(self, call: Call) -> Intervals:
+    def learn(self, call: FunctionCall) -> Intervals:
         breaks = _breaks(call)
         right, closed = bool(call.number("right", default=1)), bool(call.number("include.lowest", default=0))
         labels: list[str] | None = _default_labels(breaks, right=right, closed=closed)
@@ -65,7 +65,7 @@ class Cut(Function[Intervals]):
             raise Problem("non_finite_value", detail, term=text, rows=rows)
         return state
 
-    def apply(self, call: Call, state: Intervals) -> Column:
+    def apply(self, call: FunctionCall, state: Intervals) -> Column:
         places = _places(call, state)
         if state.labels is None:
             return number(np.where(places < 0, np.nan, places + 1))
@@ -85,7 +85,7 @@ class Cut(Function[Intervals]):
         pieces = [condition for condition, label in conditions if label == level]
         return f"({' | '.join(pieces)})" if pieces else None
 
-    def is_sound(self, state: Intervals) -> bool:
+    def is_valid(self, state: Intervals) -> bool:
         rising = len(state.breaks) > 1 and all(low < high for low, high in pairwise(state.breaks))
         return rising and (state.labels is None or len(state.labels) == len(state.breaks) - 1)
 
@@ -101,7 +101,7 @@ class Cut(Function[Intervals]):
         return [Sql.of_labels(has)]
 
 
-def _breaks(call: Call) -> list[float]:
+def _breaks(call: FunctionCall) -> list[float]:
     breaks = sorted(call.list_of_numbers("breaks", []))
     if len(breaks) == 1 and breaks[0].is_integer() and breaks[0] > 1:
         check_width(call, int(breaks[0]))
@@ -127,11 +127,11 @@ def _default_labels(breaks: list[float], *, right: bool, closed: bool) -> list[s
     return labels
 
 
-def _outside(state: Intervals, call: Call) -> FoundRows:
+def _outside(state: Intervals, call: FunctionCall) -> FoundRows:
     return FoundRows.of(call.row_numbers[np.broadcast_to(_places(call, state) < 0, call.rows)])
 
 
-def _places(call: Call, state: Intervals) -> Floats:
+def _places(call: FunctionCall, state: Intervals) -> Floats:
     """Each row's interval from 0; -1 outside them all, and NaN where x is missing."""
     x, breaks = in_same_precision(call.column().type, call.numbers(), np.array(state.breaks))
     places = np.searchsorted(breaks, x, side="left" if state.right else "right") - 1.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from app.arrays import Floats
 from app.engine.stream import Stream
-from app.formula.functions.function import Call, Function, Powers, SqlCall
+from app.formula.functions.function import Function, FunctionCall, Powers, SqlCall
 from app.formula.operators import logical, number
 from app.formula.sql.text import literal
 from app.formula.sql.values import Sql
@@ -31,10 +31,10 @@ class Statistic(Function[float]):
     state = float
     is_fixed = True
 
-    def learn(self, call: Call) -> float:
+    def learn(self, call: FunctionCall) -> float:
         return float(self.compute(call.sample()))
 
-    def apply(self, call: Call, state: float) -> Column:
+    def apply(self, call: FunctionCall, state: float) -> Column:
         return number(state)
 
     def written_out(self, x: str, state: float) -> str:
@@ -47,13 +47,13 @@ class Quantile(Function[list[float]]):
     state = list[float]
     gives_list = is_fixed = True
 
-    def learn(self, call: Call) -> list[float]:
+    def learn(self, call: FunctionCall) -> list[float]:
         shares = call.list_of_numbers("probs", [0, 0.25, 0.5, 0.75, 1])
         if not shares or not all(0 <= share <= 1 for share in shares):
             raise call.node.refuse("`probs` of quantile() must lie from 0 to 1.")
         return quantiles_of(call.sample(), shares)
 
-    def apply(self, call: Call, state: list[float]) -> Column:
+    def apply(self, call: FunctionCall, state: list[float]) -> Column:
         return number(state[0] if len(state) == 1 else np.array(state))
 
     def written_out(self, x: str, state: list[float]) -> str:
@@ -70,7 +70,7 @@ class Scale(Function[Scaling]):
     parameters = ("x", "center", "scale")
     state = Scaling
 
-    def learn(self, call: Call) -> Scaling:
+    def learn(self, call: FunctionCall) -> Scaling:
         center, scale = (call.setting(name) if name in call.given else logical(True) for name in ("center", "scale"))
         moments = call.sample().total(Moments.of)
         mean, sd, count = moments.mean, moments.sd, moments.weight
@@ -83,16 +83,16 @@ class Scale(Function[Scaling]):
         # A constant column becomes zeros, to be reported as aliased like any other.
         return Scaling(shift, root_mean_square if scale.values and root_mean_square > 0 else 1.0)
 
-    def apply(self, call: Call, state: Scaling) -> Column:
+    def apply(self, call: FunctionCall, state: Scaling) -> Column:
         return number((call.numbers() - state.center) / state.scale)
 
     def written_out(self, x: str, state: Scaling) -> str:
         return f"(({x} - {state.center!r}) / {state.scale!r})"
 
-    def derivatives(self, call: Call, state: Scaling) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: Scaling) -> dict[str, Floats]:
         return {"x": np.full(call.rows, 1 / state.scale)}
 
-    def is_sound(self, state: Scaling) -> bool:
+    def is_valid(self, state: Scaling) -> bool:
         return isfinite(state.center) and isfinite(state.scale) and state.scale != 0
 
     def sql(self, call: SqlCall, state: Scaling) -> list[Sql]:

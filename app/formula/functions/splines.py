@@ -10,7 +10,7 @@ from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.functions.bases import check_width, whole_number
-from app.formula.functions.function import Call, Function, SqlCall
+from app.formula.functions.function import Function, FunctionCall, SqlCall
 from app.formula.operators import number
 from app.formula.sql.text import case, literal, no_sql, within_limit
 from app.formula.sql.values import Sql, horner
@@ -29,7 +29,7 @@ class BSpline(Function[Spline]):
     is_basis = True
     is_natural: ClassVar[bool] = False
 
-    def learn(self, call: Call) -> Spline:
+    def learn(self, call: FunctionCall) -> Spline:
         x, text, degree = call.sample(), call.node.text, whole_number(call, "degree", default=3)
         if degree > _MOST_DEGREES:
             raise call.node.refuse(f"`degree` may be {_MOST_DEGREES} at most. For more bends, raise `df`.")
@@ -54,14 +54,14 @@ class BSpline(Function[Spline]):
             raise Problem("too_few_rows", detail, term=text)
         return Spline(knots, boundary, degree, bare.intercept, self.is_natural)
 
-    def apply(self, call: Call, state: Spline) -> Column:
+    def apply(self, call: FunctionCall, state: Spline) -> Column:
         check_width(call, state.width)
         return number(state.at(np.broadcast_to(call.numbers(), call.rows)))
 
-    def derivatives(self, call: Call, state: Spline) -> dict[str, Floats]:
+    def derivatives(self, call: FunctionCall, state: Spline) -> dict[str, Floats]:
         return {"x": state.slopes(call.numbers())}
 
-    def is_sound(self, state: Spline) -> bool:
+    def is_valid(self, state: Spline) -> bool:
         low, high = state.boundary
         knots = [low, *state.knots, high]
         is_ordered = knots == sorted(knots) and low < knots[1] and knots[-2] < high and all(map(isfinite, knots))

@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 import pyarrow as pa
 
-from app.formula.sql.dialects import Dialect
+from app.formula.sql.dialects import SqlDialect
 from app.formula.sql.text import case, joined
 from app.formula.sql.values import Sql
 from app.tables.cells.numbers import parse_numbers
@@ -17,7 +17,7 @@ _TRUTH = {"t": True, "true": True, "y": True, "yes": True, "f": False, "false": 
 _SPELLINGS = {True: "'true', 't', '1', '1.0'", False: "'false', 'f', '0', '0.0'"}
 
 
-def column_in_sql(dialect: Dialect, name: str, known: ColumnType) -> Sql:
+def column_in_sql(dialect: SqlDialect, name: str, known: ColumnType) -> Sql:
     column = dialect.identifier(name)
     text = f"NULLIF(TRIM({dialect.text.format(column)}, {dialect.string(INVISIBLE.replace(chr(0), ''))}), '')"
     if known.kind == "logical":

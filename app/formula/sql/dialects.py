@@ -10,7 +10,7 @@ _LOG_OF_LARGEST, _LOG_OF_SMALLEST = 699, -744
 
 
 @dataclass(frozen=True)
-class Dialect:
+class SqlDialect:
     """In each pattern, {0} stands for a column or a value."""
 
     name: str
@@ -40,11 +40,11 @@ class Dialect:
         return value if self.finite is None else self.finite.format(value)
 
     def within(self, x: str, reach: float, value: str) -> str:
-        """A value that cannot overflow while `x` is nearer to zero than `reach`."""
-        return case([(f"ABS({x}) < {literal(reach)}", value)]) if self.finite is None else self.checked(value)
+        """A summand that cannot overflow while `x` is nearer to zero than `reach`. The sum must be `checked`."""
+        return case([(f"ABS({x}) < {literal(reach)}", value)]) if self.finite is None else value
 
     def summand(self, x: str) -> str:
-        return self.within(x, _LARGEST, x) if self.finite is None else x
+        return self.within(x, _LARGEST, x)
 
     def scaled(self, factor: float, x: str) -> str:
         product = f"({literal(factor)} * {x})"
@@ -81,11 +81,12 @@ def _without_nul(text: str) -> str:
     return text
 
 
-_FINITE = "NULLIF(NULLIF(NULLIF({0}, 'NaN'), 'Infinity'), '-Infinity')"
+_POSTGRESQL_FINITE = "NULLIF(NULLIF(NULLIF({0}, 'NaN'), 'Infinity'), '-Infinity')"
+# DuckDB copies the argument of each NULLIF, so a spline in nested ones would take it a minute to plan.
+_DUCKDB_FINITE = "CASE WHEN ISFINITE({0}) THEN {0} END"
+_DOUBLE, _DAYS = "CAST({0} AS DOUBLE PRECISION)", "CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION) / 86400"
 _STANDARD = {
     "quote": '"',
-    "number": _FINITE.format("CAST({0} AS DOUBLE PRECISION)"),
-    "days": _FINITE.format("CAST(EXTRACT(EPOCH FROM {0}) AS DOUBLE PRECISION) / 86400"),
     "date_part": "CAST(EXTRACT({part} FROM DATE '1970-01-01' + CAST(FLOOR({0}) AS INTEGER)) AS DOUBLE PRECISION)",
 }
 _POSTGRESQL_TEXT = '(CAST({0} AS TEXT) COLLATE "C")'
@@ -94,21 +95,25 @@ _NUMERAL = "'^ *[-+]?([0-9]{{1,40}}[.]?[0-9]{{0,40}}|[.][0-9]{{1,40}})([eE][-+]?
 _SQLITE_FINITE = "NULLIF(NULLIF({0}, 9e999), -9e999)"
 _SQLITE_NUMBER = _SQLITE_FINITE.format("CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END")
 DIALECTS = {
-    "postgresql": Dialect(
+    "postgresql": SqlDialect(
         "postgresql",
         numeral=f"CASE WHEN {_POSTGRESQL_TEXT} ~ {_NUMERAL} THEN CAST(CAST({{0}} AS TEXT) AS DOUBLE PRECISION) END",
         text=_POSTGRESQL_TEXT,
+        number=_POSTGRESQL_FINITE.format(_DOUBLE),
+        days=_POSTGRESQL_FINITE.format(_DAYS),
         finite=None,
         **_STANDARD,
     ),
-    "duckdb": Dialect(
+    "duckdb": SqlDialect(
         "duckdb",
         numeral="TRY_CAST(CAST({0} AS TEXT) AS DOUBLE)",
         text='(CAST({0} AS TEXT) COLLATE "binary")',
-        finite=_FINITE,
+        number=_DUCKDB_FINITE.format(_DOUBLE),
+        days=_DUCKDB_FINITE.format(_DAYS),
+        finite=_DUCKDB_FINITE,
         **_STANDARD,
     ),
-    "sqlite": Dialect(
+    "sqlite": SqlDialect(
         "sqlite",
         quote="`",
         number=_SQLITE_NUMBER,

@@ -8,11 +8,11 @@ import numpy as np
 from app.engine.supervision import checkpoint
 from app.formula.evaluate import Scope, not_learnt
 from app.formula.functions import FUNCTIONS
-from app.formula.functions.function import Call, SqlCall, label_of
+from app.formula.functions.function import FunctionCall, SqlCall, label_of
 from app.formula.operators import as_kind_of, number
 from app.formula.parser import COMPARISONS
 from app.formula.sql.columns import column_in_sql
-from app.formula.sql.dialects import Dialect
+from app.formula.sql.dialects import SqlDialect
 from app.formula.sql.text import case, joined, literal, no_sql
 from app.formula.sql.values import Sql
 from app.formula.syntax import Node
@@ -25,7 +25,7 @@ _OPERATORS = {"&": "AND", "|": "OR", "==": "=", "!=": "<>"}
 
 @dataclass(frozen=True)
 class SqlWriter:
-    dialect: Dialect
+    dialect: SqlDialect
     columns: Mapping[str, ColumnType]
     scope: Scope  # With what was learnt, and no rows.
     header: Mapping[str, str]  # The table's own spelling of each name that the formula spells otherwise.
@@ -86,7 +86,7 @@ class SqlWriter:
         function = FUNCTIONS[node.value]
         if function.state and node.text not in self.scope.learnt:
             raise not_learnt(node)
-        call = SqlCall(Call(node, function.bind(node), self.scope), self.dialect, self.value)
+        call = SqlCall(FunctionCall(node, function.bind(node), self.scope), self.dialect, self.value)
         return function.sql(call, self.scope.learnt.get(node.text))
 
     def _infix(self, operator: str, left: Sql, right: Sql, node: Node) -> Sql:

@@ -16,7 +16,7 @@ from app.engine.threads import map_partitions
 from app.schemas.table import Decimal
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells, floats, mask, text_bytes, trimmed
-from app.tables.formats.text_rows import AsNumbers, NotNumbers, Part, TextRows
+from app.tables.formats.text_rows import AsNumbers, NotNumbers, TextPart, TextRows
 
 # Enough for any notes below a table. Past them the file is refused anyway, so the parse can stop.
 _MOST_MISFITS = 10_000
@@ -58,7 +58,7 @@ def gather(rows: TextRows, request: Request) -> Gathered:
     numbers = dict(zip(request.as_numbers, np.empty((len(request.as_numbers), rows.line_ends + 1)), strict=True))
     not_plain: set[int] = set()
 
-    def read_part(part: Part) -> _Piece:
+    def read_part(part: TextPart) -> _Piece:
         for _ in range(_MOST_RETRIES):
             try:
                 return _read(rows, part, request, {at: numbers[at] for at in numbers if at not in not_plain})
@@ -85,7 +85,7 @@ def gather(rows: TextRows, request: Request) -> Gathered:
     )
 
 
-def _read(rows: TextRows, part: Part, request: Request, numbers: dict[int, Floats]) -> _Piece:
+def _read(rows: TextRows, part: TextPart, request: Request, numbers: dict[int, Floats]) -> _Piece:
     """Writes the columns in `numbers` to their places there. Raises `NotNumbers`."""
     piece, seen = _Piece(part.lines_before), count()
 

@@ -18,7 +18,7 @@ from app.tables.formats.text import BLOCK, blocks
 _BLOCKS_A_PART = 4
 
 
-class Part(NamedTuple):
+class TextPart(NamedTuple):
     start: int  # In bytes.
     stop: int
     lines_before: int
@@ -55,10 +55,10 @@ class TextRows:
                 cuts.append((file.tell() - len(block) + last + 1, self.line_ends))
         # Where a line may end inside quotes, only a parse from the start can tell where rows do.
         cuts = [*(cuts[:1] if has_line_in_quotes else cuts), (file.tell(), 0)]
-        self.parts = [Part(start, stop, lines) for (start, lines), (stop, _) in pairwise(cuts) if start < stop]
+        self.parts = [TextPart(start, stop, lines) for (start, lines), (stop, _) in pairwise(cuts) if start < stop]
 
     def batches(
-        self, part: Part, on_misfit: Callable[[int, int, str], None] | None = None, numbers: AsNumbers | None = None
+        self, part: TextPart, on_misfit: Callable[[int, int, str], None] | None = None, numbers: AsNumbers | None = None
     ) -> Iterator[list[pa.Array]]:
         """The part's columns, some rows at a time, as text but for the `numbers`. An empty line is an empty row.
 
@@ -103,7 +103,7 @@ class TextRows:
 class _Cursor(io.RawIOBase):
     """A stretch of a shared file. Arrow reads ahead on a thread, which goes on for a while after a failed parse."""
 
-    def __init__(self, file: IO[bytes], part: Part, lock: Lock) -> None:
+    def __init__(self, file: IO[bytes], part: TextPart, lock: Lock) -> None:
         self._file, self._position, self._stop, self._lock = file, part.start, part.stop, lock
 
     def readable(self) -> bool:

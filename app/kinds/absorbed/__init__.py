@@ -1,0 +1,1 @@
+"""What the kinds with fixed effects share."""

@@ -1,0 +1,1 @@
+"""What the kinds of generalised linear model share."""

@@ -1,0 +1,1 @@
+"""A fitted model: its estimates, their covariance, its predictor, and the questions that it supports."""

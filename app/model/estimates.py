@@ -1,0 +1,113 @@
+"""A model's coefficients and their covariance, in one form for every method."""
+
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from app.arrays import Floats, Mask
+from app.lazy import lazy
+from app.stats.linalg.basis import Basis
+from app.stats.moments import norms
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """In the basis's coordinates it is `scale² root root'`."""
+
+    scale: float
+    root: Floats | None  # None for the identity, as classical standard errors have it.
+    df: float  # Of t; infinite for z.
+
+    def std_errors(self, coordinates: Floats) -> Floats:
+        """The standard error of each of (m, k) combinations of coordinates."""
+        classical = norms(coordinates, axis=1)
+        if self.root is None:
+            return self.scale * classical
+        sandwich = norms(coordinates @ self.root, axis=1)
+        # A sandwich can be zero in some direction, as for a category within one cluster. That comes of how it is
+        # built, and does not mean that the estimate is exact.
+        return self.scale * np.where(sandwich >= 1e-6 * classical, sandwich, np.nan)
+
+    def df_of(self, coordinates: Floats) -> Floats | float:
+        """The degrees of freedom of each of (m, k) combinations. Here they all have the same."""
+        return self.df
+
+
+# For estimates that have no standard errors. Every error, test and interval from it is NaN.
+NO_COVARIANCE = Covariance(nan, None, nan)
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Linear combinations of the coefficients, one for each row asked about."""
+
+    values: Floats
+    std_errors: Floats
+    df: Floats | float
+    estimable: Mask
+    coordinates: Floats  # (m, k)
+
+
+@dataclass(frozen=True)
+class Estimates:
+    basis: Basis
+    coefficients: Floats  # (p,) NaN where there is no estimate.
+    # The same fit about the basis's center, so that predictions at a large offset suffer no cancellation:
+    centred: Floats  # (k,)
+    origin: float  # What is added to them where the intercept's column is 1.
+    whitened: Floats  # (k,) The centred coefficients in the basis's coordinates.
+    covariance: Covariance
+    noise: float = 0.0  # The norm of weighted residuals that rounding alone could give.
+    infinite: tuple[int, ...] = ()  # The columns whose coefficients separation sends to infinity.
+
+    @property
+    def rank(self) -> int:
+        return self.basis.rank
+
+    @lazy
+    def aliased(self) -> list[int]:
+        """The columns that earlier ones determine. The basis may lack more, as it is that of the rows not separated."""
+        return [column for column in self.basis.aliased.tolist() if column not in self.infinite]
+
+    @lazy
+    def solution(self) -> Floats:
+        """(p,) The coefficients, with numbers for the null ones that give every estimable combination its value."""
+        values = np.zeros(len(self.coefficients))
+        values[self.basis.kept] = self.centred
+        values[:1] += self.origin - self.basis.center[self.basis.kept] @ self.centred
+        return np.where(np.isnan(self.coefficients), values, self.coefficients)
+
+    @lazy
+    def std_errors(self) -> Floats:
+        """The coefficients' standard errors. Shape (p,)."""
+        errors = np.full(len(self.coefficients), np.nan)
+        errors[self.basis.kept] = self.covariance.std_errors(self.basis.to_estimates)
+        return np.where(np.isnan(self.coefficients), np.nan, errors)
+
+    def covariance_matrix(self) -> Floats:
+        """The coefficients' covariance, with NaN for those that have no standard error. Shape (p, p)."""
+        basis, covariance, lacking = self.basis, self.covariance, np.isnan(self.std_errors)
+        root = np.full((len(self.coefficients), basis.rank), nan)
+        own = np.eye(basis.rank) if covariance.root is None else covariance.root
+        root[basis.kept] = covariance.scale * basis.to_estimates @ own
+        root[lacking] = nan
+        return np.where(lacking, nan, root @ root.T)
+
+    def linear_predictor(self, x: Floats) -> Floats:
+        """For rows of the design, without any offset."""
+        return self.basis.centre(x) @ self.centred + self.origin
+
+    def linear_combination(self, weights: Floats) -> Combination:
+        """For each row of (m, p) weights on the coefficients: a prediction, a contrast, or a gradient."""
+        basis = self.basis
+        # Without an intercept the center and the origin are zero, so the first weight then has no effect here.
+        centred = weights - weights[:, :1] * basis.center
+        kept = centred[:, basis.kept] if len(basis.aliased) else centred
+        coordinates = kept @ basis.whitening
+        estimable = basis.estimable(centred, coordinates) if len(basis.aliased) else np.ones(len(weights), dtype=bool)
+        # Summed in column order, as the last bits of a matrix product depend on the processor and on the other rows.
+        sums = np.add.accumulate(kept * self.centred, axis=1)[:, -1] if basis.rank else 0.0
+        values = sums + weights[:, 0] * self.origin
+        errors, df = self.covariance.std_errors(coordinates), self.covariance.df_of(coordinates)
+        return Combination(values, errors, df, estimable, coordinates)

@@ -1,0 +1,23 @@
+"""Numbers as people read them."""
+
+from collections.abc import Iterable
+from math import isfinite
+
+
+def show(value: float, digits: int = 4) -> str:
+    """For people: four significant digits, whole numbers in full, and NA for no value."""
+    if not isfinite(value):
+        return "NA"
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def show_p(value: float) -> str:
+    return "< 1e-300" if value < 1e-300 else show(value, 2 if value < 0.001 else 3)
+
+
+def state_p(value: float) -> str:
+    return f"p {'' if value < 1e-300 else '= '}{show_p(value)}"
+
+
+def show_quartiles(quartiles: Iterable[tuple[str, float]]) -> str:
+    return ", ".join(f"{name} {show(value)}" for name, value in quartiles)

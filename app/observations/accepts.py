@@ -1,0 +1,24 @@
+"""The options that a kind of model accepts. Whatever it does not list is refused."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from app.schemas.fit import FamilyName, FitMethod, LinkName, StdErrors
+
+# Either name means a family's usual fit, since least squares is the Gaussian family's maximum likelihood.
+USUAL_METHODS: tuple[FitMethod, ...] = ("least_squares", "maximum_likelihood")
+
+
+@dataclass(frozen=True)
+class Accepts:
+    methods: tuple[FitMethod, ...]
+    links: Mapping[FamilyName, tuple[LinkName, ...]]  # For each family that it fits.
+    std_errors: tuple[StdErrors, ...] = ("classical",)
+    options: tuple[str, ...] = ()  # The other fields of a request, such as `weights`.
+    fixed_effects: bool = False  # Whether the formula has terms after a bar.
+    tables_in_parts: bool = False  # Whether it can pass over a table that is not in memory.
+
+    def method_for(self, asked: FitMethod) -> FitMethod | None:
+        """The kind's own name for the method; None if it has no such method."""
+        names = USUAL_METHODS if asked in USUAL_METHODS else (asked,)
+        return next((method for method in self.methods if method in names), None)

@@ -1,0 +1,29 @@
+"""Suggestions to fit a model another way."""
+
+from typing import Any
+
+from app.errors import Suggestion
+from app.observations.accepts import USUAL_METHODS
+from app.observations.families import FAMILIES
+from app.observations.spec import Spec
+
+
+def refit(spec: Spec, label: str, **changes: Any) -> Suggestion:
+    """The changes, with a null for each of the model's options that would no longer go with them."""
+    unfit: list[str] = []
+    if "formula" in changes:
+        unfit += ["response", "predictors"]
+    if family := changes.get("family"):
+        unfit += [] if spec.link in FAMILIES[family].links else ["link"]
+        unfit += [] if spec.method in USUAL_METHODS or family in spec.accepts.links else ["method"]
+    if "std_errors" in changes or "cluster" in changes:
+        unfit += [name for name in ("cluster", "lags") if getattr(spec, name) is not None]
+        unfit += [] if spec.std_errors == "classical" else ["std_errors"]
+        wanted = "cluster" if changes.get("cluster") else changes.get("std_errors") or "classical"
+        unfit += [] if wanted in spec.accepts.std_errors else ["method"]
+    return Suggestion(label, changes | {name: None for name in unfit if name not in changes})
+
+
+def with_family(spec: Spec, family: str) -> Suggestion:
+    name = "a logistic regression" if family == "binomial" else f"the {family.replace('_', ' ')} family"
+    return refit(spec, f"Fit {name}", family=family)

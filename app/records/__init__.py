@@ -1,0 +1,1 @@
+"""The stored and exported form of models and data sets."""

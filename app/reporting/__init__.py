@@ -1,0 +1,1 @@
+"""A model as people and programs read it."""

@@ -1,0 +1,30 @@
+"""What each kind of model accepts, and what it can answer."""
+
+from app.schemas.base import Result, Shape
+from app.schemas.fit import FamilyName, FitMethod, LinkName, Question, StdErrors
+
+
+class KindDescription(Shape):
+    kind: str
+    """The name that its summaries give."""
+    title: str
+    """Its name in words."""
+    methods: list[FitMethod]
+    """The values of `method` that choose it."""
+    families: dict[FamilyName, list[LinkName]]
+    """The families that it fits, each with its links."""
+    fixed_effects: bool
+    """Whether its formula has terms after a `|`."""
+    std_errors: list[StdErrors]
+    """The standard errors that it can give."""
+    options: list[str]
+    """The other fields of a fit that it accepts, beside those about the table and about storing."""
+    tables_in_parts: bool
+    """Whether it can be fitted to a table at a `uri`."""
+    supports: list[Question]
+    """The questions that it can answer. One model may answer fewer, as its summary's `supports` shows."""
+
+
+class KindList(Result):
+    kinds: list[KindDescription]
+    """Every kind of model."""

@@ -1,0 +1,1 @@
+"""Correlation coefficients and their tests."""

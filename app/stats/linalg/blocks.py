@@ -1,0 +1,115 @@
+"""A tall matrix as partitions of rows, each built a block at a time, so that it is never in memory whole."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
+from typing import Any, Self
+
+import numpy as np
+
+from app.arrays import Floats, Ints
+from app.engine.stream import Stream, Whole
+from app.engine.supervision import checkpoint
+from app.errors import not_in_pieces
+
+Rows = slice | Ints
+# A block should fit the processor's cache; a partition should be worth handing to another core.
+_BLOCK_CELLS, _MOST_ROWS = 2**19, 32_768
+_PARTITION_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a least-squares problem. Its arrays may be shared, so no task may write to them."""
+
+    rows: Rows  # Their places in the piece of the table that they were built from.
+    x: Floats  # (rows, columns)
+    y: Floats
+    weights: Floats | None = None
+    offset: Floats | float = 0.0
+
+    def weighted(self, values: Floats) -> Floats:
+        """The values times the roots of the rows' weights."""
+        return values if self.weights is None else values * np.sqrt(self.weights)
+
+
+Builder = Callable[[Rows, int], Block]  # From the rows, and their count.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blocks(Stream[Block]):
+    """Every pass over the rows is a map and a reduce over the partitions, on the engine."""
+
+    height: int
+    width: int
+
+    @classmethod
+    def built(cls, height: int, width: int, build: Builder) -> Self:
+        """From rows in memory."""
+        step = _step(width)
+        if height <= step:  # As most tables are one block, that one is kept.
+            only = [build(slice(0, height), height)]
+
+            def read(rows: range | Ints) -> Iterable[Block]:
+                return only if isinstance(rows, range) else _blocks_of(rows, step, build)
+
+            return cls([range(height)], read, height=height, width=width)
+        # Equal partitions, and an even number of them, keep all the cores busy to the end.
+        count = ceil(height / (step * max(2, min(16, _PARTITION_CELLS // (step * max(width, 1))))))
+        edges = np.linspace(0, height, 1 + count + (count % 2 if count > 1 else 0)).astype(int).tolist()
+        partitions = [range(start, stop) for start, stop in pairwise(edges)]
+        return cls(partitions, lambda rows: _blocks_of(rows, step, build), height=height, width=width)
+
+    @classmethod
+    def of_pieces(cls, pieces: Stream[tuple[int, Builder]], height: int, width: int) -> Self:
+        """Each piece is a count of rows, and the way to build them. `height` is the sum of the counts."""
+        if isinstance(pieces, Whole):
+            return cls.built(height, width, pieces.whole()[1])
+        read_pieces, step = pieces.read, _step(width)
+
+        def read(partition: Any) -> Iterator[Block]:
+            for count, build in read_pieces(partition):
+                yield from _blocks_of(range(count), step, build)
+
+        return cls(pieces.partitions, read, pieces.run, pieces.fits_in_memory, height=height, width=width)
+
+    @classmethod
+    def of_columns(cls, pieces: Stream[list[Floats]], height: int) -> Self:
+        """`height` is that of all the pieces."""
+        return cls.of_pieces(pieces.mapped(lambda own: (len(own[0]), _side_by_side(own))), height, len(pieces.first()))
+
+    def changed(self, change: Callable[[Block], Block]) -> "Blocks":
+        """The same rows, with `change` made to each block as it is built."""
+        return replace(self, read=self.mapped(change).read)
+
+    def columns(self, which: list[int]) -> "Blocks":
+        """The same rows, with only these columns of the design."""
+        return replace(self.changed(lambda block: replace(block, x=block.x[:, which])), width=len(which))
+
+    def in_order(self, order: Ints | None) -> "Blocks":
+        """For rows in memory."""
+        return self if order is None else replace(self, partitions=[order[rows] for rows in self.partitions])
+
+    def stack(self, task: Callable[[Block], Floats]) -> Floats:
+        """The results for each row, whose last axis runs along the rows, joined."""
+        if not self.fits_in_memory:
+            raise not_in_pieces("This")
+        parts = list(self.map(task))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def _side_by_side(columns: list[Floats]) -> Builder:
+    return lambda rows, count: Block(rows, np.array([column[rows] for column in columns]).T, np.zeros(count))
+
+
+def _step(width: int) -> int:
+    """Each block costs a square of the width beside its rows, so it is several times as tall as that."""
+    return max(4 * width, min(_MOST_ROWS, _BLOCK_CELLS // max(width, 1)))
+
+
+def _blocks_of(rows: range | Ints, step: int, build: Builder) -> Iterator[Block]:
+    for start in range(0, len(rows), step):
+        checkpoint()
+        own = rows[start : start + step]
+        yield build(slice(own.start, own.stop) if isinstance(own, range) else own, len(own))
