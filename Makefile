@@ -11,7 +11,7 @@ run: | $(UV)
 
 test: | $(UV)
 	$(SYNC)
-	.venv/bin/pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+	.venv/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: | $(UV)
 	$(SYNC)

@@ -143,7 +143,7 @@ class Problem(Exception):
         self.rows, self.suggestions = first_rows(rows), suggestions
 
     def __reduce__(self) -> tuple[object, ...]:
-        """So that one raised on a cluster's worker arrives whole."""
+        """Lets a problem that is raised on a cluster's worker arrive whole."""
         return Problem, (self.code, self.detail), vars(self)
 
 

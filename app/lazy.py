@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """As `functools.cached_property`, which in Python 3.11 takes one lock for all instances of a class.
+    """A cached property. Python 3.11's own takes one lock for all instances of a class, and this takes none.
 
     Under that lock, one request's slow computation would hold up every other's, even while it waits for its turn.
     """

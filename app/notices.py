@@ -13,7 +13,7 @@ from app.schemas.base import Notice
 
 @dataclass(frozen=True)
 class FoundRows:
-    """How many rows were found, and enough of their numbers for a message. Those of later rows can be added."""
+    """How many rows were found, and enough of their numbers for a message. Two such findings can be added."""
 
     count: int
     first: Ints
@@ -35,7 +35,7 @@ def about_rows(code: WarningCode, rows: Ints, message: str, column: str | None =
 
 
 def merge_warnings(earlier: list[Notice], later: list[Notice]) -> list[Notice]:
-    """From two pieces of a table. Those of one kind about one column become one."""
+    """Merges the warnings from two pieces of a table. Warnings of one kind about one column become one."""
     merged = list(earlier)
     for new in later:
         at = next((at for at, old in enumerate(merged) if (old.code, old.column) == (new.code, new.column)), None)

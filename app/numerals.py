@@ -5,7 +5,7 @@ from math import isfinite
 
 
 def show(value: float, digits: int = 4) -> str:
-    """For people: four significant digits, whole numbers in full, and NA for no value."""
+    """Writes a number with four significant digits, a whole number in full, and NA for no value."""
     if not isfinite(value):
         return "NA"
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"

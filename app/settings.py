@@ -124,7 +124,7 @@ class Settings(Limits):
         return self.max_owner_bytes or (20 * 1024 * MIB if self.api_keys else None)
 
     def limits(self) -> Limits:
-        """Without the secrets, as limits go wherever the work goes."""
+        """The settings without the secrets, as limits go wherever the work goes."""
         return Limits(**self.model_dump(include=set(Limits.model_fields)))
 
     @field_validator("path_prefix", mode="before")

@@ -130,7 +130,7 @@ async def _in_large_pieces(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes
 
 
 async def _gunzipped(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """In pieces of a bounded size, with a turn for other requests after each."""
+    """Unpacks a gzip body in pieces of a bounded size, and lets other requests run after each."""
     unpacker = zlib.decompressobj(wbits=31)
     try:
         async for chunk in chunks:

@@ -39,7 +39,7 @@ class Call(Request):
 
     @lazy
     def headers(self) -> Headers:
-        """Without a content type, which FastAPI would take for the parsed body's."""
+        """The headers without the content type, which FastAPI would take for that of the parsed body."""
         return Headers(raw=[pair for pair in self.scope["headers"] if pair[0] != b"content-type"])
 
     @property
@@ -73,7 +73,7 @@ class Call(Request):
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Response:
-        """The same, written out on that thread too, as a result may be large."""
+        """Runs the operation on a thread, and writes its response there too, as a result may be large."""
         context = self.context
         return await self.work.run(lambda: to_response(operation(context, *args, **kwargs), context.limits))
 

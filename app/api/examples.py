@@ -17,5 +17,5 @@ class Example(TypedDict):
 
 
 def load_examples() -> dict[str, list[Example]]:
-    """By operation id."""
+    """The examples of each operation, by its id."""
     return {path.stem: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}

@@ -78,7 +78,7 @@ def validate(fields: dict[str, Any], shape: type[M], *, strict: bool = False) ->
 
 
 def invalid_request(errors: Sequence[Any], known: Iterable[str] = ()) -> Problem:
-    """From pydantic's errors. The input is never echoed: it may be large, private, or no valid JSON."""
+    """Turns pydantic's errors into a problem. The input is never echoed: it may be large, private, or no valid JSON."""
     faults = [_fault(error["loc"], error["type"], error.get("msg", ""), known) for error in errors[:FEW]]
     return Problem("invalid_request", " ".join(map(": ".join, faults)), fields=faults)
 

@@ -37,7 +37,7 @@ def to_response(result: Result, limits: Limits) -> Response:
 
 
 def created(request: Request, collection: str, answer: Answer, status: int = 201) -> Response:
-    """With the address of what was stored."""
+    """A response that gives the address of what was stored."""
     location = f"{request.scope['root_path']}{collection}/{answer.id}"
     return Response(answer.json, status, {"Location": location}, "application/json")
 

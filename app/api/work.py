@@ -34,7 +34,7 @@ class Work:
         self._slot: Literal["light", "heavy"] | None = None
         self._running: Future[Any] | None = None
         self._started, self._light_until = float("inf"), 0.0  # When it got its slot, and when that must be heavy.
-        self._spent = 0.0  # Its seconds in earlier slots.
+        self._spent = 0.0  # The seconds of work in earlier slots.
         self._hung_up = False
         self._watcher: asyncio.Task[None] | None = None
 

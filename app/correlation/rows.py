@@ -89,7 +89,7 @@ def checked_amounts(
 
 
 def as_numbers(frame: Frame, names: Sequence[str]) -> list[Floats]:
-    """These columns, and then any sampling weights."""
+    """The values of the named columns, followed by any sampling weights."""
     return [frame.columns[name].numbers(name) for name in [*names, *({WEIGHTS} & frame.columns.keys())]]
 
 

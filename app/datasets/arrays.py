@@ -14,7 +14,7 @@ _TEXT = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 
 
 class Chunk(NamedTuple):
-    array: str  # Its name.
+    array: str  # The name of the array.
     first_row: int
     end_row: int
     data: bytes

@@ -34,7 +34,7 @@ class Stretch:
     digest: str
     keys: dict[str, str | None]
     row_groups: range
-    rows: range  # Their positions in the whole table.
+    rows: range  # The rows' positions in the whole table.
 
     def open(self) -> pa.NativeFile:
         return open_file(self.scheme, self.file)
@@ -59,7 +59,7 @@ def stretches_of(parts: Parts) -> list[Stretch]:
 
 
 def read_batches(schema: pa.Schema, stretch: Stretch) -> Iterator[Batch]:
-    """With the columns and the types of `schema`. One that the file lacks is missing throughout."""
+    """Reads batches that have the columns and the types of `schema`. One that the file lacks is missing throughout."""
     return _batches(schema, stretch, stretch.open(), _MOST_BATCH_ROWS)
 
 

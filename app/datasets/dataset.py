@@ -39,7 +39,7 @@ class Dataset:
         )
 
     def options_for(self, request: TableRequest) -> TableRequest:
-        """Its own reading options, with the request's in their place. Which rows it has is settled."""
+        """The data set's reading options, overridden by the request's. A request cannot change which rows it has."""
         given = reading_options(request)
         if settled := given.keys() & {"skip_rows", "totals"}:
             why = "a data set's rows are settled when it is stored. Send this to POST /datasets, or use `subset`."

@@ -39,7 +39,7 @@ _LASTING_FAULTS = {
 @dataclass(frozen=True)
 class Listed:
     path: str
-    name: str  # Its path within the folder.
+    name: str  # The file's path within the folder.
     size: int
     modified: int
 

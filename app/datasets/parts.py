@@ -31,7 +31,7 @@ _TAIL_BYTES, _SMALL_FILE_BYTES = 2**16, 2**20
 @dataclass(frozen=True)
 class Part:
     file: Listed
-    digest: str  # Of its footer, which has statistics of every column.
+    digest: str  # A hash of the file's footer, which has statistics of every column.
     row_groups: tuple[int, ...]  # The rows of each.
 
     @property

@@ -107,7 +107,7 @@ class PartsTable(Table):
         return Stream(self._stretches, partial(read_batches, schema), self._run, fits_in_memory(self._parts.rows))
 
     def _schema_of(self, names: Iterable[str]) -> pa.Schema:
-        """With no column asked for, any one tells the number of rows."""
+        """The schema of the named columns. If none is named, it has the first, which gives the number of rows."""
         fields = [self._schema.field(at) for at in sorted(set(map(self.position, names)))]
         for name in (field.name for field in fields if field.name in self._parts.conflicts):
             raise self._parts.conflict(name)

@@ -21,11 +21,11 @@ ROWS_LEFT_OUT = "left out"
 
 @dataclass(frozen=True)
 class StoredColumn:
-    """Its arrays are named by its position and their kind: `numbers`, `text`, `parsed` or `sent`."""
+    """A stored column, whose arrays are named by its position and their kind: `numbers`, `text`, `parsed` or `sent`."""
 
     name: str
     arrays: tuple[str, ...]
-    type: ColumnType  # Of `parsed` if there is one, and otherwise of `numbers`.
+    type: ColumnType  # The type of the array `parsed` if there is one, and otherwise that of `numbers`.
     quoted: bool
     faults: dict[int, tuple[ErrorCode, str]]
     decimal: Decimal | None  # The mark that its cells show.

@@ -25,7 +25,7 @@ from app.tables.table import Table
 
 
 def prepare_dataset(table: Table, identity: Identity) -> tuple[Dataset, list[Chunk]]:
-    """Its record, and the chunks of its cells."""
+    """The data set for a table, and the chunks of its cells."""
     found, columns = table.raw_rows()
     grid, options = (
         _RawGrid(table, columns, found.numbers),
@@ -84,7 +84,7 @@ class _RawGrid(Grid):
         self._columns, self._numbers = columns, numbers
 
     def copy(self) -> Self:
-        """With its own account of how it was read."""
+        """A copy that keeps its own record of how it was read."""
         grid = copy(self)
         grid.source = self.source and self.source.model_copy()
         return grid

@@ -160,7 +160,7 @@ def _explained(model: Model) -> float:
 
 
 def _in_time_order(fitted: Fitted) -> Blocks | None:
-    """None if the rows have no order in time, or would have to be sorted and are not in memory."""
+    """The blocks in time order; None if the rows have no such order, or need sorting and are not in memory."""
     blocks, pieces, time = fitted.projection.blocks, fitted.rows.pieces, fitted.model.spec.time
     if (time or fitted.model.spec.frequency) and any(pieces.map(lambda piece: piece.repeats_a_time)):
         return None
@@ -182,7 +182,7 @@ def _in_time_order(fitted: Fitted) -> Blocks | None:
 
 
 def inflation(model: Model, groups: list[list[int]]) -> list[tuple[float, int]]:
-    """For each group of the design's columns: its generalised VIF among these groups, and its estimated columns."""
+    """The generalised variance inflation factor of each group of columns, with its count of estimated columns."""
     kept = set(model.estimates.basis.kept.tolist())
     groups = [[column for column in group if column in kept] for group in groups]
     position = {column: at for at, column in enumerate(column for group in groups for column in group)}

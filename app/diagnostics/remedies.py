@@ -106,7 +106,7 @@ def for_overlap(fitted: Fitted, columns: list[int]) -> Remedy:
 
 
 def _richer_models(design: Design, variables: dict[str, Column]) -> list[tuple[list[str], list[Term]]]:
-    """For each: the variables whose product it adds, and its terms."""
+    """The candidate models, each as the variables whose product it adds, and its list of terms."""
     terms = _terms(design)
     numeric = {text: variables[text].values for text, factor in design.factors.items() if not factor.levels}
     plain = [text for text, x in islice(numeric.items(), _MOST_TRIED) if (text,) in terms and x.ndim == 1]
@@ -196,7 +196,7 @@ def _subset_without(fitted: Fitted, at: int) -> str:
     ]
 
     def count_alike(piece: Piece) -> Ints:
-        """In the first column, in the first two, and so on."""
+        """Counts the rows that match this one in the first column, in the first two, and so on."""
         both = join_frames(row.only(names), piece.frame.only(names))
         same = [own.values[1:] == own.values[0] for own in both.columns.values()]
         return np.asarray(np.logical_and.accumulate(same).sum(axis=1))
@@ -220,7 +220,7 @@ def _literal(column: Column) -> str:
 
 
 def _scaling(sample: Floats) -> Callable[[Floats], Floats]:
-    """To about mean 0 and mean square 1, so that powers stay well conditioned. Of a basis it takes the first column."""
+    """A function that standardises values, or a basis's first column, so that powers stay well conditioned."""
 
     def first(values: Floats) -> Floats:
         return values if values.ndim == 1 else values[:, 0]

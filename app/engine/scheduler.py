@@ -26,7 +26,9 @@ class Scheduler:
         self._suitable: set[str] = set()  # The addresses of the workers that have been checked.
 
     def count_threads(self) -> int:
-        """Of all the workers. Raises unless there are some, and all have this release and this Python."""
+        """Counts the threads of all the workers. Raises unless there are some, and all have this release and this
+        Python.
+        """
         deadline = monotonic() + _PATIENCE_SECONDS  # Time for a worker to be started again.
         while not (threads := self._ask(self.client.scheduler.ncores)):
             if monotonic() > deadline:

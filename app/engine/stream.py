@@ -37,7 +37,7 @@ class Stream(Generic[Item]):
         return Stream(self.partitions, lambda partition: filter(test, read(partition)), self.run, self.fits_in_memory)
 
     def kept(self, change: Callable[[Item], T]) -> "Stream[T]":
-        """As `mapped`, for what many passes will read. If it fits in memory, it is computed only once."""
+        """Maps items that many passes will read. If it fits in memory, it is computed only once."""
         return Stream([list(self.map(change))], iter) if self.fits_in_memory else self.mapped(change)
 
     def whole(self) -> Item:
@@ -49,7 +49,7 @@ class Stream(Generic[Item]):
         return _first(chain.from_iterable(map(self.read, self.partitions)))
 
     def fold(self, start: Callable[[], T], step: Callable[[T, Item], T]) -> Iterator[T]:
-        """For each partition in order: `start()`, taken by `step` through each of its items."""
+        """Gives one result for each partition, in order: `start()`, updated by `step` with each of its items."""
         read = self.read
         return self.run(lambda partition: reduce(step, read(partition), start()), self.partitions)
 
@@ -72,7 +72,7 @@ class Stream(Generic[Item]):
         return self.reduce(task, _add)
 
     def total(self, task: Callable[[Item], T]) -> T:
-        """The same for a task that gives one thing."""
+        """The sum of the task's result over the items."""
         merge: Callable[[T, T], T] = add
         return self.reduce(task, merge)
 

@@ -28,11 +28,11 @@ from app.tables.column import Column, Frame
 
 @dataclass(frozen=True)
 class FirstPass:
-    frame: Frame  # The rows used; or, if they come in pieces, their witnesses.
+    frame: Frame  # The rows used; or, if they come in pieces, a few that represent them.
     rows: int
     usage: Usage
     learnt: Learnt
-    means: dict[str, Moments]  # Of the numeric columns, unless `frame` has all the rows.
+    means: dict[str, Moments]  # The moments of the numeric columns, unless `frame` has all the rows.
     warnings: list[Notice]
 
 
@@ -92,7 +92,7 @@ def _to_represent(
 
 
 def with_own_levels(frame: Frame, limits: Limits) -> Frame:
-    """Without the labels of rows that the model does not use."""
+    """The frame with only the levels that its own rows use."""
     columns = dict(frame.columns)
     for name, column in columns.items():
         if column.kind == "category":

@@ -89,12 +89,12 @@ class Plan:
 
     @lazy
     def columns(self) -> list[str]:
-        """Those that the model keeps."""
+        """The names of the columns that the model keeps."""
         return list(uses_of(self.roles, self.table.header)) if self.by else list(self.uses)
 
     @lazy
     def uses(self) -> Uses:
-        """Of every column that is read."""
+        """The use that the fit makes of each column that it reads."""
         splitting = [(part, Use.GROUPS) for part in crossed_parts(self.by)] if self.by else []
         return uses_of([*self.roles, *splitting], self.table.header)
 

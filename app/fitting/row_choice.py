@@ -61,7 +61,7 @@ def choose_rows(plan: Plan, selections: Stream[Selection]) -> Stream[Chosen]:
 
 
 def _weighted(plan: Plan, selections: Stream[Selection]) -> Stream[Selection]:
-    """Without the rows of weight zero or with no trials, which are as good as absent.
+    """Drops the rows of weight zero or with no trials, which are as good as absent.
 
     A row with a `frequency` is there that many times.
     """

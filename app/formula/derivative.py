@@ -16,7 +16,7 @@ Slope = Floats | None
 
 
 def derivative(node: Node, name: str, scope: Scope) -> Slope:
-    """For each row; for a basis, for each of its columns too."""
+    """The expression's derivative by one column, for each row. A basis has one for each of its columns."""
     if not any(part.kind == "name" and part.value == name for part in node.walk()):
         return None
     match node.kind, node.marks:

@@ -99,7 +99,7 @@ class Term:
         return columns
 
     def cells(self) -> list[tuple[int, ...]]:
-        """For each column, which column of each factor it multiplies. The first factor varies fastest."""
+        """Says which column of each factor goes into each of the term's columns. The first factor varies fastest."""
         return [cell[::-1] for cell in product(*(range(len(factor.suffixes)) for factor in self.factors[::-1]))]
 
 
@@ -200,7 +200,7 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
 
 
 def size_of_names(design: Design) -> int:
-    """At most, and without spelling them."""
+    """An upper bound on the characters in the coefficients' names, found without spelling them."""
     longest = {text: len(text) + max(map(len, factor.suffixes), default=0) for text, factor in design.factors.items()}
     return sum(term.width * sum(longest[factor.text] for factor in term.factors) for term in design.terms)
 

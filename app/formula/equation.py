@@ -72,7 +72,7 @@ def _columns(design: Design, factor: Factor) -> list[Sum]:
 
 
 def _conditions(design: Design, node: Node, levels: tuple[str, ...]) -> list[str]:
-    """For each level, what is true where the expression has it."""
+    """The condition under which the expression has each level."""
     if node.kind == "call" and node.text in design.learnt and not makes_labels(node):
         x, state = write_operand(design, arguments(node)["x"]), design.learnt[node.text]
         if all(conditions := [FUNCTIONS[node.value].condition(x, state, level) or "" for level in levels]):

@@ -7,7 +7,9 @@ _HIGHEST = 50
 
 
 def find_powers(design: Design) -> list[tuple[int, int, int]]:
-    """For each, as in `x + I(x^2)` or `poly(x, 2, raw = TRUE)`: its position, that of x, and the exponent."""
+    """Finds the columns that are powers of another, as in `x + I(x^2)`: each one's position, that of x, and the
+    exponent.
+    """
     found: dict[tuple[str, int], int] = {}
     for term, span in zip(design.terms, design.spans, strict=True):
         if len(term.factors) > 1 or term.factors[0].levels:

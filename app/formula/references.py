@@ -33,7 +33,7 @@ def uses_of(roles: Iterable[tuple[Node, Use]], header: Collection[str]) -> dict[
 
 
 def needed_columns(nodes: Iterable[Node], header: Collection[str]) -> list[str]:
-    """Those whose missing value surely makes a row's value missing."""
+    """The columns in which a missing value is sure to make the expressions missing."""
     found = (
         [(node.value, None)] if node.kind == "name" else _inner_uses(node, header, strict_only=True) for node in nodes
     )

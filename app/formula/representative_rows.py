@@ -20,7 +20,7 @@ _MOST = 100_000
 
 @dataclass(frozen=True)
 class RepresentativeRows:
-    """Those of later rows can be added."""
+    """A few rows that show every level and extreme of a table. Two such sets can be added."""
 
     frame: Frame
     # For any rows: the columns whose levels must all be shown, and those whose extremes must.

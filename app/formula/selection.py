@@ -67,13 +67,13 @@ class Selection:
 
 @dataclass(frozen=True)
 class Usage:
-    """How many rows were used, and which were left out for a missing value. That of later rows can be added."""
+    """How many rows were used, and which were left out for a missing value. Two usages can be added."""
 
     names: Sequence[str]
     used: int
     dropped: FoundRows
     with_gaps: set[str]  # The columns that are missing in a row left out.
-    empty: set[str]  # Those that have no value at all.
+    empty: set[str]  # The columns that have no value at all.
     total_rows: int
 
     def __add__(self, later: "Usage") -> "Usage":

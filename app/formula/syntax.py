@@ -16,7 +16,7 @@ _PRINTED_TIGHT = ("/", "^", ":", "%%", "%/%")
 class Node:
     kind: Literal["name", "dot", "number", "string", "logical"] | Branch
     text: str
-    position: int  # Of its first character, from 1.
+    position: int  # The position of its first character, from 1.
     value: str = ""  # A name, a literal's content, or a function's name.
     children: tuple["Node", ...] = ()
     # A unary's operator; a chain's operators, one fewer than its children; a call's argument names, "" for none.

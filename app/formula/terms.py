@@ -58,7 +58,7 @@ def summands(node: Node) -> list[Node]:
 
 
 def crossed_parts(node: Node) -> list[Node]:
-    """Those of a:b, or of a^b as fixest writes it."""
+    """The parts of a:b, or of a^b as fixest writes it."""
     return list(node.children) if node.kind == "chain" and set(node.marks) in ({":"}, {"^"}) else [node]
 
 

@@ -101,7 +101,7 @@ def _weights(fitted: Fitted) -> Floats:
 
 
 def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
-    """By the larger model's covariance, as `lmtest::waldtest`."""
+    """Wald's test of the added terms by the larger model's covariance, as `lmtest::waldtest`."""
     estimates, projection, own = large.model.estimates, large.projection, small.model.estimates.basis
     if estimates.infinite or not df:
         return Verdict()
@@ -119,7 +119,7 @@ def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
 
 
 def _require_shared_terms(small: Fitted, large: Fitted) -> None:
-    """With absorbed effects, nesting is told from the names of the terms."""
+    """Raises unless the larger model names all of the smaller one's terms and groupings."""
     own, other = small.model.design, large.model.design
     effects_fit = set(own.groupings) == set(other.groupings) or (
         set(own.groupings) < set(other.groupings) and not kind_of_test(large.model).startswith("wald")

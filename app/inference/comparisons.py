@@ -16,7 +16,7 @@ from app.stats.tests.multiplicity import adjust_p_values, range_critical, range_
 
 
 def adjustment_of(request: MeansRequest) -> Adjustment | None:
-    """None if no comparison is asked for."""
+    """The adjustment for multiple comparisons; None if no comparison is asked for."""
     if request.compare is None:
         if request.adjust:
             pairs = suggest("Compare every two means", compare="pairwise")

@@ -142,7 +142,9 @@ def _log_of_base(model: Model) -> float:
 
 
 def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]]) -> Iterator[_Average]:
-    """For each variable in turn: its slope, or else the prediction at each of its steps. One pass gives them all."""
+    """Gives each variable's average slope, or else the average prediction at each of its levels. One pass gives them
+    all.
+    """
     model, count = fitted.model, len(groups.labels)
 
     def sums(block: Block) -> tuple[Floats, ...]:
@@ -167,7 +169,7 @@ def _has_slope(fitted: Fitted, name: str) -> bool:
 
 
 def _slopes(design: Design, name: str, scope: Scope) -> dict[str, Floats]:
-    """Of the design's variables and offsets that move smoothly with this column."""
+    """The derivatives by one column of the design's variables and offsets that are smooth in it."""
     smooth = [*(text for text, factor in design.factors.items() if not factor.levels), *design.offsets]
     return {text: found for text in smooth if (found := derivative(design.nodes[text], name, scope)) is not None}
 

@@ -29,7 +29,7 @@ class Axis:
 
     name: str
     shown: Column
-    stored: Column  # The same as the model's column holds them.
+    stored: Column  # The values as the model's column holds them.
     is_term: bool = False
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Axis:
 class ReferenceGrid:
     axes: list[Axis]
     places: list[tuple[Cell, ...]]  # Each cell's value along each axis.
-    rows: Floats  # (cells, p) Of the design.
+    rows: Floats  # The design's row for each cell. Shape (cells, p).
     offsets: Floats
 
 
@@ -61,7 +61,7 @@ def label_of(place: tuple[Cell, ...]) -> str:
 
 
 def make_axis(fitted: Fitted, name: str, listed: list[Cell] | None, *, is_asked: bool = False) -> Axis:
-    """With the `listed` values; by default all the levels of a category, or the mean of a number.
+    """An axis with the `listed` values; by default all the levels of a category, or the mean of a number.
 
     A number that `is_asked` about and has just two values, as a treatment of 0 or 1 has, gets both.
     """
@@ -144,7 +144,7 @@ class _TermGrid:
             raise Problem(problem.code, f"{text} has no finite value at these values. Give others with `at`.") from None
 
     def averaged(self, columns: Floats, cells: Ints) -> Floats:
-        """From (columns, this grid's rows) to (columns, cells of the whole grid)."""
+        """Averages columns over this grid's rows. The result has the shape (columns, cells of the whole grid)."""
         weights = self._weights.ravel(order="F").reshape(-1, prod(self._lengths))
         means = (columns.reshape(len(columns), *weights.shape) * weights).sum(axis=1) / weights.sum(axis=0)
         strides = np.cumprod([1, *self._lengths])[:-1]

@@ -35,7 +35,7 @@ def with_sandwich(
     *,
     counts_coefficients: bool = True,
 ) -> Covariance:
-    """In `blocks`, y is the working residual over the classical scale, and the weights are the working ones.
+    """The sandwich covariance. In `blocks`, y is the working residual over the classical scale, with working weights.
 
     `counts_coefficients` says whether one-way clustering has the factor (n - 1) / (n - k), which R's `glm` lacks.
     """

@@ -25,7 +25,7 @@ class Contrasts:
 
     values: Floats
     std_errors: Floats
-    df: Floats | float  # Of each one's t; infinite for z.
+    df: Floats | float  # The degrees of freedom of each t; infinite for z.
 
     def critical_values(self, level: float) -> Floats | float:
         critical: Floats | float = t_critical(level, self.df)

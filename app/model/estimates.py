@@ -13,11 +13,11 @@ from app.stats.moments import norms
 
 @dataclass(frozen=True)
 class Covariance:
-    """In the basis's coordinates it is `scale² root root'`."""
+    """The covariance of the estimates. In the basis's coordinates it is `scale² root root'`."""
 
     scale: float
     root: Floats | None  # None for the identity, as classical standard errors have it.
-    df: float  # Of t; infinite for z.
+    df: float  # The degrees of freedom of t; infinite for z.
 
     def std_errors(self, coordinates: Floats) -> Floats:
         """The standard error of each of (m, k) combinations of coordinates."""
@@ -53,7 +53,7 @@ class Combination:
 class Estimates:
     basis: Basis
     coefficients: Floats  # (p,) NaN where there is no estimate.
-    # The same fit about the basis's center, so that predictions at a large offset suffer no cancellation:
+    # The coefficients of the centred columns, so that predictions at a large offset suffer no cancellation:
     centred: Floats  # (k,)
     origin: float  # What is added to them where the intercept's column is 1.
     whitened: Floats  # (k,) The centred coefficients in the basis's coordinates.
@@ -95,11 +95,11 @@ class Estimates:
         return np.where(lacking, nan, root @ root.T)
 
     def linear_predictor(self, x: Floats) -> Floats:
-        """For rows of the design, without any offset."""
+        """The linear predictor for rows of the design, without any offset."""
         return self.basis.centre(x) @ self.centred + self.origin
 
     def linear_combination(self, weights: Floats) -> Combination:
-        """For each row of (m, p) weights on the coefficients: a prediction, a contrast, or a gradient."""
+        """Estimates each row of (m, p) weights on the coefficients: a prediction, a contrast, or a gradient."""
         basis = self.basis
         # Without an intercept the center and the origin are zero, so the first weight then has no effect here.
         centred = weights - weights[:, :1] * basis.center

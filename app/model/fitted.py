@@ -70,7 +70,7 @@ class Fitted:
 
     @lazy
     def projection(self) -> Projection:
-        """Under the working weights. Its y is the weighted residual, over the model's scale if it has one."""
+        """The design under the working weights, with the weighted residual over the model's scale as its y."""
         model = self.model
         scale = model.kind.error_scale(model)
         scale = scale if scale > 0 else 1.0
@@ -115,7 +115,7 @@ class Fitted:
 
     @property
     def has_testable_residuals(self) -> bool:
-        """With one degree of freedom the design alone fixes the residuals' pattern."""
+        """Whether tests apply. With one degree of freedom, the design alone fixes the residuals' pattern."""
         return self.has_residuals and self.model.measures.df_residual >= 2
 
     def _norm_without(self, at: int) -> float:

@@ -75,7 +75,7 @@ class Kind(ABC, Generic[Details]):
     def informative_rows(
         self, scope: Scope, response: Node, groupings: list[Node]
     ) -> tuple[Frame, list[Column], list[Notice]]:
-        """With groupings: the rows that bear on the coefficients, their groups, and a warning about the others."""
+        """A kind with groupings gives the rows that bear on its coefficients, their groups, and any warning."""
         raise NotImplementedError
 
     def reason(self, model: Model[Details], question: Question) -> str | None:
@@ -100,7 +100,7 @@ class Kind(ABC, Generic[Details]):
         """The kind's own measures, for the summary as text."""
 
     def profile_intervals(self, fitted: Fitted, level: float) -> ProfileIntervals | None:
-        """None if the usual intervals are already those of the likelihood."""
+        """Profile-likelihood intervals; None if the usual intervals are already those."""
         detail = "Profile intervals need a maximum-likelihood fit, with classical errors and no absorbed effects."
         raise Problem("not_supported", f"{detail} Leave out `intervals`.")
 
@@ -132,7 +132,7 @@ class Kind(ABC, Generic[Details]):
         return model.estimates.covariance.scale
 
     def log_ratio_per_unit(self, design: Design) -> float:
-        """For a logged response: the log of the ratio that a difference of 1 stands for. Otherwise NaN."""
+        """The log of the ratio that a difference of 1 in a logged response stands for; NaN for any other response."""
         return nan
 
     def smearing(self, model: Model[Details], rows: Callable[[], Observations]) -> Smearing | None:

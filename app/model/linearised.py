@@ -56,7 +56,7 @@ class Linearised:
         return np.ones(len(self.eta), dtype=bool) if self.block.weights is None else self.block.weights > 0
 
     def for_sandwich(self, scale: float) -> Block:
-        """With the working residuals over `scale` for y, and the working weights."""
+        """The block with the working residuals over `scale` for y, and the working weights."""
         working = self.residuals if self.weights is None else np.nan_to_num(self.residuals / np.sqrt(self.weights))
         return replace(self.block, y=working / scale, weights=self.weights)
 

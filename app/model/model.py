@@ -47,7 +47,7 @@ class Nesting:
     """A category whose levels exist only within certain levels of others, as drugs do within routes."""
 
     variables: tuple[str, ...]  # The nested one, then those that it is nested in.
-    combinations: tuple[tuple[int, ...], ...]  # Those that exist, as positions among each variable's typical levels.
+    combinations: tuple[tuple[int, ...], ...]  # Each is given as positions among the variables' typical levels.
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,8 @@ class Model(Generic[Details]):
     identity: Identity
     spec: Spec
     design: Design
-    columns: Mapping[str, ColumnType]  # Those kept with its rows.
-    variables: Sequence[Variable]  # Those that a prediction needs.
+    columns: Mapping[str, ColumnType]  # The columns that are kept with the model's rows.
+    variables: Sequence[Variable]  # The columns that a prediction needs.
     estimates: Estimates
     measures: Measures
     details: Details

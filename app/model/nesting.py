@@ -39,7 +39,7 @@ def find_nestings(rows: Observations, typical: Mapping[str, Typical]) -> tuple[N
 
 
 def _combinations(rows: Observations, typical: Mapping[str, Typical], sets: Sequence[tuple[str, ...]]) -> list[Ints]:
-    """For each set of variables, the combinations of their levels that occur. Each has the shape (count, variables)."""
+    """The combinations of levels that occur in each set of variables. Each has the shape (count, variables)."""
 
     def occurring(piece: Piece) -> list[Ints]:
         codes = {name: labels_of(piece.frame, name, typical[name]).values for name in set().union(*sets)}

@@ -12,7 +12,7 @@ from app.stats.tests.sums_of_squares import marginal, sequential
 
 
 def coded_for(fitted: Fitted, kind: int) -> Estimates:
-    """The same fit, which for type 3 has each category coded to sum to zero."""
+    """The estimates for a test. Type 3 needs a fit with each category coded to sum to zero."""
     if kind < 3 or all(len(term.factors) == 1 for term in fitted.model.design.terms):
         return fitted.model.estimates
     return fitted.model.kind.fit(replace(fitted.rows, sum_to_zero=True)).estimates
@@ -27,6 +27,6 @@ def directions_of(basis: Basis, design: Design, at: int, kind: int) -> Floats:
 
 
 def containing_columns(design: Design, at: int, kind: int) -> list[int]:
-    """Those that a type 2 test leaves out: of the terms that contain the `at`-th, as a:b contains a."""
+    """The columns that a type 2 test leaves out, whose terms contain the `at`-th as a:b contains a."""
     own, terms = design.terms[at].variables, zip(design.terms, design.spans, strict=True)
     return [column for term, span in terms if kind == 2 and own < term.variables for column in span]

@@ -33,7 +33,7 @@ class OwnUnits:
 
     @property
     def log_of_base(self) -> float:
-        """Of a logarithm. Each step of 1 is the base times as long as the last, once taken back."""
+        """The natural log of the logarithm's base. Taken back, each step of 1 is the base times as long as the last."""
         steps = np.diff(self.restore(np.arange(3.0)))
         return float(np.log(steps[1] / steps[0]))
 

@@ -22,7 +22,7 @@ from app.tables.column import ColumnType, Frame
 
 @dataclass(frozen=True)
 class ResponseTotals:
-    """Each sum is weighted. Those of more rows can be added."""
+    """Weighted sums of the response. The totals of two pieces can be added."""
 
     weight: float
     total: float
@@ -76,7 +76,7 @@ class Observations:
         return self._blocks(len(self.design.names), sum_to_zero=self.sum_to_zero)
 
     def constant_blocks(self) -> Blocks:
-        """The same with a column of ones for the design."""
+        """The blocks with a column of ones in place of the design."""
         return self._blocks(1, constant_only=True)
 
     @lazy

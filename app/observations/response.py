@@ -24,7 +24,7 @@ class Response:
 
     y: Floats
     weights: Floats | None  # In the fit: the request's weights, times any trials of cbind() and any sampling weights.
-    trials: Floats | None = None  # Of a binomial response in groups.
+    trials: Floats | None = None  # Each row's trials, for a binomial response in groups.
     counts: Floats | None = None  # How many observations each row is; None if rows count alike.
 
 

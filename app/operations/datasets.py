@@ -68,7 +68,7 @@ def delete_dataset(context: Context, dataset_id: str) -> None:
 
 
 def _prepare(context: Context, request: DatasetRequest, identity: Identity) -> tuple[Dataset, list[Chunk]]:
-    """From a table, from a `uri`, or from another data set with other reading options."""
+    """Makes a data set from a table, from a `uri`, or from another data set with other reading options."""
     source, uri, options = context.source(request), request.uri, TableRequest(**reading_options(request))
     if uri is not None and (source.upload or source.stored or request.data is not None):
         raise invalid_field("uri", "send either this or a table, not both.")

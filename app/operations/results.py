@@ -29,7 +29,7 @@ class Answer:
 
     @property
     def id(self) -> str:
-        """That of what was stored."""
+        """The id of what was stored."""
         return str(jiter.from_json(self.json[:200], partial_mode=True)["id"])
 
 

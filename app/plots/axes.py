@@ -15,7 +15,7 @@ from app.tables.column import Column, ColumnType
 
 
 class RoomyLocator(MaxNLocator):
-    """As many round numbers as can be written side by side."""
+    """Places as many round numbers on an axis as can be written side by side."""
 
     def __init__(self, *, integer: bool = False) -> None:
         super().__init__(steps=[1, 2, 5, 10], integer=integer, min_n_ticks=1)

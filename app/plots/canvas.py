@@ -66,7 +66,9 @@ warnings.filterwarnings("ignore", "Glyph .* missing from font")  # The picture's
 
 
 class Canvas:
-    """Its size is that of the plots. The title, the legend and the caption add what they are measured to need."""
+    """A figure whose given size is that of its plots. The title, the legend and the caption add what they are measured
+    to need.
+    """
 
     def __init__(self, most_inches: float) -> None:
         self.figure = Figure(dpi=130)
@@ -83,7 +85,7 @@ class Canvas:
 
     @property
     def width(self) -> float:
-        """In points."""
+        """The figure's width in points."""
         return self.figure.get_figwidth() * POINTS_AN_INCH
 
     def resize(self, width: float, height: float) -> None:
@@ -153,7 +155,7 @@ def colours(count: int) -> list[Any]:
 
 
 def _draw_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], title: str, room: float) -> Legend:
-    """In as many columns as fit."""
+    """Draws the legend in as many columns as fit."""
     beside_name = 4 * TICKS.size  # The key, and the gaps.
     fewest_columns = 1 if len(entries) <= 8 else 2
     names = TICKS.shorten_all([name for _, name in entries], room / fewest_columns - beside_name)
@@ -163,7 +165,7 @@ def _draw_legend(figure: Figure, entries: Sequence[tuple[Artist, str]], title: s
 
 
 def _height(artist: Text | Legend) -> float:
-    """With its margin, in points."""
+    """The artist's height with its margin, in points."""
     pixels = artist.get_window_extent().height
     return pixels and pixels / artist.figure.dpi * POINTS_AN_INCH + _MARGIN + 2
 

@@ -78,7 +78,9 @@ def _font_with(character: str, weight: str) -> FT2Font | None:
 
 @lru_cache(10_000)
 def _advance(character: str, weight: str) -> float:
-    """In ems. The reader's own font may have a letter that ours lack, and it is then taken to be square."""
+    """A character's width in ems. The reader's own font may have a letter that ours lack, and it is then taken to be
+    square.
+    """
     if (font := _font_with(character, weight)) is None:
         return 1
     font.set_size(100, 72)
@@ -90,7 +92,7 @@ def _printable(text: str) -> str:
 
 
 def _forks(texts: Sequence[str]) -> dict[str, list[int]]:
-    """For each text, the last few positions at which it parts from some of the others."""
+    """The last few positions at which each text parts from some of the others."""
     ordered = sorted(set(texts))
     shared = [len(commonprefix(ordered[at : at + 2])) for at in range(len(ordered) - 1)]  # noqa: RUF071
     return {

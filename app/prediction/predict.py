@@ -91,7 +91,7 @@ def _read(model: Model, source: TableSource, request: PredictRequest) -> tuple[T
 def _forecast(
     model: Model, frame: Frame, request: PredictRequest, limits: Limits
 ) -> tuple[Forecast, dict[str, Floats]]:
-    """With a log or root response, also the fit, its interval and the mean in the column's own units."""
+    """The forecast; and for a log or root response, its fit, interval and mean in the column's own units."""
     level = request.conf_level or model.spec.conf_level
     refusals = {
         "refuse_unknown": request.on_unknown_level == "error",

@@ -73,7 +73,7 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class ScoreSums:
-    """The sums behind the scores. Those of more rows can be added."""
+    """The sums behind the scores. The sums of two pieces can be added."""
 
     rows: int
     scored_rows: int

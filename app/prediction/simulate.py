@@ -121,13 +121,13 @@ def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) 
 
 
 def _in_own_units(model: Model, values: Floats) -> dict[str, Column]:
-    """So that the same formula can be fitted to the result."""
+    """The draws in the response column's own units, so that the same formula can be fitted to them."""
     units = own_units(model.design)
     return {units.name: number(np.where((units.function == "sqrt") & (values < 0), np.nan, units.restore(values)))}
 
 
 def _as_events(model: Model, shares: Floats, trials: Floats) -> dict[str, Column]:
-    """In the form that the response had: counts, categories, or shares."""
+    """The draws in the form that the response had: counts, categories, or shares."""
     node, event = model.design.nodes[model.design.response], model.spec.event
     if node.is_call("cbind"):
         (yes, no), events = node.children, np.round(shares * trials)

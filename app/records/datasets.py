@@ -14,6 +14,6 @@ def encode_dataset(dataset: Dataset) -> bytes:
 
 
 def decode_dataset(record: bytes) -> Dataset | None:
-    """None if a newer release wrote it. Format 3 had no number, and lacks only fields whose defaults suit it."""
+    """The data set; None if a newer release wrote it. Format 3 had no number, and lacks only fields with defaults."""
     document = from_json(record)
     return _DATASET.validate_python(document, extra="forbid") if document.pop("format", 3) <= FORMAT else None

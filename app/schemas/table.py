@@ -14,7 +14,7 @@ Format = Literal["delimited", "json", "json_lines", "xlsx", "xls", "ods", "parqu
 Declaration = Literal["number", "date", "logical", "category", "text"] | list[str | float | bool]
 Cell = float | str | bool | None
 
-# The same as it was sent, so that a whole number stays whole.
+# A cell as it was sent, so that a whole number stays whole.
 SentCell = int | float | str | bool | None
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _COLUMNS = {"type": "object", "additionalProperties": {"type": "array", "items": _CELL}}

@@ -11,7 +11,7 @@ from app.stats.tests.tails import chi_squared_p_value
 
 @dataclass(frozen=True)
 class Calibration:
-    """For each group of rows with like probabilities."""
+    """The expected and observed shares of events, in groups of rows with like probabilities."""
 
     sizes: Floats
     expected: Floats  # The mean probability.
@@ -32,7 +32,7 @@ def area_under_curve(y: Floats, probabilities: Floats, weights: Floats) -> float
 
 
 def calibrate(y: Floats, probabilities: Floats, weights: Floats, count: int = 10) -> Calibration:
-    """In `count` groups of about as many observations, which the weights count. Rows that tie stay together."""
+    """Divides the rows into `count` groups of about equal weight. Rows that tie stay together."""
     rounded = np.round(probabilities, 12)
     order = np.argsort(rounded)
     ranks = np.cumsum(weights[order])

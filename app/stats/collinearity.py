@@ -18,7 +18,7 @@ def inflation_factors(columns: Floats, groups: list[list[int]]) -> list[float]:
 
 
 def condition_number(basis: Basis) -> float:
-    """Of the kept, uncentred columns, each of unit norm (Belsley, Kuh and Welsch 1980)."""
+    """The condition number of the kept, uncentred columns, each scaled to norm 1 (Belsley, Kuh and Welsch 1980)."""
     if basis.rank == 0:
         return np.nan
     triangle, sizes = basis.coordinates[:, basis.kept], basis.sizes[basis.kept]

@@ -6,12 +6,12 @@ from app.stats.correlation.significance import fisher_interval
 
 
 def fisher_z(r1: float, n1: int, r2: float, n2: int) -> float:
-    """For independent samples."""
+    """Fisher's z for the difference between correlations in independent samples."""
     return float((np.arctanh(r1) - np.arctanh(r2)) / np.sqrt(1 / (n1 - 3) + 1 / (n2 - 3)))
 
 
 def williams_t(r1: float, r2: float, between: float, n: int) -> float:
-    """For correlations that share a variable, on n - 3 df (Williams 1959); `between` relates the other two."""
+    """Williams's (1959) t on n - 3 df, for correlations that share a variable. `between` relates the other two."""
     determinant = max(0, 1 - r1**2 - r2**2 - between**2 + 2 * r1 * r2 * between)
     denominator = 2 * (n - 1) / (n - 3) * determinant + ((r1 + r2) / 2) ** 2 * (1 - between) ** 3
     return float((r1 - r2) * np.sqrt(np.divide((n - 1) * (1 + between), denominator)))
@@ -24,7 +24,7 @@ def overlap(r1: float, r2: float, between: float) -> float:
 
 
 def zou_interval(r1: float, n1: int, r2: float, n2: int, related: float, level: float) -> tuple[float, float]:
-    """For r1 - r2, from each one's own interval (Zou 2007); `related` is their `overlap`, or 0."""
+    """Zou's (2007) interval for r1 - r2, from each one's own interval. `related` is their `overlap`, or 0."""
     (low1, high1), (low2, high2) = (fisher_interval("pearson", r, n, 0, level) for r, n in ((r1, n1), (r2, n2)))
 
     def margin(a: float, b: float) -> float:

@@ -32,7 +32,7 @@ def sums_by_code(codes: Ints, rows: Floats, count: int, weights: Floats | None =
 
 @dataclass(frozen=True)
 class GroupSums:
-    """Those of more rows can be added. Memory grows with the groups, and not with the rows."""
+    """Sums by group, which can be added to those of other rows. Memory grows with the groups, and not with the rows."""
 
     parts: tuple[tuple[pa.Array, Floats], ...]  # Each has labels, and a row of sums for each.
 

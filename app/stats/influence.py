@@ -25,7 +25,7 @@ def influence(
     shape: tuple[int, int],
     norm_without: Callable[[int], float] | None,
 ) -> Influence:
-    """For least squares. `residuals` are weighted, and `shape` has the fit's rows and rank.
+    """Each row's influence on a least-squares fit. `residuals` are weighted, and `shape` has the fit's rows and rank.
 
     `norm_without` gives the residuals' norm in the fit without the row at some position.
     """
@@ -49,7 +49,7 @@ def robust_influence(residuals: Floats, leverage: Floats, scale: float, rank: in
 def deviance_influence(
     pearson: Floats, deviance: Floats, leverage: Floats, shape: tuple[int, int], total: float, dispersion: float | None
 ) -> Influence:
-    """For a generalised model, from its two kinds of residual (Williams 1987).
+    """Each row's influence on a generalised model, from its two kinds of residual (Williams 1987).
 
     `total` is the fit's deviance, and `dispersion` is None where it is 1.
     """

@@ -68,7 +68,7 @@ def quantiles(x: Floats, shares: Sequence[float]) -> list[float]:
 
 @dataclass(frozen=True)
 class Moments:
-    """The mean and the spread of some values, or of each column. Those of more rows can be added (Chan et al. 1979)."""
+    """The mean and the spread of some values, or of each column. Two can be added (Chan et al. 1979)."""
 
     weight: float  # The count of rows, unless they have weights.
     rough_mean: Any
@@ -120,7 +120,7 @@ def moments_of_present(values: Floats) -> Moments:
 
 @dataclass(frozen=True)
 class Range:
-    """The least and the greatest of some values, gaps aside. That of more values can be added."""
+    """The least and the greatest of some values, gaps aside. Two ranges can be added."""
 
     low: float
     high: float

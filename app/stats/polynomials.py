@@ -23,7 +23,7 @@ class Orthonormal:
 
     @classmethod
     def learn(cls, x: Stream[Floats], degree: int) -> Self:
-        """With one pass for each degree."""
+        """Finds the orthonormal polynomials of x, with one pass for each degree."""
         center, shifts, norms = x.total(Moments.of).mean, list[float](), list[float]()
         recurrence = x.mapped(lambda values: (values - center, np.zeros_like(values), np.ones_like(values)))
         while True:
@@ -35,7 +35,7 @@ class Orthonormal:
             recurrence = recurrence.mapped(partial(_advance, shift=shift, size=size))
 
     def roots(self, degree: int) -> Floats:
-        """In u: the eigenvalues of the recurrence's matrix (Golub and Welsch 1969)."""
+        """A polynomial's roots in the centred x: the eigenvalues of the recurrence's matrix (Golub and Welsch 1969)."""
         return np.asarray(np.linalg.eigvalsh(np.diag(self.shifts[:degree]) + np.diag(self.norms[1:degree], -1)))
 
     def at(self, x: Any) -> list[Any]:

@@ -84,12 +84,12 @@ class _Equations:
         return cls(weights, np.linalg.pinv(products, 1e-13, hermitian=True).dot)
 
     def step(self, q: Floats, gradient: Floats) -> tuple[Floats, Floats]:
-        """In the basis, and in each row."""
+        """Newton's step in the basis's coordinates, and the change that it makes in each row."""
         step = self.solve(gradient)
         return step, step @ q
 
     def step_if_sound(self, q: Floats, weights: Floats, gradient: Floats) -> tuple[Floats, Floats] | None:
-        """None unless these other weights are near its own, and would take a step of about the same length."""
+        """Reuses the factorisation under other weights; None unless they would take a step of about the same length."""
         if np.abs(weights - self.weights).max() > _NEAR:
             return None
         step, change = self.step(q, gradient)

@@ -35,7 +35,7 @@ def heteroscedastic(blocks: Blocks, basis: Basis, power: float) -> Floats:
 
 
 def stratified_sums(scores: Floats, strata: Grouping, units: Mapping[str, int]) -> tuple[Floats, GroupSums]:
-    """For `stratified`, from the scores of some sampling units. Those of more units can be added.
+    """The sums that `stratified` needs, from the scores of some sampling units. The sums of two sets can be added.
 
     `units` counts each stratum's units, with those that have no score.
     """
@@ -53,7 +53,9 @@ def stratified(products: Floats, by_stratum: GroupSums, units: Mapping[str, int]
 
 
 def without_negative_variances(covariance: Floats, basis: Basis) -> Floats:
-    """A difference of covariances may have negative eigenvalues. Those of the coefficients' become zero."""
+    """A difference of covariances may have negative eigenvalues. This sets them to zero in the coefficients'
+    covariance.
+    """
     if np.linalg.eigvalsh(covariance).min() >= 0:
         return covariance
     values, vectors = np.linalg.eigh(basis.to_estimates @ covariance @ basis.to_estimates.T)

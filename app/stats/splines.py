@@ -37,7 +37,7 @@ class Spline:
         return np.asarray(self._pieces(np.clip(x, self.boundary[0], self.boundary[1]) if self.natural else x, nu=1))
 
     def polynomials(self) -> list[tuple[float, float, Floats]]:
-        """For each stretch of x: its end, a point in it, and (powers, width) coefficients in x less that point."""
+        """The spline on each interval: its end, a point in it, and (powers, width) coefficients about it."""
         low, high = self.boundary
         starts = sorted({low, *self.knots})
         found = [

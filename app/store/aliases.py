@@ -44,7 +44,7 @@ class Aliases:
         return found[0]
 
     def all(self, owner: str, model_id: str | None = None) -> list[Alias]:
-        """By default those of every model."""
+        """The owner's aliases for one model, or by default for every model."""
         with self._database.reading() as connection:
             return _found(connection, aliases.c.owner == owner, *([aliases.c.model_id == model_id] if model_id else []))
 

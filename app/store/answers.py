@@ -73,7 +73,7 @@ def write_once(
             stored = write(connection)
             if attempt:
                 stored = {key: own + len(receipt.answer) // len(stored) for key, own in stored.items()}
-            if job:  # Its result takes the place of its inputs.
+            if job:  # The job's result takes the place of its inputs.
                 usage.refund(connection, receipt.owner, [job.job_id])
                 stored[job.job_id] = len(receipt.answer)
             usage.charge(connection, receipt.owner, stored, database.quota)

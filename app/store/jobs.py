@@ -54,7 +54,7 @@ class Jobs:
         return answer
 
     def get(self, owner: str, job_id: str) -> tuple[JobHeader, bytes | None]:
-        """With its result."""
+        """The job and its result."""
         query = _HEADER.add_columns(jobs.c.id, jobs.c.created_at, jobs.c.result).where(_own(owner, job_id), _is_live)
         with self._database.reading() as connection:
             row = connection.execute(query, {"now": lifecycle.now()}).first()

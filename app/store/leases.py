@@ -55,7 +55,7 @@ class Lease:
         self._update(status="queued", lease=None, progress=0, attempts=self.attempt - (not counts), free_from=pause)
 
     def succeed(self, connection: Connection, result: bytes) -> None:
-        """In the open transaction, so that whatever the job stores is stored once."""
+        """Ends the job in the open transaction, so that whatever it stores is stored once."""
         if not end_job(
             connection, self.settings, self.job_id, self._held, status="succeeded", progress=1, result=result
         ):

@@ -69,7 +69,7 @@ def read_page(
 
 @contextmanager
 def deleting(database: Database) -> Iterator[Connection]:
-    """For the one small step in which something is gone, by expiring. Erasing it can take many on a full disk."""
+    """A transaction for the small step that deletes something by expiring it. Erasing it on a full disk takes many."""
     try:
         with database.writing(frees_space=True) as connection:
             yield connection

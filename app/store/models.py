@@ -136,7 +136,7 @@ class Models:
 
 
 def _in_batches(fits: Sequence[Fitted]) -> Iterator[list[dict[str, Any]]]:
-    """Their rows' chunks. The small ones of many groups go into one statement."""
+    """The chunks of the models' rows, in batches. The small chunks of many groups go into one statement."""
     batch, size = [], 0
     for fitted in fits:
         for first_row, data in encode_rows(fitted.frame, has_copies=fitted.model.spec.frequency is not None):

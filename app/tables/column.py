@@ -37,7 +37,7 @@ PLAIN = AsSent()
 class ColumnType:
     kind: Kind
     levels: tuple[str, ...] = ()
-    # Of dates: a zone's name, or each offset from UTC that the cells were written with.
+    # A date column's zone, or each offset from UTC that its cells were written with.
     zones: tuple[str, ...] = ()
     float32: bool = False  # Whether the numbers were sent in single precision.
     sent: AsSent = field(default=PLAIN, compare=False)
@@ -102,7 +102,7 @@ class Column:
         return self.type.holding(np.where(positions < 0, np.nan, self.values[positions]))
 
     def as_category(self, name: str) -> "Column":
-        """The same values as labels, in level order."""
+        """The column as a category, whose labels are its values in order."""
         if self.kind == "category":
             return self
         sent = replace(self.sent, kind=self.kind)
@@ -203,7 +203,7 @@ def rows_by_level(labels: Column) -> dict[str, Ints]:
 
 
 def distinct_values(values: Floats) -> tuple[Floats, Floats]:
-    """Those that occur, in order, and each value's position among them; NaN where it is missing."""
+    """The distinct values in order, and each value's position among them; NaN where it is missing."""
     # Hashing the rows and sorting what is distinct is several times as fast as sorting the rows.
     encoded = pa.array(np.ravel(values) + 0.0).dictionary_encode()
     found = encoded.dictionary.to_numpy()
@@ -213,7 +213,7 @@ def distinct_values(values: Floats) -> tuple[Floats, Floats]:
 
 
 def shortest_decimals(values: Floats) -> Floats:
-    """For each float32, the shortest decimal that gives it, such as 0.3 for 0.30000001192."""
+    """The shortest decimal that gives each float32, such as 0.3 for 0.30000001192."""
     return np.asarray(pa.array(values.astype(np.float32)).cast(pa.string()).cast(pa.float64()))
 
 

@@ -62,7 +62,7 @@ class DataCells:
         checks.refuse_code_na(name, self._cells[name])
 
     def read_like(self, types: Mapping[str, ColumnType], *, allow_infinite: bool = False) -> Frame:
-        """These columns, as a model knows them."""
+        """Reads the named columns with the types that a model knows them by."""
         columns = {name: self._reader.read_like(name, self._cells[name], known) for name, known in types.items()}
         for name, column in columns.items():
             if column.kind != "category" and not allow_infinite:
@@ -74,7 +74,9 @@ class DataCells:
         return json_values(self._cells[name], self._reader, self._declared.get(name))
 
     def numeric_names(self, names: Iterable[str]) -> list[str]:
-        """Those that hold numbers. One with a stray word counts, so that it is refused and not passed over."""
+        """The names of the columns that hold numbers. One with a stray word counts, so that it is refused and not
+        passed over.
+        """
         found, coded = [], []
         for name in names:
             cells, declared = self._cells[name], self._declared.get(name)

@@ -45,7 +45,9 @@ def cells_as_sent(cells: Cells) -> pa.Array:
 
 
 def _size_of_text(column: Column | pa.Array) -> int:
-    """Of a category's labels, written out. Text that was sent is only given back, and has met its own limit."""
+    """The characters in a category's labels, once written out. Text that was sent is only given back, and has met its
+    own limit.
+    """
     if not isinstance(column, Column) or not column.levels:
         return 0
     return int(np.nansum(column.look_up(list(map(len, column.levels)))))
@@ -88,7 +90,7 @@ def _is_plain_numbers(text: pa.Array) -> bool:
 
 
 def _safe(text: pa.Array, *, quote_all: bool = False) -> pa.Array:
-    """In quotes where CSV needs them, and with an apostrophe before what a spreadsheet would run as a formula."""
+    """Quotes text where CSV needs that, and puts an apostrophe before what a spreadsheet would run as a formula."""
     active = matches(text, r"(?s)\s*[-=+@].*|[\t\r].*")
     if active.any() and (active := active & ~matches(text, f"{NUMBER['.']}|{NUMBER[',']}|-")).any():
         text = pc.if_else(active, pc.binary_join_element_wise("'", text, ""), text)

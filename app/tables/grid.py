@@ -50,10 +50,10 @@ class Grid(ABC):
 
     @abstractmethod
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
-        """These columns. Those in `spelled` keep their text even if it is plain numbers."""
+        """Reads the columns at these positions. The `spelled` ones keep their text even if it is plain numbers."""
 
     def as_sent(self, positions: Sequence[int]) -> dict[int, pa.Array]:
-        """These columns as text, digit for digit."""
+        """Gives the columns at these positions as text, digit for digit."""
         return {at: cells_as_sent(cells) for at, cells in self.read(positions, positions).columns.items()}
 
     def check_height(self, rows: int) -> None:

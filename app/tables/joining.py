@@ -31,7 +31,7 @@ def _all_levels(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]
 
 
 def in_natural_order(levels: tuple[str, ...]) -> tuple[str, ...]:
-    """By value if they are all numerals, and otherwise as text."""
+    """Sorts the levels by value if they are all numerals, and otherwise as text."""
     text = pa.array(levels, pa.string())
     return categories(text, plain_numbers(text)).levels
 

@@ -109,7 +109,7 @@ class Table:
         return Whole([rows.read(group) for group in uses])
 
     def numeric_pieces(self, names: Collection[str], *others: Uses) -> Stream[list[Frame]]:
-        """The same, with a first frame of those among `names` that hold numbers."""
+        """As `pieces`, with a first frame of the columns among `names` that hold numbers."""
         rows = self.load_for(dict.fromkeys(names, Use.VALUE), *others)
         return Whole([rows.read(group) for group in (dict.fromkeys(rows.numeric_names(names), Use.VALUE), *others)])
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 
 class Answer:
-    """Its fields are attributes. A list of records is a DataFrame."""
+    """An answer of the service, whose fields are attributes. A list of records is a DataFrame."""
 
     def __init__(self, json: dict[str, Any]) -> None:
         self.json = json
@@ -21,7 +21,7 @@ class Answer:
         value = fields[name]
         if isinstance(value, list) and all(isinstance(item, dict) for item in value) and name != "aliases":
             return as_frame(value)
-        if isinstance(value, list) and value and isinstance(value[0], list):  # Of a correlation matrix.
+        if isinstance(value, list) and value and isinstance(value[0], list):  # A matrix of correlations.
             return pd.DataFrame(value, fields["columns"], fields["columns"], dtype=float)
         return Answer(value) if isinstance(value, dict) else value
 

@@ -103,7 +103,7 @@ def _form(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _to_json(fields: dict[str, Any]) -> str:
-    """With numpy's and pandas' values as plain ones."""
+    """Writes the fields as JSON, with numpy's and pandas' values as plain ones."""
     return json.dumps(
         fields, default=lambda value: value.isoformat() if hasattr(value, "isoformat") else value.tolist()
     )

@@ -25,7 +25,7 @@ class Dataset(Answer):
         return as_frame(self.json["columns"]).set_index("name")
 
     def describe(self, by: str) -> pd.DataFrame:
-        """The same for each value of a column."""
+        """Describes the columns within each value of the column `by`."""
         groups = self._connection.send("GET", self._path, query={"by": by}).json()["groups"]
         records = [{"group": group["group"], **column} for group in groups for column in group["columns"]]
         return as_frame(records).set_index(["group", "name"])

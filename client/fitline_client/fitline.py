@@ -78,14 +78,18 @@ class Fitline:
         return pd.DataFrame(self._connection.json("POST", "/simulate", body=fields | {"n": n, "means": means})["data"])
 
     def model(self, reference: str) -> Model:
-        """By id or alias."""
+        """The model with this id or alias."""
         return Model(self._connection, self._get("/fit", reference))
 
     def models(self, name: str | None = None) -> pd.DataFrame:
         return as_frame(self._connection.pages("/fit", "models", name=name))
 
+    def kinds(self) -> pd.DataFrame:
+        """Each kind of model, with the options that it accepts and the questions that it answers."""
+        return pd.DataFrame(self._connection.json("GET", "/kinds")["kinds"]).set_index("kind")
+
     def import_model(self, export: dict[str, Any] | str | Path, **query: Any) -> Model:
-        """From `Model.export`, or from a file that holds one."""
+        """Imports what `Model.export` gave, or a file that holds it."""
         body = export if isinstance(export, dict) else json.loads(Path(export).read_bytes())
         return Model(self._connection, self._connection.json("POST", "/fit/import", body=body, query=query))
 
@@ -118,7 +122,7 @@ class Fitline:
         return self._connection.json("GET", f"{collection}/{quote(reference, safe='')}")
 
     def _work(self, path: str, table: Table, fields: dict[str, Any], background: bool | None) -> Answer:
-        """By default as a job only for a data set with a `uri`, which may be of any size."""
+        """Sends a request. By default it is a job only for a data set with a `uri`, which may be of any size."""
         if not (background or (background is None and isinstance(table, Dataset) and table.uri)):
             return Answer(self._connection.json("POST", path, table=table, body=fields))
         accepted = self._connection.json("POST", path, table=table, body=fields, headers={"Prefer": "respond-async"})

@@ -17,7 +17,7 @@ class Job(Answer):
         self._connection, self._path = connection, f"/jobs/{json['id']}"
 
     def wait(self, *, progress: bool = True) -> Answer:
-        """Its result. Raises its error if it failed or was cancelled. Ctrl-C cancels it."""
+        """Waits for the job's result. Raises its error if it failed or was cancelled. Ctrl-C cancels it."""
         pause = 0.02
         try:
             while self.json["status"] in ("queued", "running"):

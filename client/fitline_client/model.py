@@ -33,7 +33,7 @@ class Model(Answer):
         return as_frame(self.json["coefficients"]).set_index("term")
 
     def predict(self, table: Table, **fields: Any) -> pd.DataFrame:
-        """With a DataFrame's own index, and otherwise by row number."""
+        """The predictions, under a DataFrame's own index and otherwise by row number."""
         fields = {"model_id": self.id, **fields}
         if not isinstance(table, pd.DataFrame):
             return self._predictions(table, fields)
@@ -84,14 +84,14 @@ class Model(Answer):
         return self._connection.document("GET", f"/fit/{self.id}/report")
 
     def export(self) -> dict[str, Any]:
-        """For `Fitline.import_model`. It holds no rows."""
+        """The model as a document for `Fitline.import_model`. It holds no rows."""
         return self._ask("GET", "export").json
 
     def sql(self, dialect: Literal["sqlite", "postgresql", "duckdb"]) -> str:
         return self._connection.send("GET", f"/fit/{self.id}/export", query={"format": "sql", "dialect": dialect}).text
 
     def set_alias(self, alias: str, *, replaces: "Model | None" = None) -> Answer:
-        """With `replaces`, the alias moves only if it still stands for that model."""
+        """Points the alias at this model. With `replaces`, it moves only if it still stands for that model."""
         headers, path = {"If-Match": f'"{replaces.id}"'} if replaces else {}, f"/aliases/{quote(alias, safe='')}"
         return Answer(self._connection.json("PUT", path, body={"model_id": self.id}, headers=headers))
 

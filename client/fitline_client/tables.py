@@ -26,7 +26,7 @@ def _array(column: "pd.Series") -> pa.Array:
 
 
 def _label(value: object) -> str:
-    """As the service labels a level."""
+    """The value as the service labels a level."""
     if pd.api.types.is_bool(value):
         return str(value).upper()
     return f"{value:.15g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")

@@ -71,6 +71,7 @@ def test_upload_fit_picture_predict(page):
 
 
 @pytest.mark.parametrize("upload", [False, True])
+@pytest.mark.slow
 def test_every_endpoint_executes_as_it_stands(page, server, upload):
     ids = [server.fit(formula, MTCARS)["id"] for formula in ("mpg ~ wt + hp", "mpg ~ wt")]
     specs = [spec for methods in server.get("/openapi.json").json()["paths"].values() for spec in methods.values()]

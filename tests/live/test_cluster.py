@@ -11,6 +11,7 @@ from tests.datasets.parts import CASES, assert_same_answers, sample_table, write
 from tests.helpers import answer, assert_matches, assert_refused, eventually
 from tests.servers import Cluster, free_port, s3_server
 
+pytestmark = pytest.mark.slow
 SLOW = {"formula": "count ~ x + z + g", "family": "negative_binomial"}
 
 

@@ -16,6 +16,7 @@ REPEATS = 16_000
 LARGE = "x,y\n" + "".join(f"{x},{y}\n" for x, y in zip(LINE["x"], LINE["y"], strict=True)) * REPEATS
 
 
+@pytest.mark.slow
 def test_kill_9_during_fits_loses_nothing_and_leaves_no_half_model(serve):
     acknowledged, delays = [], random.Random(0)
 

@@ -47,7 +47,7 @@ async def delete_model(call: Call, id: ModelId) -> None:
     responses=also("text/plain"),
 )
 async def export_model(call: Call, id: ModelId, query: Annotated[ExportQuery, Query()]) -> Response:
-    """Without its rows: as a document for another Fitline, or as SQL for a database."""
+    """Gives the model without its rows: as a document for another Fitline, or as SQL for a database."""
     return await call.answer(exports.export_model, id, query)
 
 

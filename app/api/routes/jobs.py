@@ -30,7 +30,7 @@ async def list_jobs(call: Call, query: Annotated[PageQuery, Query()]) -> JobList
 
 @router.get("/jobs/{job_id}", operation_id="getJob", summary="Ask after a job", response_model=Job)
 async def get_job(call: Call, job_id: JobId) -> Response:
-    """Its progress; and once it has ended, its result or its error."""
+    """Gives the job's progress; and once it has ended, its result or its error."""
     return await call.answer(jobs.get_job, job_id)
 
 

@@ -67,7 +67,7 @@ class Round(Function[None]):
     parameters = ("x", "digits")
 
     def apply(self, call: FunctionCall, state: None) -> Column:
-        """To the nearer candidate, as R's help has it, so 0.15 gives 0.1. A tie goes to the even digit."""
+        """Rounds to the nearer candidate, as R's help has it, so 0.15 gives 0.1. A tie goes to the even digit."""
         x, digits = call.numbers(), _digits(call)
         scaled = x * 10.0**digits
         below, above = (

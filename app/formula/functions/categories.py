@@ -73,7 +73,7 @@ class FactorFunction(Function[FirstLevels]):
 
 
 class Ordered(FactorFunction):
-    """Its design columns are polynomials in the levels' positions."""
+    """An ordered category, whose design columns are polynomials in the levels' positions."""
 
     parameters = ("x", "levels", "labels")
 
@@ -128,7 +128,7 @@ class AsCharacter(Function[None]):
     makes_labels = True
 
     def apply(self, call: FunctionCall, state: None) -> Column:
-        """In the order of text, in which 10 comes before 2."""
+        """Orders the levels as text, in which 10 comes before 2."""
         column = call.labels()
         return column.with_levels(categories(pa.array(column.levels, pa.string())).levels)
 

@@ -58,7 +58,7 @@ class Extreme(Function[None]):
         return number(reduce(self.choose, map(call.numbers, call.given)))
 
     def derivatives(self, call: FunctionCall, state: None) -> dict[str, Floats]:
-        """At a tie, the mean of the slopes on either side."""
+        """At a tie, the derivative is the mean of the slopes on either side."""
         result = self.apply(call, state).values
         chosen = {name: (call.numbers(name) == result).astype(float) for name in call.given}
         return {name: share / sum(chosen.values()) for name, share in chosen.items()}

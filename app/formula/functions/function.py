@@ -65,7 +65,7 @@ class FunctionCall:
         return self.column(name).as_category(self.given[name].text)
 
     def over_rows(self) -> Stream["FunctionCall"]:
-        """The same call on each piece of the rows to learn from."""
+        """The call on each piece of the rows that it learns from."""
         self.column()  # So that any call inside `x` has learnt first.
         pieces = self._scope.pieces()
         return Whole(self) if pieces is None else pieces.mapped(partial(FunctionCall, self.node, self.given))
@@ -78,7 +78,7 @@ class FunctionCall:
         return values
 
     def levels(self) -> tuple[str, ...]:
-        """Those that `x` has in the rows to learn from."""
+        """The levels that `x` has in the rows that the call learns from."""
         scope = self._scope.showing_levels(self.given["x"])
         call = self if scope is self._scope else FunctionCall(self.node, self.given, scope)
         return call.labels().without_unused_levels().levels
@@ -136,7 +136,7 @@ class Function(ABC, Generic[State]):
     is_basis: ClassVar[bool] = False  # It gives several columns, and so stands only as a term.
     is_fixed: ClassVar[bool] = False  # Once it has learnt, it is the same for every row.
     gives_list: ClassVar[bool] = False  # It may give several fixed values, for a setting.
-    takes_any_number: ClassVar[bool] = False  # Of unnamed arguments, which are then called #1, #2 and so on.
+    takes_any_number: ClassVar[bool] = False  # Whether it takes any number of unnamed arguments: #1, #2 and so on.
 
     @abstractmethod
     def apply(self, call: FunctionCall, state: State) -> Column:
@@ -151,7 +151,7 @@ class Function(ABC, Generic[State]):
         return True
 
     def sql(self, call: SqlCall, state: State) -> list[Sql]:
-        """Its value, or each column of a basis."""
+        """The call's value in SQL, or that of each column of a basis."""
         raise no_sql(f"it has no {call.call.node.value}()")
 
     def written_out(self, x: str, state: State) -> str | None:
@@ -159,7 +159,7 @@ class Function(ABC, Generic[State]):
         return None
 
     def condition(self, x: str, state: State, level: str) -> str | None:
-        """For the equation: when the call has this level. None to compare the call itself with the label."""
+        """The equation's condition for the call to have this level; None to compare the call itself with the label."""
         return None
 
     def keeps_labels(self, given: dict[str, Node]) -> bool:
@@ -167,7 +167,7 @@ class Function(ABC, Generic[State]):
         return False
 
     def derivatives(self, call: FunctionCall, state: State) -> dict[str, Floats]:
-        """By each argument with which it moves smoothly."""
+        """The call's derivative by each argument in which it is smooth."""
         return {}
 
     def powers(self, state: State) -> Powers | None:

@@ -33,7 +33,7 @@ class Intervals:
     closed: bool  # Whether the outermost end belongs too.
 
     def conditions(self, compare: Callable[[str, float], str], conjunction: str) -> list[str]:
-        """For each interval, that a value lies in it. `compare` writes the value's comparison with a break."""
+        """The condition that a value lies in each interval. `compare` writes the value's comparison with a break."""
         found = []
         for at, (low, high) in enumerate(pairwise(self.breaks)):
             above = ">=" if not self.right or (self.closed and at == 0) else ">"
@@ -116,7 +116,9 @@ def _breaks(call: FunctionCall) -> list[float]:
 
 
 def _default_labels(breaks: list[float], *, right: bool, closed: bool) -> list[str]:
-    """With three digits, or as many as tell the breaks apart. R pads Inf to the width of a -Inf beside it."""
+    """Labels the intervals with three digits, or as many as tell the breaks apart. R pads Inf to the width of a -Inf
+    beside it.
+    """
     digits = next(count for count in range(3, 18) if len({f"{end:.{count}g}" for end in breaks}) == len(breaks))
     spelled = {-inf: "-Inf", inf: " Inf" if breaks[0] == -inf else "Inf"}
     ends = [spelled.get(end, f"{end + 0.0:.{digits}g}") for end in breaks]

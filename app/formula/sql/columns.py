@@ -48,7 +48,7 @@ def column_in_sql(dialect: SqlDialect, name: str, known: ColumnType) -> Sql:
 
 
 def _sole_numbers(codes: dict[str, str]) -> dict[str, str]:
-    """For each level that alone stands for some number, that number as a label. Such a level is matched by value."""
+    """The number, as a label, of each level that alone stands for some number. Such a level is matched by value."""
     values = parse_numbers(pa.array(list(codes.values()), pa.string()), ".").tolist()
     labels = {
         level: number_label(value) for level, value in zip(codes, values, strict=True) if abs(value) < LARGEST_EXACT

@@ -11,12 +11,12 @@ _LOG_OF_LARGEST, _LOG_OF_SMALLEST = 699, -744
 
 @dataclass(frozen=True)
 class SqlDialect:
-    """In each pattern, {0} stands for a column or a value."""
+    """One database's way of writing things. In each pattern, {0} stands for a column or a value."""
 
     name: str
     quote: str
     number: str  # A column as a finite double, or NULL.
-    numeral: str  # The same for a column of any type, which may hold words.
+    numeral: str  # As `number`, for a column of any type, which may hold words.
     text: str  # A column as text that compares byte for byte, whatever its own collation.
     days: str  # A column of dates as days since 1970-01-01 UTC.
     date_part: str  # The {part} of so many days, which SQLite calls {code}.
@@ -60,7 +60,7 @@ class SqlDialect:
         return self._by_logs(f"({a} / NULLIF({b}, 0))", f"{_log_size(a)} - {_log_size(b)}", f"{a} = 0")
 
     def power(self, a: str, b: str) -> str:
-        """For operands at which the power is defined."""
+        """Raises `a` to the power `b`. The caller must make sure that this power is defined."""
         return self._by_logs(f"POWER({a}, {b})", f"{_log_size(a)} * {b}", f"{a} = 0")
 
     def _by_logs(self, value: str, log_size: str, is_safe: str) -> str:

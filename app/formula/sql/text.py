@@ -14,7 +14,7 @@ def no_sql(what: str) -> Problem:
 
 
 def literal(value: float) -> str:
-    """With all its digits, and an exponent, which makes it a double where a decimal would be cut short."""
+    """A number with all its digits. The exponent makes it a double, where a decimal would be cut short."""
     if isnan(value):
         return "NULL"
     text = repr(copysign(float_info.max, value) if isinf(value) else float(value))
@@ -23,7 +23,7 @@ def literal(value: float) -> str:
 
 
 def joined(operator: str, parts: Sequence[str]) -> str:
-    """In groups, as SQLite limits the depth of an expression."""
+    """Joins the parts in bracketed groups, as SQLite limits the depth of an expression."""
     while len(parts) > 50:
         parts = [joined(operator, parts[at : at + 50]) for at in range(0, len(parts), 50)]
     return parts[0] if len(parts) == 1 else within_limit("(" + f" {operator} ".join(parts) + ")")

@@ -26,7 +26,7 @@ from app.stats.moments import DATA_ROUNDING, norm
 class Within:
     """One weighted least-squares fit of the slopes and the effects."""
 
-    blocks: Blocks  # Of the columns with the effects taken out.
+    blocks: Blocks  # The columns after the fixed effects are subtracted.
     qr: Factorisation
     effects: list[Floats]  # For each effect: (columns + 1, levels), the last being the response's.
     slopes: Floats  # (p,) Zero for an aliased column.

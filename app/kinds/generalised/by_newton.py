@@ -52,7 +52,7 @@ class ByNewton(Generalised[D]):
         return solved.maximum.deviance, solved.likelihood.basis.rank
 
     def null_deviance(self, rows: Observations, family: Family) -> float:
-        """With no terms but any intercept and offset; NaN if there is no such fit."""
+        """The deviance with no terms but any intercept and offset; NaN if there is no such fit."""
         if not rows.design.intercept:
             constant = 0.0
         elif rows.spec.method == "maximum_likelihood" and not rows.design.offsets:

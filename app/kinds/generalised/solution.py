@@ -27,7 +27,8 @@ class Solved:
     likelihood: Likelihood
     maximum: Maximum
     theta: float = nan
-    separated: FoundRows | None = None  # Those fitted exactly in the limit. They have no weight in the likelihood.
+    # The rows fitted exactly in the limit, which have no weight. They have no weight in the likelihood.
+    separated: FoundRows | None = None
     full_basis: Basis | None = None  # With those rows.
 
     def linearised(self) -> Stream[Linearised]:
@@ -47,7 +48,7 @@ class Solved:
 
 
 def deviance_at(family: Family, constant: float, piece: Piece) -> float:
-    """With no terms but the constant and any offset."""
+    """The deviance of a piece when its predictor is only a constant and any offset."""
     return family.deviance(
         piece.response.y, family.link.at(np.array([constant]) + piece.offset), piece.response.weights
     )

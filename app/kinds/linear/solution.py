@@ -41,10 +41,10 @@ class LinearDetails:
 
 @dataclass(frozen=True)
 class _Scan:
-    """What one pass finds out about a solution. That of more rows can be added."""
+    """The sums that one pass over the rows gives for a solution. Two scans can be added."""
 
     residuals: Sketch  # Weighted.
-    leverages: Range  # Of the rows without their weights.
+    leverages: Range  # The range of the rows' unweighted leverages.
     response: Moments
     beyond_offset: Moments
     columns: Moments  # Without precision weights; empty if the factorisation has them.
@@ -99,7 +99,7 @@ class LinearFit:
 
     @lazy
     def constant_response(self) -> bool:
-        """With an offset, it is the response less the offset that must vary."""
+        """Whether the response, less any offset, is constant."""
         if not self.rows.design.offsets:
             return self.scan.response.spread == 0 and len(self.rows) > 1
         return self.scan.beyond_offset.spread <= 10 * EPSILON * self.scan.response.norm
@@ -188,7 +188,7 @@ def factorise_rows(rows: Observations, blocks: Blocks) -> tuple[Blocks, Factoris
 
 
 def normal_log_likelihood(n: int, size: float, log_weights: float) -> float:
-    """From the norm of the weighted residuals and the sum of the weights' logs; NaN for a perfect fit."""
+    """The Gaussian log-likelihood, from the norm of the weighted residuals; NaN for a perfect fit."""
     return (log_weights - n * (log(2 * pi / n) + 1 + 2 * log(size))) / 2 if size > 0 else nan
 
 

@@ -66,7 +66,7 @@ def from_format_3(old: Document) -> Document:
 
 def job_request_from_format_3(kind: str, request: Document) -> Document:
     """The fields of a job that was accepted then, with the defaults of that time."""
-    if kind == "cross_validate":  # Its folds were always drawn at random.
+    if kind == "cross_validate":  # The folds were always drawn at random.
         return {**_FIT, **({} if request.get("fold_by") else {"scheme": "random"}), **request}
     return (_MATRIX if kind == "correlate_matrix" else _FIT) | request
 

@@ -36,7 +36,7 @@ class Associations:
 
 
 def shared_rows(blocks: Blocks) -> Floats:
-    """For each pair, the count of rows in which both have a value."""
+    """Counts the rows in which both columns of each pair have a value."""
 
     def count(block: Block) -> Floats:
         present = (~np.isnan(block.x)).astype(np.float32)  # Exact for a block's counts, and twice as quick.

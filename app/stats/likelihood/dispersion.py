@@ -20,7 +20,8 @@ _LEAST_THETA = 1e-8
 
 
 def pearson_test(statistic: float, kurtosis: float, df: int) -> Outcome:
-    """Of the sum of squared Pearson residuals, with the rows' mean excess kurtosis. Size: that sum over `df`.
+    """Tests the sum of squared Pearson residuals, allowing for their mean excess kurtosis. Its size is that sum over
+    `df`.
 
     Small counts make the sum vary far more than a chi-square, so the chi-square is matched to its variance.
     """

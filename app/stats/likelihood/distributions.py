@@ -23,7 +23,7 @@ class Distribution(ABC):
 
     @abstractmethod
     def variance(self, mean: FittedMean) -> Floats:
-        """At a precision of 1."""
+        """The variance of a response with this mean, at a precision of 1."""
 
     @abstractmethod
     def variance_slope(self, mean: FittedMean) -> Floats | float:
@@ -38,7 +38,7 @@ class Distribution(ABC):
 
     @abstractmethod
     def chances_below(self, y: Floats, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
-        """Of a response under y, and of one up to y."""
+        """The probabilities P(Y < y) and P(Y <= y)."""
 
     @abstractmethod
     def draw(self, random: Generator, mean: Floats, precision: Floats) -> Floats: ...

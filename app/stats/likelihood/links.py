@@ -15,9 +15,9 @@ Transform = Callable[[Floats], Floats]
 @dataclass(frozen=True)
 class FittedMean:
     value: Floats
-    slope: Floats  # Its derivative by eta.
-    bend: Floats | float  # Its second derivative over its first.
-    complement: Floats | float = nan  # Of a probability: one less it, with all its digits.
+    slope: Floats  # The mean's derivative by eta.
+    bend: Floats | float  # The mean's second derivative over its first.
+    complement: Floats | float = nan  # One minus a probability, with all its digits.
 
 
 @dataclass(frozen=True)

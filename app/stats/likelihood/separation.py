@@ -65,7 +65,7 @@ def find_separated(
 
 
 def _directions(rows: Stream[Floats]) -> list[Floats]:
-    """Those that together move every row whose product can be above zero while none is below."""
+    """Directions that together give a positive product to every row that can have one while none is negative."""
     found: list[Floats] = []
     while True:
         # A row that has been moved binds no later direction, as enough of the earlier one can be added to that.
@@ -76,7 +76,7 @@ def _directions(rows: Stream[Floats]) -> list[Floats]:
 
 
 def _best_direction(rows: Stream[Floats]) -> Floats | None:
-    """With the largest sum of products and none below zero; None if it moves no row.
+    """The direction with the largest sum of products and none below zero; None if it moves no row.
 
     Only the rows that turn out to bind are handed to the solver.
     """
@@ -112,7 +112,7 @@ class _Programme:
         self._solver.addRows(count, *bounds, sparse.nnz, sparse.indptr[:-1], sparse.indices, sparse.data)
 
     def solve(self) -> Floats | None:
-        """None if the solver fails. It asks now and then whether the work must stop."""
+        """The best direction; None if the solver fails. The solver asks now and then whether the work must stop."""
         reasons: list[Exception] = []
 
         def stop_if_due(event: Any) -> None:

@@ -102,7 +102,7 @@ class Dummies:
 
     @lazy
     def _own(self) -> Any:
-        """The same among the others."""
+        """The weighted cross-products of the dummies of all effects but the largest."""
         others = [self.codes[at] for at in self._order[1:]]
 
         def block(a: Ints, b: Ints) -> Any:

@@ -13,14 +13,14 @@ from app.stats.moments import norms
 
 @dataclass(frozen=True)
 class Basis:
-    """For p columns of which k are kept, a row x has the coordinates `(x - center)[kept] @ whitening`."""
+    """Orthonormal coordinates. With k of p columns kept, a row x has `(x - center)[kept] @ whitening`."""
 
     center: Floats  # (p,) Zero without an intercept, and for the intercept itself.
     kept: Ints  # (k,) The columns that earlier ones do not determine.
     whitening: Floats  # (k, k) Upper triangular.
     dependencies: Floats  # (k, p - k) The coordinates of the other columns.
     spreads: Floats  # (p,) The columns' weighted norms about the center.
-    sizes: Floats  # (p,) Their norms about zero.
+    sizes: Floats  # The columns' norms about zero. Shape (p,).
     tolerances: Floats  # (p - k,) How far each of the other columns may be from its dependency.
 
     @property

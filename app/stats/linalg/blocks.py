@@ -23,7 +23,7 @@ _PARTITION_CELLS = 2**21
 class Block:
     """Some rows of a least-squares problem. Its arrays may be shared, so no task may write to them."""
 
-    rows: Rows  # Their places in the piece of the table that they were built from.
+    rows: Rows  # The rows' places in the piece of the table that they were built from.
     x: Floats  # (rows, columns)
     y: Floats
     weights: Floats | None = None
@@ -46,7 +46,7 @@ class Blocks(Stream[Block]):
 
     @classmethod
     def built(cls, height: int, width: int, build: Builder) -> Self:
-        """From rows in memory."""
+        """The blocks of rows that are in memory."""
         step = _step(width)
         if height <= step:  # As most tables are one block, that one is kept.
             only = [build(slice(0, height), height)]
@@ -80,15 +80,15 @@ class Blocks(Stream[Block]):
         return cls.of_pieces(pieces.mapped(lambda own: (len(own[0]), _side_by_side(own))), height, len(pieces.first()))
 
     def changed(self, change: Callable[[Block], Block]) -> "Blocks":
-        """The same rows, with `change` made to each block as it is built."""
+        """Applies `change` to each block as it is built."""
         return replace(self, read=self.mapped(change).read)
 
     def columns(self, which: list[int]) -> "Blocks":
-        """The same rows, with only these columns of the design."""
+        """Keeps only these columns of the design."""
         return replace(self.changed(lambda block: replace(block, x=block.x[:, which])), width=len(which))
 
     def in_order(self, order: Ints | None) -> "Blocks":
-        """For rows in memory."""
+        """Puts the rows in this order. They must be in memory."""
         return self if order is None else replace(self, partitions=[order[rows] for rows in self.partitions])
 
     def stack(self, task: Callable[[Block], Floats]) -> Floats:

@@ -50,7 +50,7 @@ def without_noise(qr: Factorisation, estimates: Floats, noise: float) -> Floats:
 
 
 def _is_accurate(qr: Factorisation, centred: Floats, estimates: Floats, rows: int) -> bool:
-    """By a first-order estimate of the error (Higham 2002, ch. 20), taking the rows' roundings to be independent."""
+    """Whether the first-order error (Higham 2002, ch. 20) is small. It takes roundings as independent."""
     basis = qr.basis
     size, unit_errors = qr.y_spread + np.abs(centred) @ basis.spreads[basis.kept], norms(basis.to_estimates, axis=1)
     scatter = (size + basis.condition * qr.remainder) * min(1, 10 / rows**0.5)

@@ -86,11 +86,11 @@ class Projection:
 
 
 def leverages(rows: Floats, condition: float) -> Floats:
-    """Of some rows of Q. Exactly 1 where the difference is rounding."""
+    """The leverages of some rows of Q. Exactly 1 where the difference is rounding."""
     leverage = np.einsum("ij,ij->i", rows, rows)
     return np.where(leverage > 1 - max(1e-12, 100 * EPSILON * condition), 1.0, leverage)
 
 
 def _triangle(top: Floats, bottom: Floats) -> Floats:
-    """Of the QR factorisation of the one on the other."""
+    """The R factor of the two matrices stacked."""
     return np.asarray(np.linalg.qr(np.vstack([top, bottom]), mode="r"))

@@ -37,11 +37,11 @@ class Factorisation:
     whitened: Floats  # (k,) What each kept column explains of y beyond the earlier ones, as a signed norm.
     remainder: float  # The norm of y's residual.
     y_center: float
-    y_size: float  # Its norm about zero.
+    y_size: float  # The response's norm about zero.
 
     @lazy
     def y_spread(self) -> float:
-        """Its norm about the center."""
+        """The response's norm about the center."""
         return float(np.hypot(norm(self.whitened), self.remainder))
 
     @property
@@ -51,7 +51,9 @@ class Factorisation:
 
 
 def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None = None) -> Factorisation:
-    """With `intercept`, the first column is all ones. Raises OverflowError if the design is not finite."""
+    """The QR factorisation of the design. With `intercept`, the first column is all ones. Raises OverflowError if the
+    design is not finite.
+    """
     width = blocks.width + 1
     center = _center(blocks.first()) if intercept else np.zeros(width)
     triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width)), partial(_take_in, center)))
@@ -83,7 +85,7 @@ def _merge(one: Floats, other: Floats) -> Floats:
 
 
 def _triangle_of(rows: Floats) -> Floats:
-    """Of LAPACK's routines for this, only dgeqrf lets other threads run meanwhile."""
+    """The R factor of these rows. It calls dgeqrf, the only such routine that lets other threads run meanwhile."""
     width = rows.shape[1]
     reflected: Floats = dgeqrf(rows, lwork=64 * width, overwrite_a=1)[0]
     return np.where(_upper(width), reflected[:width], 0.0)

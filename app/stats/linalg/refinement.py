@@ -17,7 +17,7 @@ DIGITS_WANTED = 1e-12
 _MOST_REFINEMENTS = 6
 # Refinement makes a dozen passes over its rows, so they should stay in the processor's nearest caches.
 _CACHED_CELLS = 2**14
-# Of rows times columns squared. Past it the standard errors keep the digits that they have, which are R's.
+# A limit on rows times columns squared. Past it the standard errors keep the digits that they have, which are R's.
 _MOST_SHARPENING = 10**7
 
 # For each column that is a whole power of another: its position, that other's, and the exponent.
@@ -25,7 +25,7 @@ Powers = Sequence[tuple[int, int, int]]
 
 
 def sharpened(blocks: Blocks, qr: Factorisation, powers: Powers) -> Factorisation:
-    """With a basis that is orthonormal to the last digits, which are those of the standard errors."""
+    """The factorisation with a basis that is orthonormal to the last digits, which the standard errors rest on."""
     basis = qr.basis
     if EPSILON * basis.condition <= DIGITS_WANTED or blocks.height * basis.rank**2 > _MOST_SHARPENING:
         return qr

@@ -37,7 +37,7 @@ def durbin_watson(blocks: Blocks, basis: Basis) -> Outcome | None:
 
 @dataclass(frozen=True)
 class _Steps:
-    """Sums over the differences between a matrix's neighbouring rows. Those of later rows can be added."""
+    """Sums over the differences between a matrix's neighbouring rows. The sums of two stretches can be added."""
 
     gram: Floats
     neighbours: Floats  # For each column: each difference times the next.

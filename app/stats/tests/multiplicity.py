@@ -69,7 +69,7 @@ def range_critical(level: float, means: int, df: float) -> float:
 
 @lru_cache(32)
 def _log_tail_of_range(means: int) -> Any:
-    """With z the largest value, the range is wide if any other is far below it. Interpolated over the widths."""
+    """The log of the chance that the range of standard normal values exceeds a width, as an interpolating function."""
     widths, z = np.linspace(0, _WIDEST, 2601)[:, None], np.arange(-9, _WIDEST / 2 + 9, 0.05)
     log_below = special.log_ndtr(z)
     far_below = np.minimum(np.exp(special.log_ndtr(z - widths) - log_below), 1)

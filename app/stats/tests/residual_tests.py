@@ -19,7 +19,7 @@ from app.stats.tests.tails import chi_squared_p_value, f_p_value
 class Outcome:
     statistic: float
     p_value: float
-    size: float  # Of the departure, on a scale that does not grow with n. Each test says which.
+    size: float  # The departure's size, on a scale that does not grow with n. Each test says which.
     df1: int = 0
     df2: int = 0
 
@@ -86,7 +86,7 @@ def added_terms(projection: Projection, residuals: Floats, columns: Floats) -> O
 
 
 def gains(projection: Projection, candidates: Callable[[Block], Floats]) -> Floats:
-    """For each candidate column alone, the share of the residual sum of squares that it would explain.
+    """The share of the residual sum of squares that each candidate column alone would explain.
 
     `candidates` gives them all, unweighted: (candidates, rows). One pass serves any number.
     """

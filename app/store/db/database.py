@@ -41,7 +41,7 @@ class Database:
 
     @property
     def location(self) -> str:
-        """For people, so without a password."""
+        """The database's address for people to read, and so without a password."""
         url = self.engine.url
         if self.is_sqlite:
             return url.database or "memory (lost when the service stops)"
@@ -144,7 +144,7 @@ class Database:
 
 
 def _try_writes(connection: Connection) -> None:
-    """These change no row, but are refused wherever a real write would be."""
+    """Runs statements that change no row, but are refused wherever a real write would be."""
     for table in schema.metadata.sorted_tables:
         if table is not schema.version:
             connection.execute(table.insert().from_select(list(table.c), table.select().where(false())))

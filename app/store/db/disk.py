@@ -48,7 +48,9 @@ class SqliteFile:
         return _size(self._beside("wal")) > 0
 
     def empty_log(self, connection: Connection) -> None:
-        """So that the log neither grows nor keeps deleted rows. Call it only under `exclusively`."""
+        """Empties the write-ahead log, so that it neither grows nor keeps deleted rows. Call it only under
+        `exclusively`.
+        """
         # It must not wait for readers while writers wait for it. What it leaves, a later call will do.
         connection.exec_driver_sql("PRAGMA busy_timeout = 100")
         try:

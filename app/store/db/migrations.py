@@ -21,7 +21,7 @@ def stored_version(connection: Connection) -> int | None:
 
 
 def migrate(connection: Connection, found: int | None) -> None:
-    """From the format `found` to today's, in the open transaction."""
+    """Brings the tables from the format `found` to today's, in the open transaction."""
     if found is None:
         schema.metadata.create_all(connection)
         connection.execute(schema.version.insert(), {"version": FORMAT})

@@ -10,7 +10,7 @@ version = Table("fitline_format", metadata, Column("version", Integer, primary_k
 
 
 def _record_columns() -> list[Column[Any]]:
-    """Those of a model and of a data set. Times are microseconds since 1970-01-01 UTC."""
+    """The columns that models and data sets share. Times are microseconds since 1970-01-01 UTC."""
     return [
         Column("id", String, primary_key=True),
         Column("owner", String, nullable=False),

@@ -41,7 +41,7 @@ DATE = re.sub(r"\?P<\w+>", "?:", _MOMENT) + f"|{_PACKED}(?:[: ]{TIME_OF_DAY})?"
 @dataclass(frozen=True)
 class Dates:
     days: Floats  # NaN where a text is no date.
-    order: DateOrder | None  # Of day and month, if the texts needed one.
+    order: DateOrder | None  # The order of day and month, if the texts needed one.
     zones: tuple[str, ...]  # The offsets from UTC that they name.
 
 

@@ -19,7 +19,7 @@ _USUAL = re.compile(r"-9|-?9{2,9}(\.99?)?|-8{2,4}|-7{3,4}|8{3,4}|-?9{2,3}8")
 
 @dataclass(frozen=True)
 class Tails:
-    """A column's few lowest and highest values, each with its count. Those of more rows can be added."""
+    """A column's few lowest and highest values, each with its count. The tails of two pieces can be added."""
 
     counts: dict[float, int]
 

@@ -90,7 +90,7 @@ class Cells:
         return pa.nulls(len(self), pa.string()) if self.text is None else self.text
 
     def as_text(self) -> "Cells":
-        """The same cells with the numbers spelled out too."""
+        """The cells with the numbers spelled out too."""
         if self.numbers is None:
             return self
         labels = self.type.holding(self.numbers)
@@ -118,7 +118,7 @@ class Cells:
 
 
 def _exact_floats(values: Sequence[Any], types: set[type]) -> Floats | None:
-    """None if a whole number may have lost digits."""
+    """The values as floats; None if a whole number may have lost digits."""
     try:
         numbers = np.array(values, dtype=float) if type(None) in types else np.frombuffer(array("d", values))
     except OverflowError:

@@ -172,7 +172,7 @@ class ColumnReader:
         return Column(kind, days)
 
     def _as_typed(self, cells: Cells) -> Column:
-        """For cells that all arrived as the file declares them."""
+        """Reads cells that all arrived in the type that the file declares."""
         assert cells.numbers is not None
         column = cells.type.holding(cells.numbers)
         if column.float32 and isinstance(self.request, AsInFormat3):

@@ -35,7 +35,7 @@ class JsonGrid(Grid):
         return Contents(columns, [cells for cells in chain(columns.values(), others) if cells.text is not None])
 
     def _is_text(self, position: int) -> bool:
-        """By the first and last cells, where a label of totals would stand."""
+        """Whether a column's first or last cell is text, where a label of totals would stand."""
         data, name = self._data, self.names[position]
         return any(isinstance(data[name][at] if isinstance(data, dict) else data[at].get(name), str) for at in (0, -1))
 

@@ -36,8 +36,8 @@ class Request:
 class Gathered:
     """Rows of the wrong length are in `misfits` alone: the rows before each, its count of cells, and its text."""
 
-    numbers: dict[int, Cells]  # Those of `as_numbers` that are plain numbers throughout.
-    texts: dict[int, Cells]  # Those of `as_text`; and any others that have words, where they have them.
+    numbers: dict[int, Cells]  # The columns of `as_numbers` that are plain numbers throughout.
+    texts: dict[int, Cells]  # The columns of `as_text`; and the words in any others.
     filled: Ints  # How many cells each row fills, counted up to two.
     misfits: list[tuple[int, int, str]]
 

@@ -56,7 +56,7 @@ class WorkbookGrid(Grid):
 
 
 def _faults(uncalculated: list[tuple[int, int, str]], rows: range) -> dict[int, dict[int, tuple[ErrorCode, str]]]:
-    """By column, then by position among `rows`."""
+    """The uncalculated cells, by column and then by position among `rows`."""
     faults: dict[int, dict[int, tuple[ErrorCode, str]]] = defaultdict(dict)
     for row, column, address in uncalculated:
         if row >= rows.start:

@@ -30,7 +30,7 @@ _YEAR = re.compile("(?:18|19|20|21)[0-9]{2}(?:-[0-9]{2}-[0-9]{2}.*)?")
 
 @dataclass(frozen=True)
 class Header:
-    index: int | None  # Of the row of names; None if there is none.
+    index: int | None  # The position of the row of names; None if there is none.
     cells: Row
     first_data: int  # The index of the first row below it that may be data.
     warnings: list[Notice]
@@ -170,7 +170,7 @@ def _heads_row_names(rows: list[Row], index: int) -> bool:
 
 
 def _likeness_to_names(row: Row, data: list[Row], margin: int) -> float:
-    """From 0, for units or a row of data with a stray word or gaps, through questions, to 2 for short names."""
+    """Scores a row as a header: 0 for units or data with a stray word, 1 for questions, and 2 for short names."""
     cells = {at: cell.strip() for at, cell in enumerate(row) if cell.strip()}
     has_gaps = len(cells) < max(cells) - margin
     if has_gaps or any(is_missing(cell) or _is_nearly_value(cell) for cell in cells.values()) or _recurs(row, data):
@@ -204,7 +204,7 @@ def _annotations(rows: list[Row], header: int) -> list[int]:
 
 
 def _names_years(row: Row, below: list[Row]) -> bool:
-    """As in `country,2019,2020`: a word that is no label of its column, then years over other numbers."""
+    """Whether a row is like `country,2019,2020`: a word that is no label of its column, then years over numbers."""
     words = [at for at, cell in enumerate(row) if cell.strip() and not is_value(cell)]
     values = [at for at, cell in enumerate(row) if is_value(cell)]
     columns = list(zip_longest(row, *below, fillvalue=""))

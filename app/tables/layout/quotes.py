@@ -17,7 +17,7 @@ _LINE_END = "\r\n|\r|\n"
 
 @dataclass(frozen=True)
 class StrayQuote:
-    position: int  # Of its row among those parsed.
+    position: int  # The position of its row among those parsed.
     lines_within: int  # How many line ends stand inside the cells above it.
 
 

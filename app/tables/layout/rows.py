@@ -118,7 +118,7 @@ def _range(entry: int | str, count: int) -> tuple[int, int]:
 
 
 def _skipped(skip_rows: Sequence[int | str], count: int) -> Mask:
-    """By row number, from 1."""
+    """Marks the rows that `skip_rows` names, which count from 1."""
     skipped = np.zeros(count + 1, dtype=bool)
     for entry in skip_rows:
         start, stop = _range(entry, count)

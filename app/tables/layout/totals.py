@@ -118,7 +118,7 @@ class Totals:
         return bool(verdicts) and all(verdicts)
 
     def _is_total(self, row: int, data: Ints, *, exactly: bool = False) -> bool:
-        """For a labelled row."""
+        """Whether a labelled row holds the totals of the data."""
         columns = [values for values in self._all_numbers if np.isfinite(values[row])]
         just_total = bool(self._label(row, _JUST_TOTAL))
         if not columns:  # As when its formulas were never calculated. It has nothing to give.
@@ -131,7 +131,7 @@ class Totals:
         return bool(np.prod([match.chance for match in matches]) < _LABELLED)
 
     def _without_bare_sum(self, rows: Ints) -> Ints:
-        """Without a last or first row that sums the others, in the columns in use."""
+        """Drops a last or first row that sums the others in the columns in use."""
         ends = self.positions[rows[0]], self.positions[rows[-1]]
         in_use = [cells for at, cells in self.contents.columns.items() if self.in_use is None or at in self.in_use]
         numeric = [

@@ -19,7 +19,7 @@ OUT_OF_MEMORY = 3
 
 
 class Refusal(Exception):
-    """Its one argument is what the parent needs to word the refusal."""
+    """A child's refusal, whose one argument is what the parent needs to word it."""
 
 
 def check(settings: Settings, limit: str, amount: int, what: str) -> None:

@@ -6,7 +6,7 @@ from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-# Its top left and bottom right cells, each as a row and a column from 0.
+# A range's top left and bottom right cells, each as a row and a column from 0.
 Area = tuple[tuple[int, int], tuple[int, int]]
 
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

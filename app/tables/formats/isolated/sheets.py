@@ -45,7 +45,7 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
 
 
 def _sheets_with(book: CalamineWorkbook, chosen: str, absent: set[str]) -> dict[str, list[str]]:
-    """For each name that the chosen sheet lacks, the other sheets that have it near their top."""
+    """The other sheets that have, near their top, each name that the chosen sheet lacks."""
     others = [own.name for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet and own.name != chosen]
     heads = {
         name: _texts(book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=_HEAD_ROWS))
@@ -82,7 +82,9 @@ def _first_with_a_table(book: CalamineWorkbook) -> str:
 
 
 def _likeness_to_table(sheet: CalamineSheet) -> int:
-    """From 0 to 3. A sheet of notes has one column, or words only, or a lone date."""
+    """Scores how much a sheet looks like a table, from 0 to 3. A sheet of notes has one column, or words only, or a
+    lone date.
+    """
     filled = [[cell for cell in row if str(cell).strip()] for row in sheet.to_python(nrows=_HEAD_ROWS)]
     wide = [row for row in filled if len(row) > 1]
     with_values = sum(any(map(_is_value, row)) for row in wide or filled)
