@@ -18,7 +18,7 @@ from app.schemas.base import Notice
 from app.schemas.diagnostics import Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
 from app.schemas.fit import ChiSquaredTest, FTest
 from app.stats.collinearity import condition_number
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 from app.tables.column import Column
 from app.tables.export import Named
 
@@ -118,10 +118,10 @@ def _entries(fitted: Fitted, rows: Ints) -> list[RowDiagnostics]:
 
 
 def _tests(evidence: Evidence) -> Tests:
-    def plain(test: Outcome | None) -> Test | None:
+    def plain(test: ResidualTest | None) -> Test | None:
         return Test(statistic=test.statistic, p_value=test.p_value) if test else None
 
-    def chi_squared(test: Outcome | None) -> ChiSquaredTest | None:
+    def chi_squared(test: ResidualTest | None) -> ChiSquaredTest | None:
         return ChiSquaredTest(statistic=test.statistic, df=test.df1, p_value=test.p_value) if test else None
 
     reset = evidence.reset

@@ -26,21 +26,21 @@ from app.stats.sampling import scrambled
 from app.stats.sketch import Sketch
 from app.stats.tests import residual_tests
 from app.stats.tests.durbin_watson import durbin_watson
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 from app.stats.tests.tails import t_p_value
 
 
 @dataclass(frozen=True)
 class Evidence:
     shape: tuple[float, float] = (nan, nan)  # The skewness and excess kurtosis of what should be normal.
-    shapiro_wilk: Outcome | None = None
-    jarque_bera: Outcome | None = None
-    breusch_pagan: Outcome | None = None
-    durbin_watson: Outcome | None = None
-    reset: Outcome | None = None
+    shapiro_wilk: ResidualTest | None = None
+    jarque_bera: ResidualTest | None = None
+    breusch_pagan: ResidualTest | None = None
+    durbin_watson: ResidualTest | None = None
+    reset: ResidualTest | None = None
     outlier: OutlierTest | None = None
-    dispersion: Outcome | None = None
-    hosmer_lemeshow: Outcome | None = None
+    dispersion: ResidualTest | None = None
+    hosmer_lemeshow: ResidualTest | None = None
     auc: float = np.nan
 
 

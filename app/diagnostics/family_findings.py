@@ -10,7 +10,7 @@ from app.numerals import show
 from app.observations.advice import refit, with_family
 from app.schemas.diagnostics import Finding
 from app.spelling import option
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 
 # The smallest departures that matter, each on its test's own scale of size.
 _MISCALIBRATION = 0.1
@@ -42,7 +42,7 @@ def _calibration(fitted: Fitted, evidence: Evidence) -> Finding:
     return concern("calibration", message, Remedy(words, [refit(fitted.model.spec, f"Use the {link} link", link=link)]))
 
 
-def _dispersion(fitted: Fitted, test: Outcome | None) -> Finding:
+def _dispersion(fitted: Fitted, test: ResidualTest | None) -> Finding:
     if test is None:
         return not_available("dispersion", fitted, "The rows are too few.")
     if is_overdispersed(test):

@@ -14,7 +14,7 @@ from app.formula.references import columns_of
 from app.model.fitted import Fitted
 from app.numerals import show
 from app.schemas.diagnostics import Finding
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 from app.stats.tests.tails import t_critical
 
 # The smallest departures that matter, each on its test's own scale of size.
@@ -40,7 +40,7 @@ def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Findin
     ]
 
 
-def _linearity(fitted: Fitted, test: Outcome | None) -> Finding:
+def _linearity(fitted: Fitted, test: ResidualTest | None) -> Finding:
     if test is None:
         return not_available("linearity", fitted, "The fitted values are too few to show a curve.")
     name = "RESET" if "reset" in fitted.model.kind.residual_checks else "link test"
@@ -78,7 +78,7 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
     return concern("normality", message, remedies.for_shape(fitted, skewness))
 
 
-def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
+def _constant_variance(fitted: Fitted, test: ResidualTest | None) -> Finding:
     if test is None:
         return not_available("constant_variance", fitted, "There is no predictor for the spread to change with.")
     if not matters(test, _VARIANCE):
@@ -92,7 +92,7 @@ def _constant_variance(fitted: Fitted, test: Outcome | None) -> Finding:
     return concern("constant_variance", message, remedies.for_spread(fitted))
 
 
-def _independence(fitted: Fitted, test: Outcome | None) -> Finding:
+def _independence(fitted: Fitted, test: ResidualTest | None) -> Finding:
     if test is None:
         return not_available("independence", fitted, _why_no_order(fitted))
     time = fitted.model.spec.time

@@ -10,7 +10,7 @@ from app.errors import Suggestion
 from app.model.fitted import Fitted
 from app.numerals import state_p
 from app.schemas.diagnostics import Check, Finding
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 
 SIGNIFICANT = 0.05
 
@@ -31,15 +31,15 @@ def concern(check: Check, message: str, remedy: Remedy) -> Finding:
     return Finding(check=check, status="concern", message=message, remedy=remedy.words, suggestions=ways)
 
 
-def matters(test: Outcome, smallest: float) -> bool:
+def matters(test: ResidualTest, smallest: float) -> bool:
     return test.p_value < SIGNIFICANT and abs(test.size) > smallest
 
 
-def cite(name: str, test: Outcome) -> str:
+def cite(name: str, test: ResidualTest) -> str:
     return f"{name} {state_p(test.p_value)}"
 
 
-def ok(check: Check, fault: str, name: str, test: Outcome, caveat: str = "") -> Finding:
+def ok(check: Check, fault: str, name: str, test: ResidualTest, caveat: str = "") -> Finding:
     if test.p_value >= SIGNIFICANT:
         message = f"No evidence of {fault} ({cite(name, test)})."
     else:

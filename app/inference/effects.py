@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from math import isnan, nan
 
 import numpy as np
@@ -17,14 +18,13 @@ from app.lazy import lazy
 from app.model.contrasts import delta_method, explain_nulls, ratios, records, tested
 from app.model.fitted import Fitted
 from app.model.model import Model, Typical
+from app.model.outcomes import Outcome
 from app.model.variables import find_variable
 from app.observations.piece import counts_of, piece_of
 from app.schemas.base import Notice
 from app.schemas.fit import Variable
 from app.schemas.questions import Effect, Effects, EffectsRequest
 from app.settings import Limits
-from app.stats.grouped import sums_by_code
-from app.stats.likelihood.links import FittedMean
 from app.stats.linalg.blocks import Block
 from app.tables.column import Frame
 
@@ -58,7 +58,7 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
     steps = {variable.name: _steps(variable, fitted.typical[variable.name]) for variable in variables}
     averages = _averages(fitted, groups, steps)
     effects, names, warnings = [], [], list[Notice]()
-    for name, values in steps.items():
+    for (name, values), outcome in product(steps.items(), model.outcome_map.names):
         own = [next(averages) for _ in values or [None]]
         if not values and not _has_slope(fitted, name):
             message = f"{quote(name)} enters the model only in steps, so it has no slope. Compare its means."
@@ -72,7 +72,7 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
                 numbers |= ratios(logs.values, logs.critical_values(level) * logs.std_errors)
             for group, row in zip(groups.labels, records(numbers), strict=True):
                 at = {groups.name: group} if groups.name else {}
-                effects.append(Effect(variable=name, contrast=contrast, at=at, **row))
+                effects.append(Effect(variable=name, contrast=contrast, outcome=outcome, at=at, **row))
                 names.append(f"{name} {contrast} {group}".rstrip())
     stepped = {warning.column for warning in warnings}
     shown = [(name, effect) for name, effect in zip(names, effects, strict=True) if effect.variable not in stepped]
@@ -149,18 +149,41 @@ def _averages(fitted: Fitted, groups: _Groups, steps: dict[str, dict[str, float]
 
     def sums(block: Block) -> tuple[Floats, ...]:
         own = _Rows(model, block, piece_of(block).frame.take(block.rows), piece_of(block).limits)
-        codes, counts, found = groups.codes(own.frame), counts_of(block), []
+        counts = counts_of(block)
+        members = (groups.codes(own.frame) == np.arange(count)[:, None]) * (1.0 if counts is None else counts)
+        found = [members.sum(axis=1)]
         for name, values in steps.items():
-            each = (own.prediction(name, value) for value in values.values()) if values else [own.slope(name)]
-            found += [sums_by_code(codes, rows, count, counts) for rows in each]
-        return np.bincount(codes, counts, minlength=count).astype(float), *found
+            each = (own.predictions(name, value) for value in values.values()) if values else [own.slopes(name)]
+            by_level = [
+                [_group_sums(model, outcome, members, is_level=bool(values)) for outcome in one] for one in each
+            ]
+            found += [total for by_outcome in zip(*by_level, strict=True) for total in by_outcome]
+        return tuple(found)
 
     def average(columns: Floats) -> _Average:
-        own, rest = np.hsplit(columns, [1 + len(model.design.names)])
+        own, rest = np.hsplit(columns, [1 + len(model.parameter_names)])
         return _Average(own[:, 0], own[:, 1:], average(rest) if rest.size else None)
 
     sizes, *totals = fitted.rows.blocks.sum(sums)
     return (average(total / sizes[:, None]) for total in totals)
+
+
+def _group_sums(model: Model, outcome: Outcome, members: Floats, *, is_level: bool) -> Floats:
+    """Each group's sum of the values and of their gradients. For a log response, the same taken back follows."""
+    is_lost = ~np.isfinite(outcome.values)
+    values = np.where(is_lost, 0, outcome.values)
+    gaps = np.where(members @ is_lost > 0, nan, 0)  # A row with no value spoils only its own group.
+
+    def sums(values: Floats, slopes: Floats | float) -> list[Floats]:
+        gradients = outcome.summed_gradients(members * slopes)
+        more = len(model.parameter_names) - gradients.shape[1]
+        return [members @ values + gaps, np.pad(gradients, ((0, 0), (0, more)))]
+
+    columns = sums(values, 1.0)
+    if is_level and not isnan(rate := _log_of_base(model)):
+        restored = np.exp(rate * (values - model.estimates.origin))
+        columns += sums(restored, rate * restored)
+    return np.column_stack(columns)
 
 
 def _has_slope(fitted: Fitted, name: str) -> bool:
@@ -176,15 +199,15 @@ def _slopes(design: Design, name: str, scope: Scope) -> dict[str, Floats]:
 
 @dataclass(frozen=True)
 class _Rows:
-    """One block. Each method gives, for each row, a value and then its gradient."""
+    """One block of the rows fitted. Each method gives a result for each of the model's outcomes."""
 
     model: Model
     block: Block
     frame: Frame
     limits: Limits
 
-    def prediction(self, name: str, value: float) -> Floats:
-        """The prediction with the variable set to this value. For a log response, the same taken back follows it."""
+    def predictions(self, name: str, value: float) -> list[Outcome]:
+        """The predictions with the variable set to this value."""
         checkpoint()
         model, design, count = self.model, self.model.design, len(self.frame)
         changed = Frame(
@@ -195,28 +218,17 @@ class _Rows:
         offsets = {text: piece_of(self.block).variables[text].take(self.block.rows) for text in design.offsets}
         unseen = np.isnan(np.sum([values for text, values in own.items() if design.factors[text].levels], axis=0))
         x = design.matrix(self._encoded | own, slice(None), count)
-        eta = model.estimates.linear_predictor(x) + design.offset(offsets | variables)
-        mean = model.family.link.at(np.where(unseen, nan, eta))
-        columns = [mean.value, mean.slope[:, None] * x]
-        if not isnan(rate := _log_of_base(model)):
-            restored = np.exp(rate * (mean.value - model.estimates.origin))
-            columns += [restored, (rate * restored)[:, None] * x]
-        return np.column_stack(columns)
+        return model.outcome_map.at(x, np.where(unseen, nan, design.offset(offsets | variables)))
 
-    def slope(self, name: str) -> Floats:
+    def slopes(self, name: str) -> list[Outcome]:
         model, design, block = self.model, self.model.design, self.block
         slopes = _slopes(design, name, Scope(self.frame, design.learnt, self.limits))
         moved = np.zeros((len(design.names), len(self.frame)))
         for term, span in zip(design.terms, design.spans, strict=True):
             for text in term.variables & slopes.keys():  # The product rule.
                 moved[span.start : span.stop] += term.code(self._encoded | {text: slopes[text]}, slice(None))
-        mean = self._mean
-        change = mean.slope * (model.estimates.solution @ moved + sum(slopes.get(text, 0.0) for text in design.offsets))
-        return np.column_stack([change, (moved * mean.slope).T + (change * mean.bend)[:, None] * block.x])
-
-    @lazy
-    def _mean(self) -> FittedMean:
-        return self.model.family.link.at(self.model.estimates.linear_predictor(self.block.x) + self.block.offset)
+        offset_slope = sum((slopes.get(text, 0.0) for text in design.offsets), 0.0)
+        return model.outcome_map.slopes(block.x, block.offset, moved.T, offset_slope)
 
     @lazy
     def _encoded(self) -> dict[str, Floats]:

@@ -29,9 +29,9 @@ _REDUNDANT = 1e-9
 
 
 def covariance_matrix(model: Model) -> CovarianceMatrix:
-    checkpoint(cells=10 * len(model.design.names) ** 2)
+    checkpoint(cells=10 * len(model.parameter_names) ** 2)
     matrix, warnings = model.estimates.covariance_matrix(), model.warnings_about("estimates", "terms")
-    return CovarianceMatrix(terms=model.design.names, covariance=matrix.tolist(), warnings=warnings)
+    return CovarianceMatrix(terms=model.parameter_names, covariance=matrix.tolist(), warnings=warnings)
 
 
 def wald_tests(model: Model, request: HypothesesRequest, limits: Limits) -> Hypotheses:
@@ -53,7 +53,7 @@ def wald_tests(model: Model, request: HypothesesRequest, limits: Limits) -> Hypo
 def _evaluate(model: Model, text: str, limits: Limits) -> tuple[float, Floats]:
     """The left side less the right, and its gradient. The coefficients stand as the columns of a table of one row."""
     checkpoint()
-    names = model.design.names
+    names = model.parameter_names
     positions = {name: at for at, name in enumerate(names)}
     node = _with_coefficients(_parsed(text, limits), positions)
     used = columns_of([node], positions)

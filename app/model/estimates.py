@@ -51,6 +51,8 @@ class Combination:
 
 @dataclass(frozen=True)
 class Estimates:
+    """The p parameters are the design's coefficients, followed by any others that the kind has."""
+
     basis: Basis
     coefficients: Floats  # (p,) NaN where there is no estimate.
     # The coefficients of the centred columns, so that predictions at a large offset suffer no cancellation:
@@ -96,11 +98,11 @@ class Estimates:
 
     def linear_predictor(self, x: Floats) -> Floats:
         """The linear predictor for rows of the design, without any offset."""
-        return self.basis.centre(x) @ self.centred + self.origin
+        return self.basis.centre(self._padded(x)) @ self.centred + self.origin
 
     def linear_combination(self, weights: Floats) -> Combination:
         """Estimates each row of (m, p) weights on the coefficients: a prediction, a contrast, or a gradient."""
-        basis = self.basis
+        basis, weights = self.basis, self._padded(weights)
         # Without an intercept the center and the origin are zero, so the first weight then has no effect here.
         centred = weights - weights[:, :1] * basis.center
         kept = centred[:, basis.kept] if len(basis.aliased) else centred
@@ -111,3 +113,8 @@ class Estimates:
         values = sums + weights[:, 0] * self.origin
         errors, df = self.covariance.std_errors(coordinates), self.covariance.df_of(coordinates)
         return Combination(values, errors, df, estimable, coordinates)
+
+    def _padded(self, rows: Floats) -> Floats:
+        """Rows of the design give no weight to the parameters that are not its columns."""
+        more = len(self.coefficients) - rows.shape[1]
+        return np.pad(rows, ((0, 0), (0, more))) if more else rows

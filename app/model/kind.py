@@ -19,6 +19,7 @@ from app.formula.syntax import Node
 from app.model.estimates import Estimates
 from app.model.linearised import Linearised
 from app.model.measures import Details, Measures
+from app.model.outcomes import InverseLink, OutcomeMap
 from app.model.predictor import NewRows, Predictor, Terms
 from app.model.units import Smearing
 from app.observations.accepts import Accepts
@@ -91,6 +92,10 @@ class Kind(ABC, Generic[Details]):
     @abstractmethod
     def summary_fields(self, model: Model[Details]) -> dict[str, Any]: ...
 
+    def parameter_names(self, model: Model[Details]) -> list[str]:
+        """The names of the estimates. The design's columns come first, and any other parameters follow them."""
+        return model.design.names
+
     def coefficient_columns(self, model: Model[Details]) -> dict[str, Floats]:
         """The kind's own columns in the table of coefficients."""
         return {}
@@ -116,6 +121,9 @@ class Kind(ABC, Generic[Details]):
 
     def predictor(self, design: Design, estimates: Estimates, details: Details) -> Predictor:
         return Predictor(Terms(design, estimates))
+
+    def outcome_map(self, model: Model[Details]) -> OutcomeMap:
+        return InverseLink(model.estimates, model.family.link)
 
     @abstractmethod
     def intervals(

@@ -15,6 +15,7 @@ from app.model.estimates import Estimates
 from app.model.identity import Identity
 from app.model.kind import Kind
 from app.model.measures import Details, Measures
+from app.model.outcomes import OutcomeMap
 from app.model.predictor import Predictor
 from app.observations.spec import Spec
 from app.schemas.base import Notice
@@ -102,6 +103,14 @@ class Model(Generic[Details]):
     @lazy
     def predictor(self) -> Predictor:
         return self.kind.predictor(self.design, self.estimates, self.details)
+
+    @lazy
+    def outcome_map(self) -> OutcomeMap:
+        return self.kind.outcome_map(self)
+
+    @lazy
+    def parameter_names(self) -> list[str]:
+        return self.kind.parameter_names(self)
 
     @lazy
     def unlearnt_calls(self) -> list[Node]:

@@ -102,7 +102,7 @@ class Terms(Part):
         return Contribution(values, std_errors, estimable == 1 if self.judges_rows else True, shared_df, leverage)
 
     def sql(self, sums: SqlSums) -> SqlPart:
-        basis, weights = self.estimates.basis, np.zeros(len(self.design.names))
+        basis, weights = self.estimates.basis, np.zeros(len(self.estimates.coefficients))
         weights[basis.kept] = self.estimates.centred
         total = sums.combination(weights, self.estimates.origin, every_term=True)
         return SqlPart([total], list(self._dependencies_hold(sums)) if self.judges_rows else [])

@@ -36,6 +36,18 @@ class Forecast:
     extrapolation: Mask
     matrix: Blocks
     warnings: list[Notice]
+    probabilities: dict[str, Floats]  # By outcome; empty if the model predicts one mean.
+
+
+def _probabilities(model: Model, rows: NewRows, usable: Mask) -> dict[str, Floats]:
+    if (names := model.outcome_map.names)[0] is None:
+        return {}
+    offset = np.broadcast_to(model.design.offset(rows.variables), len(usable))
+
+    def chances(block: Block) -> Floats:
+        return np.array([outcome.values for outcome in model.outcome_map.at(block.x, offset[block.rows])])
+
+    return dict(zip(map(str, names), np.where(usable, rows.matrix.stack(chances), nan), strict=True))
 
 
 def open_new_rows(
@@ -93,7 +105,7 @@ def forecast(
     numbers, doubts = model.kind.intervals(model, rows, eta, std_errors, t_critical(level, found.df))
     warnings += doubts
     extrapolation = _extrapolation(model, frame, found.leverage, usable, warnings)
-    return Forecast(level, numbers, eta, extrapolation, matrix, warnings)
+    return Forecast(level, numbers, eta, extrapolation, matrix, warnings, _probabilities(model, rows, usable))
 
 
 def _extrapolation(model: Model, frame: Frame, leverage: Floats | float, usable: Mask, warnings: list[Notice]) -> Mask:

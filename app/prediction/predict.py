@@ -9,6 +9,7 @@ import numpy as np
 from app.arrays import Floats
 from app.errors import Problem, suggest
 from app.formula.operators import logical, number
+from app.model.contrasts import records
 from app.model.model import Model
 from app.model.units import own_units
 from app.notices import about_rows
@@ -48,12 +49,14 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
             "pred_low": pred_low,
             "pred_high": pred_high,
             "link_fit": eta,
-            "extrapolation": None if isnan(fit) else outside,
+            "probabilities": chances,
+            "most_likely": (chances and max(chances, key=chances.__getitem__)) or None,
+            "extrapolation": None if isnan(fit) and not chances else outside,
             "back_transformed": None if isnan(fit) else own,
             "values": values,
         }
-        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, own, values in zip(
-            frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, kept, strict=False
+        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, own, values, chances in zip(
+            frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, kept, _chances(found), strict=False
         )
     ]
     return Predictions(
@@ -72,6 +75,7 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
     found, restored = _forecast(model, frame, request, source.limits)
     added = {name: number(values) for name, values in found.numbers.items()}
     added |= {"link_fit": number(found.eta)} if model.kind.has_link else {}
+    added |= {f"probability_{outcome}": number(values) for outcome, values in found.probabilities.items()}
     added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
     added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
     given = [
@@ -80,6 +84,13 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
         if name or text.null_count < len(text)
     ]
     return [[*given, *added.items()]], table.warnings + found.warnings
+
+
+def _chances(found: Forecast) -> Iterable[dict[str, float] | None]:
+    """Each row's chance of each outcome."""
+    if not found.probabilities:
+        return repeat(None)
+    return (None if isnan(sum(row.values())) else row for row in records(found.probabilities))
 
 
 def _read(model: Model, source: TableSource, request: PredictRequest) -> tuple[Table, DataCells, Frame]:

@@ -25,7 +25,7 @@ def validate_model(model: Model, limits: Limits) -> None:
     """Sizes come first, so that nothing large is built from a record that only claims to be large."""
     _check_design(model, limits)
     _check_variables(model, limits)
-    _check_estimates(model.estimates, len(model.design.names), model.design)
+    _check_estimates(model.estimates, len(model.parameter_names), model.design)
     spec, measures, accepts = model.spec, model.measures, model.kind.accepts
     TypeAdapter(Label | None).validate_python(model.identity.name)
     _require(0 < spec.conf_level < 1 and spec.link in accepts.links.get(spec.family, ()), "its options")

@@ -70,7 +70,7 @@ def _coefficients(model: Model, level: float, profile: ProfileIntervals | None) 
     if model.family.link.gives_ratios:
         ends = {"ratio": "estimate", "ratio_low": "conf_low", "ratio_high": "conf_high"}
         columns |= {name: np.exp(columns[log]) for name, log in ends.items()}
-    return [row | {"term": name} for name, row in zip(model.design.names, records(columns), strict=True)]
+    return [row | {"term": name} for name, row in zip(model.parameter_names, records(columns), strict=True)]
 
 
 def _reference_levels(design: Design) -> list[ReferenceLevel]:

@@ -53,6 +53,10 @@ class Prediction(TypedDict):
     """The upper end of the interval for one new observation."""
     link_fit: Number
     """The fit on the link's scale, such as the log odds."""
+    probabilities: dict[str, float] | None
+    """Where a model has several outcomes, the chance of each."""
+    most_likely: str | None
+    """The outcome with the greatest chance."""
     extrapolation: bool | None
     """Whether the row lies outside the data fitted."""
     back_transformed: BackTransformed | None

@@ -148,6 +148,9 @@ class _OfVariable(Shape):
 class Effect(Difference, _Contrasted, _OfVariable):
     """The ratio is that of the two average predictions, in the response column's own units: an experiment's lift."""
 
+    outcome: str | None = None
+    """Where a model gives the chances of several outcomes, the one whose chance changes."""
+
 
 class Effects(QuestionAnswer):
     effects: list[Effect]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 from app.stats.tests.tails import chi_squared_p_value
 
 
@@ -44,7 +44,7 @@ def calibrate(y: Floats, probabilities: Floats, weights: Floats, count: int = 10
     return Calibration(sizes[filled], expected[filled] / sizes[filled], observed[filled] / sizes[filled])
 
 
-def hosmer_lemeshow(groups: Calibration) -> Outcome | None:
+def hosmer_lemeshow(groups: Calibration) -> ResidualTest | None:
     """Hosmer and Lemeshow (1980). Size: the mean gap between observed and expected, over the rarer outcome's share."""
     variances = groups.sizes * groups.expected * (1 - groups.expected)
     # In a group that expects almost no events, a single one would decide the test.
@@ -53,4 +53,4 @@ def hosmer_lemeshow(groups: Calibration) -> Outcome | None:
     gaps = groups.sizes * (groups.observed - groups.expected)
     statistic, events = float((gaps[usable] ** 2 / variances[usable]).sum()), groups.sizes @ groups.observed
     size = float(np.abs(gaps).sum() / min(events, groups.sizes.sum() - events))
-    return Outcome(statistic, chi_squared_p_value(statistic, df), size, df)
+    return ResidualTest(statistic, chi_squared_p_value(statistic, df), size, df)

@@ -1,18 +1,23 @@
 """Every kind, crossed with every option, question and form of table: it answers, or refuses as it has declared."""
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import block_diag
+from scipy.stats import norm
 
 from app.kinds import KINDS
 from app.kinds.linear.kind import Linear
 from app.kinds.linear.solution import LinearDetails, fit_linear
 from app.model.estimates import NO_COVARIANCE
+from app.model.outcomes import InverseLink, Outcome
 from app.observations.accepts import Accepts
 from app.schemas.fit import FamilyName, Question, StdErrors
-from tests.helpers import answer, assert_refused
+from app.stats.likelihood.links import LINKS
+from tests.helpers import answer, assert_matches, assert_refused
 
 draw, N = np.random.default_rng(1), 60
 ROWS = pd.DataFrame({"x": draw.normal(size=N), "g": np.resize(list("abc"), N), "t": np.arange(N)})
@@ -149,3 +154,69 @@ def test_a_new_kind_is_a_class_and_a_line_and_is_allowed_nothing_by_default(api,
     assert_keeps_its_word(api, model, kind)
     for changes in [*OPTIONS.values(), {"family": "binomial", "link": None}, {"std_errors": "hc1"}]:
         assert api.try_fit(table=ROWS.to_parquet(), **request_for(kind, **changes)).status_code == 422
+
+
+class EitherSide:
+    """The chances that a response lies under or over its mean of 5, given errors of a known spread."""
+
+    names = ("under", "over")
+
+    def __init__(self, estimates):
+        self.mean = InverseLink(replace(estimates, origin=estimates.origin - 5), LINKS["probit"])
+
+    def at(self, *rows):
+        return self.both(self.mean.at(*rows)[0], 1)
+
+    def slopes(self, *rows):
+        return self.both(self.mean.slopes(*rows)[0], 0)
+
+    def both(self, over, total):
+        return [Outcome(total - over.values, lambda weights: -over.summed_gradients(weights)), over]
+
+
+class TwoOutcomes(Bare):
+    """A kind with two outcomes, and a parameter that is no column of the design: a known 7, give or take sigma."""
+
+    questions = ("predict", "export", "effects", "test", "covariance")
+
+    def fit(self, rows):
+        linear = fit_linear(rows)
+        found = linear.finished(linear.estimates.covariance)
+        old, basis = found.estimates, found.estimates.basis
+        longer = {name: np.append(getattr(basis, name), 1.0) for name in ("spreads", "sizes")}
+        basis = replace(
+            basis,
+            center=np.append(basis.center, 0),
+            kept=np.arange(basis.rank + 1),
+            whitening=block_diag(basis.whitening, 1),
+            dependencies=np.zeros((basis.rank + 1, 0)),
+            **longer,
+        )
+        more = {name: np.append(getattr(old, name), 7) for name in ("coefficients", "centred", "whitened")}
+        measures = replace(found.measures, df_residual=found.measures.df_residual - 1)
+        return replace(found, estimates=replace(old, basis=basis, **more), measures=measures)
+
+    def parameter_names(self, model):
+        return [*model.design.names, "extra"]
+
+    def coefficient_columns(self, model):
+        return {}
+
+    def outcome_map(self, model):
+        return EitherSide(model.estimates)
+
+
+def test_a_kind_may_have_several_outcomes_and_parameters_beyond_the_design(api, monkeypatch):
+    monkeypatch.delitem(KINDS, "robust")
+    monkeypatch.setitem(KINDS, "bare", TwoOutcomes())
+    model = api.fit("y ~ x", ROWS.to_parquet(), method="huber")
+    slope, intercept = np.polyfit(ROWS.x, ROWS.y, 1)
+    assert_matches(model["coefficients"][2], {"term": "extra", "estimate": 7, "std_error": model["sigma"]})
+    tested = answer(api.post(f"/fit/{model['id']}/test", json={"hypotheses": ["extra = x"]}))
+    assert_matches(tested["hypotheses"][0]["estimate"], 7 - slope)
+    over, row = norm.cdf(intercept + slope - 5), api.predict(model, {"x": [1]})["predictions"][0]
+    assert_matches(row, {"probabilities": {"under": 1 - over, "over": over}, "most_likely": "over"})
+    rise = slope * norm.pdf(intercept + slope * ROWS.x - 5).mean()
+    effects = answer(api.post(f"/fit/{model['id']}/effects", json={}))["effects"]
+    assert_matches(effects, [{"outcome": "under", "estimate": -rise}, {"outcome": "over", "estimate": rise}])
+    assert_keeps_its_word(api, api.fit("y ~ x + g", ROWS.to_parquet(), method="huber"), declared(api, "bare"))

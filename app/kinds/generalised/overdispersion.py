@@ -13,13 +13,13 @@ from app.observations.observations import Observations
 from app.observations.piece import piece_of, trials_of
 from app.spelling import option
 from app.stats.likelihood.dispersion import pearson_test
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 
 # Under this, standard errors are less than a tenth too small.
 _DISPERSION_THAT_MATTERS = 1.2
 
 
-def dispersion_test(rows: Observations, linearised: Stream[Linearised], df: int) -> Outcome | None:
+def dispersion_test(rows: Observations, linearised: Stream[Linearised], df: int) -> ResidualTest | None:
     """Pearson's test, for Poisson counts and binomial groups. Single trials and survey weights leave it no meaning."""
     family, n = rows.spec.family, len(rows)
     if (
@@ -46,11 +46,11 @@ def dispersion_test(rows: Observations, linearised: Stream[Linearised], df: int)
     return pearson_test(float(squares * n / copies), float(kurtoses / count), df)
 
 
-def is_overdispersed(test: Outcome | None) -> bool:
+def is_overdispersed(test: ResidualTest | None) -> bool:
     return test is not None and test.p_value < 0.01 and test.size > _DISPERSION_THAT_MATTERS
 
 
-def explain_overdispersion(rows: Observations, test: Outcome) -> tuple[str, str, list[Suggestion]]:
+def explain_overdispersion(rows: Observations, test: ResidualTest) -> tuple[str, str, list[Suggestion]]:
     """What overdispersion means for this fit, and the remedy in words and as suggestions."""
     spec = rows.spec
     harm = (

@@ -12,21 +12,21 @@ from app.engine.stream import Stream
 from app.lazy import lazy
 from app.stats.likelihood.newton import NotConverged
 from app.stats.moments import Range
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 
 # Beyond this many times the largest mean, theta adds under 0.01% to any row's variance.
 _AS_GOOD_AS_POISSON = 1e4
 _LEAST_THETA = 1e-8
 
 
-def pearson_test(statistic: float, kurtosis: float, df: int) -> Outcome:
+def pearson_test(statistic: float, kurtosis: float, df: int) -> ResidualTest:
     """Tests the sum of squared Pearson residuals, allowing for their mean excess kurtosis. Its size is that sum over
     `df`.
 
     Small counts make the sum vary far more than a chi-square, so the chi-square is matched to its variance.
     """
     stretch = max(1.0, 1 + kurtosis / 2)
-    return Outcome(statistic, float(special.chdtrc(df / stretch, statistic / stretch)), statistic / df, df)
+    return ResidualTest(statistic, float(special.chdtrc(df / stretch, statistic / stretch)), statistic / df, df)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 from app.arrays import Floats
 from app.stats.linalg.basis import Basis
 from app.stats.linalg.blocks import Blocks
-from app.stats.tests.residual_tests import Outcome
+from app.stats.tests.residual_tests import ResidualTest
 from app.stats.tests.tails import normal_p_value, sided
 
 
-def durbin_watson(blocks: Blocks, basis: Basis) -> Outcome | None:
+def durbin_watson(blocks: Blocks, basis: Basis) -> ResidualTest | None:
     """Two-sided: exact below 100 rows, else normal with the exact moments. Size: the lag-one autocorrelation.
 
     The blocks are in time order, and their y is the weighted residual.
@@ -32,7 +32,7 @@ def durbin_watson(blocks: Blocks, basis: Basis) -> Outcome | None:
     else:
         mean, variance = _moments(steps.gram[:-1, :-1], steps.neighbours[:-1].sum(), rows)
         p_value = normal_p_value((statistic - mean) / np.sqrt(variance))
-    return Outcome(statistic, float(p_value), 1 - statistic / 2)
+    return ResidualTest(statistic, float(p_value), 1 - statistic / 2)
 
 
 @dataclass(frozen=True)

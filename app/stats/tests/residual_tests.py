@@ -16,7 +16,7 @@ from app.stats.tests.tails import chi_squared_p_value, f_p_value
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ResidualTest:
     statistic: float
     p_value: float
     size: float  # The departure's size, on a scale that does not grow with n. Each test says which.
@@ -41,22 +41,22 @@ def shape_of(residuals: Stream[Floats]) -> tuple[float, float]:
     return skewness, (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2 - 3
 
 
-def shapiro_wilk(residuals: Stream[Floats], rows: int) -> Outcome | None:
+def shapiro_wilk(residuals: Stream[Floats], rows: int) -> ResidualTest | None:
     """Royston's (1995) approximation, which holds from 3 to 5,000 rows. Size: 1 - W."""
     if not 3 <= rows <= 5000 or centred(values := np.concatenate(list(residuals.map(np.asarray))))[2] == 0:
         return None
     statistic, p_value = scipy.stats.shapiro(values)
-    return Outcome(float(statistic), float(p_value), 1 - float(statistic))
+    return ResidualTest(float(statistic), float(p_value), 1 - float(statistic))
 
 
-def jarque_bera(skewness: float, kurtosis: float, rows: int) -> Outcome | None:
+def jarque_bera(skewness: float, kurtosis: float, rows: int) -> ResidualTest | None:
     """Size: the root of skewness squared plus a quarter of excess kurtosis squared."""
     size = float(np.hypot(skewness, kurtosis / 2))
     statistic = rows / 6 * size**2
-    return None if np.isnan(size) else Outcome(statistic, chi_squared_p_value(statistic, 2), size, 2)
+    return None if np.isnan(size) else ResidualTest(statistic, chi_squared_p_value(statistic, 2), size, 2)
 
 
-def breusch_pagan(projection: Projection, ones: Floats, squares: Floats) -> Outcome | None:
+def breusch_pagan(projection: Projection, ones: Floats, squares: Floats) -> ResidualTest | None:
     """Koenker's (1981) form, on the design and a constant. Size: the fitted variances' sd over their mean.
 
     `ones` and the residuals' `squares` are embedded.
@@ -68,10 +68,10 @@ def breusch_pagan(projection: Projection, ones: Floats, squares: Floats) -> Outc
         return None
     explained = _denoised(norm(np.array([*squares[:rank], *(squares @ vector for vector in extra)])), total)
     statistic = rows * (explained / total) ** 2
-    return Outcome(statistic, chi_squared_p_value(statistic, df), explained / rows**0.5 / mean, df)
+    return ResidualTest(statistic, chi_squared_p_value(statistic, df), explained / rows**0.5 / mean, df)
 
 
-def added_terms(projection: Projection, residuals: Floats, columns: Floats) -> Outcome | None:
+def added_terms(projection: Projection, residuals: Floats, columns: Floats) -> ResidualTest | None:
     """The F test of further columns, all embedded. Size: the share of the residual sum of squares that they explain."""
     (rows, rank), extra = projection.shape, projection.beyond(columns)
     df1, df2 = len(extra), rows - rank - len(extra)
@@ -82,7 +82,7 @@ def added_terms(projection: Projection, residuals: Floats, columns: Floats) -> O
     total = norm(rest)
     explained, left = _denoised(norm(effects), total), _denoised(norm(rest - effects @ np.array(extra)), total)
     statistic = (explained / left) ** 2 * df2 / df1 if left else np.inf
-    return Outcome(statistic, f_p_value(statistic, df1, df2), (explained / total) ** 2, df1, df2)
+    return ResidualTest(statistic, f_p_value(statistic, df1, df2), (explained / total) ** 2, df1, df2)
 
 
 def gains(projection: Projection, candidates: Callable[[Block], Floats]) -> Floats:
