@@ -26,6 +26,7 @@ class Limits(BaseSettings):
     max_workbook_cells: PositiveInt = 5_000_000
     max_unzipped_bytes: PositiveInt = 256 * MIB
     max_design_columns: PositiveInt = 1_000
+    max_design_work: PositiveInt = 10**12
     max_pairs_plot_columns: PositiveInt = 12
     max_formula_length: PositiveInt = 20_000
     max_formula_depth: PositiveInt = 50
@@ -49,6 +50,10 @@ class Limits(BaseSettings):
                 "limit_exceeded",
                 f"Too many {what}: {amount:,}, where the limit is {limit:,} (FITLINE_{setting.upper()}). {advice}",
             )
+
+    def check_design_work(self, rows: int, columns: int, advice: str) -> None:
+        """A design is built a block at a time, so it costs time and not memory."""
+        self.check("max_design_work", rows * columns**2, "rows times squared columns in the design", advice)
 
     def check_json_rows(self, count: int) -> None:
         self.check("max_json_rows", count, "rows for a JSON answer", "Ask for fewer, or for `format=csv`.")

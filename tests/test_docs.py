@@ -52,4 +52,4 @@ def test_the_table_of_kinds_is_their_declarations(api):
         ]
         for kind in api.get("/kinds").json()["kinds"]
     ]
-    assert "\n".join(f"| {' | '.join(row)} |" for row in rows) in page("kinds")
+    assert {f"| {' | '.join(row)} |" for row in rows} == set(re.findall(r"(?m)^\| `.*", page("kinds")))

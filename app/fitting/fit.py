@@ -65,6 +65,8 @@ def fit_selection(
     first_pass = make_first_pass(plan, chosen)
     frame, groups = first_pass.frame, chosen.whole().groups if plan.terms.absorbed else None
     design, values = learn_design(plan.terms, Scope(frame, first_pass.learnt, limits))
+    if not plan.kind.accepts.tables_in_parts:  # Such a kind holds its whole design.
+        limits.check("max_cells", len(frame) * len(design.names), "cells in the design", "Use fewer terms or levels.")
     variables = describe_variables(design, frame, groups or [])
     frames = Whole(frame) if isinstance(chosen, Whole) else chosen.mapped(lambda own: own.frame)
     spec = _settle(plan, frame, variables)

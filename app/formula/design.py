@@ -18,6 +18,7 @@ from app.formula.syntax import Node, name_node
 from app.formula.terms import Terms
 from app.lazy import lazy
 from app.spelling import spell_name
+from app.stats.linalg.compact import CompactMatrix, Indicators
 from app.stats.polynomials import Orthonormal
 from app.tables.column import LOGICAL_LEVELS, Column
 
@@ -98,6 +99,29 @@ class Term:
             columns = (other[:, None] * columns).reshape(-1, columns.shape[1])
         return columns
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether its categories leave most of each row's columns zero."""
+        categories = [factor for factor in self.factors if factor.levels]
+        return not any(own.is_polynomial for own in categories) and prod(len(own.suffixes) for own in categories) > 3
+
+    def indicators(self, encoded: dict[str, Floats], rows: slice | Ints, start: int) -> list[Indicators]:
+        """A sparse term's columns, from `start` on: a set of indicators for each product of its numbers."""
+        shape = [len(factor.suffixes) for factor in self.factors]
+        places = np.arange(start, start + self.width).reshape(shape, order="F")
+        categories = [at for at, factor in enumerate(self.factors) if factor.levels]
+        codes: Floats | float = 0.0
+        for at in categories:
+            own = encoded[self.factors[at].text][rows] - self.factors[at].omits_reference
+            codes = codes * shape[at] + np.where(own < 0, np.nan, own)
+        # The last code is for the rows that fill no column.
+        cells = prod(shape[at] for at in categories)
+        columns = np.moveaxis(places, categories, range(len(categories))).reshape(cells, -1, order="C")
+        numbers = Term(tuple(factor for factor in reversed(self.factors) if not factor.levels))
+        values = numbers.code(encoded, rows) if numbers.factors else [None]
+        whole = np.where(np.isnan(codes), cells, codes).astype(np.intp)
+        return [Indicators(np.append(own, -1), whole, value) for own, value in zip(columns.T, values, strict=True)]
+
     def cells(self) -> list[tuple[int, ...]]:
         """Says which column of each factor goes into each of the term's columns. The first factor varies fastest."""
         return [cell[::-1] for cell in product(*(range(len(factor.suffixes)) for factor in self.factors[::-1]))]
@@ -171,6 +195,26 @@ class Design:
             block[span.start : span.stop] = term.code(encoded, rows, sum_to_zero=sum_to_zero)
         return block.T
 
+    @lazy
+    def is_sparse(self) -> bool:
+        """Whether most of its columns belong to sparse terms, of which there are not too many."""
+        sparse = [term for term in self.terms if term.is_sparse]
+        sets = sum(prod(len(own.suffixes) for own in term.factors if not own.levels) for term in sparse)
+        return sum(term.width for term in sparse) >= max(16, len(self.names) / 2, 5 * sets)
+
+    def compact(self, encoded: dict[str, Floats], rows: slice | Ints, height: int) -> CompactMatrix:
+        """As `matrix`, with the sparse terms as codes."""
+        dense, dense_at, sparse = [np.ones((int(self.intercept), height))], [0] * self.intercept, []
+        for term, span in zip(self.terms, self.spans, strict=True):
+            if term.is_sparse:
+                sparse += term.indicators(encoded, rows, span.start)
+            else:
+                dense.append(term.code(encoded, rows))
+                dense_at += span
+        return CompactMatrix(
+            np.concatenate(dense), np.array(dense_at, np.intp), tuple(sparse), np.zeros(len(self.names))
+        )
+
 
 def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]:
     """The design, and its variables and response on the rows that it was learnt from."""
@@ -193,7 +237,7 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
     )
     width = terms.intercept + sum(term.width for term in design.terms)
     limits.check("max_design_columns", width, "columns in the design", _SMALLER)
-    limits.check("max_cells", width * rows, "cells in the design", _SMALLER)
+    limits.check_design_work(rows, width, _SMALLER)
     limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", _SMALLER)
     checkpoint(cells=width * max(rows, width))
     return design, variables

@@ -26,6 +26,7 @@ from app.schemas.fit import Variable
 from app.schemas.questions import Effect, Effects, EffectsRequest
 from app.settings import Limits
 from app.stats.linalg.blocks import Block
+from app.stats.linalg.compact import CompactMatrix
 from app.tables.column import Frame
 
 
@@ -217,18 +218,21 @@ class _Rows:
         own = {text: factor.encode(variables[text]) for text, factor in design.factors.items() if text in variables}
         offsets = {text: piece_of(self.block).variables[text].take(self.block.rows) for text in design.offsets}
         unseen = np.isnan(np.sum([values for text, values in own.items() if design.factors[text].levels], axis=0))
-        x = design.matrix(self._encoded | own, slice(None), count)
+        build = design.compact if isinstance(self.block.matrix, CompactMatrix) else design.matrix
+        x = build(self._encoded | own, slice(None), count)
         return model.outcome_map.at(x, np.where(unseen, nan, design.offset(offsets | variables)))
 
     def slopes(self, name: str) -> list[Outcome]:
         model, design, block = self.model, self.model.design, self.block
         slopes = _slopes(design, name, Scope(self.frame, design.learnt, self.limits))
-        moved = np.zeros((len(design.names), len(self.frame)))
+        moved, columns = [np.zeros((0, len(self.frame)))], list[int]()
         for term, span in zip(design.terms, design.spans, strict=True):
-            for text in term.variables & slopes.keys():  # The product rule.
-                moved[span.start : span.stop] += term.code(self._encoded | {text: slopes[text]}, slice(None))
+            if texts := sorted(term.variables & slopes.keys()):  # The product rule.
+                moved.append(np.sum([term.code(self._encoded | {own: slopes[own]}, slice(None)) for own in texts], 0))
+                columns += span
+        x_slope = CompactMatrix(np.concatenate(moved), np.array(columns, np.intp), (), np.zeros(len(design.names)))
         offset_slope = sum((slopes.get(text, 0.0) for text in design.offsets), 0.0)
-        return model.outcome_map.slopes(block.x, block.offset, moved.T, offset_slope)
+        return model.outcome_map.slopes(block.matrix, block.offset, x_slope, offset_slope)
 
     @lazy
     def _encoded(self) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from app.arrays import Floats, Mask
 from app.lazy import lazy
 from app.stats.linalg.basis import Basis
+from app.stats.linalg.compact import Matrix, as_array
 from app.stats.moments import norms
 
 
@@ -96,9 +97,10 @@ class Estimates:
         root[lacking] = nan
         return np.where(lacking, nan, root @ root.T)
 
-    def linear_predictor(self, x: Floats) -> Floats:
+    def linear_predictor(self, x: Matrix) -> Floats:
         """The linear predictor for rows of the design, without any offset."""
-        return self.basis.centre(self._padded(x)) @ self.centred + self.origin
+        is_whole = x.shape[1] == len(self.coefficients)
+        return self.basis.centre(x if is_whole else self._padded(as_array(x))) @ self.centred + self.origin
 
     def linear_combination(self, weights: Floats) -> Combination:
         """Estimates each row of (m, p) weights on the coefficients: a prediction, a contrast, or a gradient."""

@@ -63,7 +63,7 @@ class Linearised:
 
 def linear_block(estimates: Estimates, block: Block, group_effects: Floats | float = 0.0) -> Linearised:
     # The origin comes off first, so that a response at a large offset keeps its digits.
-    explained = estimates.basis.centre(block.x) @ estimates.centred + group_effects
+    explained = estimates.basis.centre(block.matrix) @ estimates.centred + group_effects
     errors = block.y - block.offset - estimates.origin - explained
     if not estimates.covariance.scale > 0:  # The fit is exact, or a robust one is so in most rows.
         errors[np.abs(block.weighted(errors)) <= (100 * estimates.noise or inf)] = 0

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from app.arrays import Floats
 from app.model.estimates import Estimates
 from app.stats.likelihood.links import Link
+from app.stats.linalg.compact import Matrix
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,10 @@ class OutcomeMap(Protocol):
     def names(self) -> tuple[str, ...] | tuple[None]:
         """The outcomes' names. A model that predicts one mean has the single name None."""
 
-    def at(self, x: Floats, offset: Floats | float) -> list[Outcome]:
+    def at(self, x: Matrix, offset: Floats | float) -> list[Outcome]:
         """Each outcome's prediction for these rows of the design."""
 
-    def slopes(self, x: Floats, offset: Floats | float, x_slope: Floats, offset_slope: Floats | float) -> list[Outcome]:
+    def slopes(self, x: Matrix, offset: Floats | float, x_slope: Matrix, offset_slope: Floats | float) -> list[Outcome]:
         """Each outcome's derivative by a variable, given those of the design and the offset."""
 
 
@@ -37,11 +40,12 @@ class InverseLink:
 
     names = (None,)
 
-    def at(self, x: Floats, offset: Floats | float) -> list[Outcome]:
+    def at(self, x: Matrix, offset: Floats | float) -> list[Outcome]:
         mean = self.link.at(self.estimates.linear_predictor(x) + offset)
-        return [Outcome(mean.value, lambda weights: (weights * mean.slope) @ x)]
+        slope = np.where(np.isnan(mean.value), 0, mean.slope)  # A row with no value must not spoil the others' sums.
+        return [Outcome(mean.value, lambda weights: (weights * slope) @ x)]
 
-    def slopes(self, x: Floats, offset: Floats | float, x_slope: Floats, offset_slope: Floats | float) -> list[Outcome]:
+    def slopes(self, x: Matrix, offset: Floats | float, x_slope: Matrix, offset_slope: Floats | float) -> list[Outcome]:
         mean = self.link.at(self.estimates.linear_predictor(x) + offset)
         slope = mean.slope * (x_slope @ self.estimates.solution[: x.shape[1]] + offset_slope)
         return [Outcome(slope, lambda weights: (weights * mean.slope) @ x_slope + (weights * (slope * mean.bend)) @ x)]

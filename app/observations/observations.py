@@ -14,6 +14,7 @@ from app.lazy import lazy
 from app.observations.piece import Piece
 from app.observations.spec import Spec
 from app.settings import Limits
+from app.stats.linalg import gram
 from app.stats.linalg.blocks import Blocks
 from app.stats.linalg.qr import Provenance
 from app.stats.moments import Range
@@ -73,7 +74,12 @@ class Observations:
     @lazy
     def blocks(self) -> Blocks:
         """The design with its response, weights and offset."""
-        return self._blocks(len(self.design.names), sum_to_zero=self.sum_to_zero)
+        return self._blocks(len(self.design.names), sum_to_zero=self.sum_to_zero, is_compact=self.is_compact)
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether its blocks hold their categories as codes."""
+        return len(self) > gram.MANY_ROWS and self.design.is_sparse and not self.sum_to_zero
 
     def constant_blocks(self) -> Blocks:
         """The blocks with a column of ones in place of the design."""
@@ -91,9 +97,8 @@ class Observations:
         return Provenance(plain, float32)
 
     def _blocks(self, width: int, **coding: bool) -> Blocks:
-        return Blocks.of_pieces(
-            self.pieces.mapped(lambda piece: (len(piece), piece.builder(**coding))), len(self), width
-        )
+        builders = self.pieces.mapped(lambda piece: (len(piece), piece.builder(**coding)))
+        return Blocks.of_pieces(builders, len(self), width, is_compact=coding.get("is_compact", False))
 
 
 def in_pieces(spec: Spec, design: Design, frames: Stream[Frame], count: int, limits: Limits) -> Stream[Piece]:

@@ -17,6 +17,7 @@ from app.observations.weights import weights_of
 from app.settings import Limits
 from app.stats.grouped import Grouping
 from app.stats.linalg.blocks import Block, Builder, Rows
+from app.stats.linalg.compact import Matrix
 from app.tables.column import Column, Frame
 
 
@@ -96,16 +97,18 @@ class Piece:
         times = self.frame.columns[self.spec.time].values
         return None if (times[1:] >= times[:-1]).all() else np.argsort(times, kind="stable")
 
-    def builder(self, *, sum_to_zero: bool = False, constant_only: bool = False) -> Builder:
+    def builder(self, *, sum_to_zero: bool = False, constant_only: bool = False, is_compact: bool = False) -> Builder:
         """The way to the design's rows, with their response, weights and offset."""
         response, offset, encoded = self.response, self.offset, self.encoded
 
         def build(rows: Rows, count: int) -> Block:
-            x = (
-                np.ones((count, 1))
-                if constant_only
-                else self.design.matrix(encoded, rows, count, sum_to_zero=sum_to_zero)
-            )
+            x: Matrix
+            if constant_only:
+                x = np.ones((count, 1))
+            elif is_compact:
+                x = self.design.compact(encoded, rows, count)
+            else:
+                x = self.design.matrix(encoded, rows, count, sum_to_zero=sum_to_zero)
             weights = None if response.weights is None else response.weights[rows]
             return PieceBlock(
                 rows,

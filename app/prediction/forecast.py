@@ -86,7 +86,7 @@ def forecast(
     refuse_non_finite: bool = True,
 ) -> Forecast:
     design, predictor, width = model.design, model.predictor, len(model.design.names)
-    limits.check("max_cells", len(frame) * width, "cells in the design", "Send fewer rows at a time.")
+    limits.check_design_work(len(frame), width, "Send fewer rows at a time.")
     checkpoint(cells=len(frame) * max(width, 10))
     scope = Scope(frame, design.learnt, limits, refuses_non_finite=refuse_non_finite)
     variables = design.evaluate(scope)

@@ -21,7 +21,7 @@ QUARTILES = (0, 0.25, 0.5, 0.75, 1)
 def norm(x: Floats) -> float:
     """The Euclidean norm, without overflow or underflow."""
     squares = float(x @ x)  # Far quicker, and safe but for extreme values.
-    return sqrt(squares) if 1e-280 < squares < 1e280 or not len(x) else float(dnrm2(x))
+    return sqrt(squares) if 1e-280 < squares < 1e280 or not len(x) or isnan(squares) else float(dnrm2(x))
 
 
 def norms(matrix: Floats, axis: int) -> Floats:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.tables.formats import text as text_format
 from tests.helpers import assert_matches, assert_refused, codes, estimates
 
 # y = -10 + x / 500 + 3 (town is Zürich), exactly.
@@ -256,3 +257,13 @@ def test_utf_16_without_its_mark_is_named(api):
     file = text().encode("utf-16-le")
     assert_refused(api.try_fit("y ~ x", file), "invalid_table", "utf-16-le")
     assert api.fit("y ~ x", file, encoding="utf-16-le")["n"] == 5
+
+
+@pytest.mark.parametrize("label", ["Total", "SUBTOTAL", "Итого"])
+def test_a_total_far_inside_a_large_file_is_found_by_a_column_that_is_not_used(api, monkeypatch, label):
+    monkeypatch.setattr(text_format, "BLOCK", 512)
+    rows = [f"{at % 7}.5,{at % 5}.25,item {at},{at}" for at in range(900)]
+    total = f"{sum(at % 7 + 0.5 for at in range(450))},{sum(at % 5 + 0.25 for at in range(450))},{label},{449 * 225}"
+    lines = ["y,x,name,k", *rows[:450], total, *rows[450:600], ",,,", ",,only a name,9", *rows[600:]]
+    model = api.fit("y ~ x", "\n".join(lines))
+    assert (model["n"], model["n_dropped"], model["warnings"][0]["rows"]) == (900, 1, [451])

@@ -68,7 +68,9 @@ class Generalised(Kind[D]):
         return nan, fall / (largest.estimates.covariance.scale or nan) ** 2
 
     def linearise(self, model: Model[D], block: Block) -> Linearised:
-        eta = model.estimates.linear_predictor(block.x) + model.predictor.fitted_group_effects(block) + block.offset
+        eta = (
+            model.estimates.linear_predictor(block.matrix) + model.predictor.fitted_group_effects(block) + block.offset
+        )
         return generalised_block(model.family, without_separated(model.estimates, model.family, block), eta)
 
     def influence(

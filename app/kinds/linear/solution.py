@@ -54,10 +54,10 @@ class _Scan:
     @classmethod
     def of(cls, estimates: Estimates, block: Block, *, exact: bool, needs_columns: bool) -> Self:
         counts = counts_of(block)
-        coordinates, response = estimates.basis.whiten(block.x), Moments.of(block.y, counts)
+        response = Moments.of(block.y, counts)
         return cls(
             Sketch.of(linear_block(estimates, block).residuals, exact=exact),
-            Range.of(np.einsum("ij,ij->i", coordinates, coordinates)),
+            Range.of(estimates.basis.leverages(block.matrix)),
             response,
             Moments.of(block.y - block.offset) if isinstance(block.offset, np.ndarray) else response,
             Moments.of(block.x, counts) if needs_columns else Moments(0, 0, 0, 0),

@@ -104,7 +104,7 @@ def differ_in_gaps(n: Floats) -> Mask:
 def partial_matrix(blocks: Blocks, float32: Mask) -> Associations:
     """Each pair given all the other columns, from the inverse of their factorisation. No value is missing."""
     count = blocks.width
-    blocks = blocks.changed(lambda block: replace(block, x=np.column_stack([np.ones(len(block.x)), block.x])))
+    blocks = blocks.changed(lambda block: replace(block, matrix=np.column_stack([np.ones(len(block.x)), block.x])))
     provenance = Provenance(np.ones(count + 1, dtype=bool), np.append(False, float32))
     basis = factorise(replace(blocks, width=count + 1), intercept=True, provenance=provenance).basis
     precision_root = np.full((count, max(basis.rank - 1, 1)), np.nan)

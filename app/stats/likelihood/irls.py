@@ -1,11 +1,13 @@
 """Maximum likelihood by iteratively reweighted least squares, one pass over the rows for each step.
 
 Each pass sums its cross-products in the coordinates that the pass before made orthonormal. The sum is then near the
-identity, so no digits are lost to it, however ill-conditioned the design or uneven the weights.
+identity, so no digits are lost to it, however ill-conditioned the design or uneven the weights. Many rows of a
+well-conditioned design are summed as they stand, which is quicker.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
@@ -14,8 +16,11 @@ from app.arrays import Floats
 from app.stats.likelihood.family import Family
 from app.stats.likelihood.links import FittedMean
 from app.stats.likelihood.newton import Maximum, NotConverged, Step, minimise
+from app.stats.linalg import gram
 from app.stats.linalg.basis import Basis
 from app.stats.linalg.blocks import Block, Blocks
+from app.stats.linalg.compact import Matrix, cross_products
+from app.stats.linalg.gram import keeps_digits
 from app.stats.linalg.qr import Provenance, factorise
 from app.stats.moments import EPSILON
 
@@ -33,7 +38,7 @@ class Likelihood:
 
     def change(self, block: Block, step: Floats) -> Floats:
         """What a step in the coefficients adds to each row's eta."""
-        return self.basis.centre(block.x) @ step
+        return self.basis.centre(block.matrix) @ step
 
     def largest_change(self, step: Floats) -> float:
         return self.blocks.reduce(lambda block: float(np.abs(self.change(block, step)).max()), max)
@@ -53,14 +58,12 @@ class Likelihood:
     def basis_at(self, centred: Floats) -> Basis:
         """The basis of the same columns under the working weights at these coefficients."""
 
-        def products(block: Block) -> tuple[Floats]:
-            weights = self.family.working_weights(self.mean(block, centred), block.weights)
-            rows = basis.rows_of(replace(block, weights=weights))
-            return (rows.T @ rows,)
+        def weigh(block: Block, x: Matrix) -> tuple[Floats]:
+            return (self.family.working_weights(self.family.link.at(x @ centred + block.offset), block.weights),)
 
         basis = self.basis
         for _ in range(3):
-            inverse = inverse_root(self.blocks.sum(products)[0])
+            inverse = inverse_root(self._information(weigh, basis.whitening, leeway=1)[0])
             basis = basis.transformed(inverse)
             if np.linalg.cond(inverse, 1) < 1e3:  # Otherwise the sum lost digits, which another pass restores.
                 break
@@ -70,23 +73,46 @@ class Likelihood:
         """The deviance; the score and the information along the directions; a step's rounding; the rows' size."""
         family = self.family
 
-        def sums(block: Block) -> tuple[float, Floats, Floats, float, float]:
-            x = self.basis.centre(block.x)
+        def weigh(block: Block, x: Matrix) -> tuple[Floats, float, Floats, float, float]:
             eta = x @ centred + block.offset
             mean = family.link.at(eta)
             weights, residuals = family.working_weights(mean, block.weights), family.working_residuals(block.y, mean)
-            rows = directions.T @ x.T
-            score = rows @ (weights * residuals)
             # Observed information makes the steps Newton's. Where it is negative, a little of the expected stands in.
-            rows *= np.sqrt(weights * np.maximum(family.observed_share(mean, residuals), 1e-3))
+            observed = weights * np.maximum(family.observed_share(mean, residuals), 1e-3)
             sizes = eta * eta + (0 if family.link.is_power else 1)
             rounding = (4 * EPSILON * self.basis.condition) ** 2 * float(weights @ sizes)
             # The unit of a quasi family's deviance is that of its response, and of any family's that of its weights.
             units = block.y if family.is_quasi else np.ones(len(eta))
             total = float(units.sum() if block.weights is None else units @ block.weights)
-            return family.deviance(block.y, mean, block.weights), score, rows @ rows.T, rounding, total
+            return observed, family.deviance(block.y, mean, block.weights), (weights * residuals) @ x, rounding, total
 
-        return self.blocks.sum(sums)
+        # A step needs only a few digits of the information.
+        information, deviance, score, rounding, total = self._information(weigh, directions, leeway=1e4)
+        return deviance, score @ directions, information, rounding, total
+
+    def _information(
+        self, weigh: Callable[[Block, Matrix], tuple[Any, ...]], directions: Floats, leeway: float
+    ) -> tuple[Any, ...]:
+        """X'WX along the directions. `weigh` gives a block's weights, and then anything else that is to be summed."""
+
+        def as_they_stand(block: Block) -> tuple[Any, ...]:
+            weights, *others = weigh(block, x := self.basis.centre(block.matrix))
+            return cross_products(x, weights), *others
+
+        def along_directions(block: Block) -> tuple[Any, ...]:
+            weights, *others = weigh(block, x := self.basis.centre(block.x))
+            rows = directions.T @ x.T
+            rows *= np.sqrt(weights)
+            return rows @ rows.T, *others
+
+        squares = np.diag(self.basis.spreads[self.basis.kept] ** 2)
+        if self.blocks.height > gram.MANY_ROWS and keeps_digits(squares, self.basis.whitening, np.ones(1), leeway):
+            products, *others = self.blocks.sum(as_they_stand)
+            information = directions.T @ products @ directions
+            # A step out of the family's range has no information, and is refused by its deviance.
+            if not np.isfinite(products).all() or keeps_digits(products, directions, np.diag(information), leeway):
+                return information, *others
+        return self.blocks.sum(along_directions)
 
 
 class _Deviance:

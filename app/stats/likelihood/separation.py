@@ -21,7 +21,7 @@ from app.stats.linalg.qr import factorise
 from app.stats.moments import norms
 
 _MARGIN = 1e-9
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE, _MOST_CELLS_KEPT = 500, 30_000_000
 _OPTIONS: dict[str, str | float] = {
     "output_flag": False,
     "presolve": "off",
@@ -60,7 +60,8 @@ def find_separated(
         return np.asarray(found)
 
     units = blocks.reduce(lambda block: np.abs(freedoms(block)).max(axis=0, initial=0), np.maximum)
-    directions = _directions(blocks.kept(scaled)) if len(units) else []
+    is_small = blocks.fits_in_memory and blocks.height * len(units) <= _MOST_CELLS_KEPT
+    directions = _directions(replace(blocks, fits_in_memory=is_small).kept(scaled)) if len(units) else []
     return is_separated
 
 

@@ -1,6 +1,7 @@
 """Orthonormal coordinates for a design's columns. In them the classical covariance is the identity."""
 
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -8,7 +9,11 @@ from scipy.linalg import solve_triangular
 from app.arrays import Floats, Ints, Mask
 from app.lazy import lazy
 from app.stats.linalg.blocks import Block
+from app.stats.linalg.compact import CompactMatrix, Matrix, as_array, centred, only
+from app.stats.linalg.gram import keeps_digits
 from app.stats.moments import norms
+
+AnyMatrix = TypeVar("AnyMatrix", bound=Matrix)
 
 
 @dataclass(frozen=True)
@@ -54,9 +59,19 @@ class Basis:
         """A quick estimate of the centred, equally scaled columns' condition number."""
         return float((self.spreads[self.kept] @ np.abs(self.whitening)).max(initial=1))
 
-    def centre(self, x: Floats) -> Floats:
+    def centre(self, x: AnyMatrix) -> AnyMatrix:
         """Rows of the design, centred, in the kept columns."""
-        return (x - self.center)[:, self.kept] if len(self.aliased) else x - self.center
+        rows = centred(x, self.center)
+        return cast(AnyMatrix, only(rows, self.kept) if len(self.aliased) else rows)
+
+    def leverages(self, x: Matrix) -> Floats:
+        """The squared norms of the rows' coordinates."""
+        if isinstance(x, CompactMatrix) and keeps_digits(
+            np.diag(self.spreads[self.kept] ** 2), self.whitening, np.ones(1)
+        ):
+            return self.centre(x).quadratic_forms(self.whitening @ self.whitening.T)
+        coordinates = self.whiten(as_array(x))
+        return np.asarray(np.einsum("ij,ij->i", coordinates, coordinates))
 
     def whiten(self, x: Floats) -> Floats:
         """The coordinates of any rows of the design."""

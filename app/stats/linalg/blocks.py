@@ -12,6 +12,8 @@ from app.arrays import Floats, Ints
 from app.engine.stream import Stream, Whole
 from app.engine.supervision import checkpoint
 from app.errors import not_in_pieces
+from app.lazy import lazy
+from app.stats.linalg.compact import Matrix, as_array, only
 
 Rows = slice | Ints
 # A block should fit the processor's cache; a partition should be worth handing to another core.
@@ -24,10 +26,15 @@ class Block:
     """Some rows of a least-squares problem. Its arrays may be shared, so no task may write to them."""
 
     rows: Rows  # The rows' places in the piece of the table that they were built from.
-    x: Floats  # (rows, columns)
+    matrix: Matrix  # (rows, columns)
     y: Floats
     weights: Floats | None = None
     offset: Floats | float = 0.0
+
+    @lazy
+    def x(self) -> Floats:
+        """The matrix as a plain array."""
+        return as_array(self.matrix)
 
     def weighted(self, values: Floats) -> Floats:
         """The values times the roots of the rows' weights."""
@@ -45,14 +52,14 @@ class Blocks(Stream[Block]):
     width: int
 
     @classmethod
-    def built(cls, height: int, width: int, build: Builder) -> Self:
+    def built(cls, height: int, width: int, build: Builder, *, is_compact: bool = False) -> Self:
         """The blocks of rows that are in memory."""
-        step = _step(width)
+        step = _step(width, is_compact)
         if height <= step:  # As most tables are one block, that one is kept.
-            only = [build(slice(0, height), height)]
+            kept = [build(slice(0, height), height)]
 
             def read(rows: range | Ints) -> Iterable[Block]:
-                return only if isinstance(rows, range) else _blocks_of(rows, step, build)
+                return kept if isinstance(rows, range) else _blocks_of(rows, step, build)
 
             return cls([range(height)], read, height=height, width=width)
         # Equal partitions, and an even number of them, keep all the cores busy to the end.
@@ -62,11 +69,13 @@ class Blocks(Stream[Block]):
         return cls(partitions, lambda rows: _blocks_of(rows, step, build), height=height, width=width)
 
     @classmethod
-    def of_pieces(cls, pieces: Stream[tuple[int, Builder]], height: int, width: int) -> Self:
+    def of_pieces(
+        cls, pieces: Stream[tuple[int, Builder]], height: int, width: int, *, is_compact: bool = False
+    ) -> Self:
         """Each piece is a count of rows, and the way to build them. `height` is the sum of the counts."""
         if isinstance(pieces, Whole):
-            return cls.built(height, width, pieces.whole()[1])
-        read_pieces, step = pieces.read, _step(width)
+            return cls.built(height, width, pieces.whole()[1], is_compact=is_compact)
+        read_pieces, step = pieces.read, _step(width, is_compact)
 
         def read(partition: Any) -> Iterator[Block]:
             for count, build in read_pieces(partition):
@@ -85,7 +94,7 @@ class Blocks(Stream[Block]):
 
     def columns(self, which: list[int]) -> "Blocks":
         """Keeps only these columns of the design."""
-        return replace(self.changed(lambda block: replace(block, x=block.x[:, which])), width=len(which))
+        return replace(self.changed(lambda block: replace(block, matrix=only(block.matrix, which))), width=len(which))
 
     def in_order(self, order: Ints | None) -> "Blocks":
         """Puts the rows in this order. They must be in memory."""
@@ -103,9 +112,9 @@ def _side_by_side(columns: list[Floats]) -> Builder:
     return lambda rows, count: Block(rows, np.array([column[rows] for column in columns]).T, np.zeros(count))
 
 
-def _step(width: int) -> int:
+def _step(width: int, is_compact: bool) -> int:
     """Each block costs a square of the width beside its rows, so it is several times as tall as that."""
-    return max(4 * width, min(_MOST_ROWS, _BLOCK_CELLS // max(width, 1)))
+    return max(4 * width, min(_MOST_ROWS, (4 if is_compact else 1) * _BLOCK_CELLS // max(width, 1)))
 
 
 def _blocks_of(rows: range | Ints, step: int, build: Builder) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""Householder QR of the centred [X | y], in column order, by partitions."""
+"""The QR factorisation of the centred [X | y], in column order, by partitions: Householder's, or else Cholesky's."""
 
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
@@ -9,8 +9,11 @@ from scipy.linalg.lapack import dgeqrf, dtrtri
 from app.arrays import Floats, Mask
 from app.engine.supervision import checkpoint
 from app.lazy import lazy
+from app.stats.linalg import gram
 from app.stats.linalg.basis import Basis
 from app.stats.linalg.blocks import Block, Blocks
+from app.stats.linalg.compact import CompactMatrix, centred, cross_products
+from app.stats.linalg.gram import triangle_of
 from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, EPSILON, Moments, norm, norms
 
 # R's cut-off, but of the spread about the mean. A copy in other units, rounded to 8 digits or more, falls below it.
@@ -55,8 +58,14 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     design is not finite.
     """
     width = blocks.width + 1
-    center = _center(blocks.first()) if intercept else np.zeros(width)
-    triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width)), partial(_take_in, center)))
+    first = blocks.first()
+    center = _center(first) if intercept else np.zeros(width)
+    # The first block of a compact design lacks some levels, and so cannot show whether the whole is well conditioned.
+    is_promising = blocks.height > gram.MANY_ROWS and (
+        isinstance(first.matrix, CompactMatrix) or triangle_of(_products(center, first)) is not None
+    )
+    if not is_promising or (triangle := triangle_of(blocks.total(partial(_products, center)))) is None:
+        triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width)), partial(_take_in, center)))
     uncentred = triangle.copy()
     uncentred[0] += triangle[0, 0] * center
     sizes = norms(uncentred, axis=0)
@@ -68,6 +77,15 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     is_known = intercept or provenance.centred
     about_mean = norms(triangle[int(intercept) :, :-1], axis=0) if is_known else spreads_about_means(blocks)
     return _drop_aliased(triangle, center, sizes, spreads, (provenance, about_mean))
+
+
+def _products(center: Floats, block: Block) -> Floats:
+    """The weighted cross-products of the centred [X | y]."""
+    x, y = centred(block.matrix, center[:-1]), block.y - center[-1]
+    products, weighted = np.empty((len(center), len(center))), y if block.weights is None else y * block.weights
+    products[:-1, :-1], products[-1, -1] = cross_products(x, block.weights), weighted @ y
+    products[-1, :-1] = products[:-1, -1] = weighted @ x
+    return products
 
 
 def _take_in(center: Floats, triangle: Floats, block: Block) -> Floats:
@@ -106,8 +124,8 @@ def _center(block: Block) -> Floats:
     largest = 0 if block.weights is None else block.weights.max()
     shares = block.weights / largest if block.weights is not None and largest else np.ones(len(block.y))
     shares /= np.add.reduce(shares)
-    center = np.empty(block.x.shape[1] + 1)
-    center[0], center[1:-1], center[-1] = 0, shares @ block.x[:, 1:], shares @ block.y
+    center = np.empty(block.matrix.shape[1] + 1)
+    center[0], center[1:-1], center[-1] = 0, (shares @ block.matrix)[1:], shares @ block.y
     return center
 
 

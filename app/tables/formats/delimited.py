@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -66,9 +67,11 @@ class DelimitedGrid(Grid):
         decimal = self._decimal or next(shown, None)
         as_numbers = dict.fromkeys(at for at, mark in marks.items() if mark == decimal).keys()
         as_text = {*positions, first, *dialect.surplus} - as_numbers
-        found = gather(self._rows, Request(as_text, as_numbers, decimal or ".", self._na_values))
+        candidates = dict.fromkeys([*positions, *range(len(self.names))])
+        filled = list(islice((at for at in candidates if not any(is_missing(row[at]) for row in dialect.sample)), 2))
+        found = gather(self._rows, Request(as_text, as_numbers, decimal or ".", self._na_values, filled))
         if not_plain := as_numbers - found.numbers.keys():
-            again = gather(self._rows, Request(not_plain, (), ".", None))
+            again = gather(self._rows, Request(not_plain, (), ".", None, filled))
             found.texts.update({at: again.texts[at] for at in not_plain})
         self._refuse_lost_cells(found)
         columns = found.texts | found.numbers

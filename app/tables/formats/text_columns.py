@@ -17,6 +17,7 @@ from app.schemas.table import Decimal
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells, floats, mask, text_bytes, trimmed
 from app.tables.formats.text_rows import AsNumbers, NotNumbers, TextPart, TextRows
+from app.tables.layout.totals import may_say_total
 
 # Enough for any notes below a table. Past them the file is refused anyway, so the parse can stop.
 _MOST_MISFITS = 10_000
@@ -30,6 +31,7 @@ class Request:
     as_numbers: Collection[int]
     decimal: Decimal
     na_values: list[str] | None
+    usually_filled: Collection[int] = ()  # A few columns that show which rows are not empty.
 
 
 @dataclass(frozen=True)
@@ -95,11 +97,12 @@ def _read(rows: TextRows, part: TextPart, request: Request, numbers: dict[int, F
             piece.misfits.append((before, cells, text))
 
     marks = ["", *(MISSING_MARKS if request.na_values is None else ())]
-    for columns in rows.batches(part, note_misfit, AsNumbers(numbers, request.decimal, marks)):
-        start, height = piece.first_line + piece.height, len(columns[0])
+    only = None if _needs_every_column(rows, part) else {*request.as_text, *request.as_numbers, *request.usually_filled}
+    for columns in rows.batches(part, note_misfit, AsNumbers(numbers, request.decimal, marks), only):
+        start, height = piece.first_line + piece.height, len(next(iter(columns.values())))
         for at, values in numbers.items():
             values[start : start + height] = floats(columns[at])
-        others = (at for at in range(len(columns)) if at not in numbers)
+        others = (at for at in columns if at not in numbers)
         piece.texts.append(
             (height, {at: columns[at] for at in others if at in request.as_text or _has_words(columns[at])})
         )
@@ -108,9 +111,14 @@ def _read(rows: TextRows, part: TextPart, request: Request, numbers: dict[int, F
         if len(piece.misfits) > _MOST_MISFITS:
             break
     # Among numbers an empty cell and NA look alike, but only a row of the first is no data.
-    if numbers and any(filled.min(initial=2) < 2 for filled in piece.filled):
+    if (numbers or only) and any(filled.min(initial=2) < 2 for filled in piece.filled):
         piece.filled = list(map(_count_filled, islice(rows.batches(part), len(piece.filled))))
     return piece
+
+
+def _needs_every_column(rows: TextRows, part: TextPart) -> bool:
+    """Any column may hold the label of a summary: of any kind near the table's ends, and of a total anywhere."""
+    return part in (rows.parts[0], *rows.parts[-2:]) or may_say_total(rows.text_of(part))
 
 
 def _has_words(text: pa.Array) -> bool:
@@ -119,9 +127,9 @@ def _has_words(text: pa.Array) -> bool:
     return len(codes) > 0 and bool(codes.max() >= ord("A") or codes.min() < ord(" "))
 
 
-def _count_filled(columns: list[pa.Array]) -> Ints:
-    counts: Ints = np.zeros(len(columns[0]), "int8")
-    for cells in columns:
+def _count_filled(columns: dict[int, pa.Array]) -> Ints:
+    counts: Ints = np.zeros(len(next(iter(columns.values()))), "int8")
+    for cells in columns.values():
         counts += _is_filled(cells)
         if np.minimum(counts, 2, out=counts).min(initial=2) == 2:
             break

@@ -57,10 +57,19 @@ class TextRows:
         cuts = [*(cuts[:1] if has_line_in_quotes else cuts), (file.tell(), 0)]
         self.parts = [TextPart(start, stop, lines) for (start, lines), (stop, _) in pairwise(cuts) if start < stop]
 
+    def text_of(self, part: TextPart) -> bytes:
+        return _Cursor(self._file, part, self._lock).read(part.stop - part.start)
+
     def batches(
-        self, part: TextPart, on_misfit: Callable[[int, int, str], None] | None = None, numbers: AsNumbers | None = None
-    ) -> Iterator[list[pa.Array]]:
-        """The part's columns, some rows at a time, as text but for the `numbers`. An empty line is an empty row.
+        self,
+        part: TextPart,
+        on_misfit: Callable[[int, int, str], None] | None = None,
+        numbers: AsNumbers | None = None,
+        only: Collection[int] | None = None,
+    ) -> Iterator[dict[int, pa.Array]]:
+        """The part's columns, or `only` some, by position and some rows at a time. An empty line is an empty row.
+
+        They are text, but for the `numbers`.
 
         `on_misfit` gets each row of the wrong length: its number in the part from 1, its count of cells, and its text.
         """
@@ -72,6 +81,7 @@ class TextRows:
 
         names, numbers = [str(at) for at in range(self._width)], numbers or AsNumbers()
         types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers.positions}
+        wanted = range(self._width) if only is None else sorted(only)
         block_size = BLOCK * (1 + min(self._width // 250, 7))
         try:
             for batch in arrow_csv.open_csv(
@@ -85,13 +95,14 @@ class TextRows:
                 ),
                 arrow_csv.ConvertOptions(
                     column_types=types,
+                    include_columns=[names[at] for at in wanted],
                     decimal_point=numbers.decimal,
                     null_values=numbers.missing_marks,
                     check_utf8=not self._is_ascii,
                 ),
             ):
                 checkpoint()
-                yield batch.columns
+                yield dict(zip(wanted, batch.columns, strict=True))
         except pa.ArrowInvalid as error:
             if (found := re.match(r"In CSV column #(\d+)", str(error))) and int(found[1]) in numbers.positions:
                 raise NotNumbers(int(found[1])) from None

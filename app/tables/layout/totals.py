@@ -11,6 +11,7 @@ from itertools import takewhile
 from math import isnan
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints, Mask
@@ -27,6 +28,7 @@ from app.tables.layout.sums import is_mean, match_sum, match_sums
 
 _TOTAL = "(?:grand |sub-? ?|sous-|zwischen)?(?:totals?|totale|totaal|sum|summe|gesamt(?:ergebnis|summe)?|insgesamt)"
 _SAYS_TOTAL = rf"(?i:\b{_TOTAL}\b|итого|[合小总總][计計])"
+_HINTS_AT_TOTAL = r"(?i:tota|sum\b|summe\b|gesamt|итого|[计計])"
 _JUST_TOTAL = rf"(?i:\W*{_TOTAL}(?: all\b.*| ?\(.*\))?\W*)"
 _MEAN = r"(?i:(?:mean|average|avg|mittelwert|moyenne)\b.{0,30})"
 _STATISTIC = r"(?i:(?:median|min|minimum|max|maximum|count|n|sd|std|stdev|standard deviation|variance)\b.{0,30})"
@@ -178,6 +180,14 @@ class Totals:
         )
         ways = [suggest(f"Leave out row {number}", skip_rows=[*self.skip_rows, str(number)]), KEEP_TOTALS]
         return Problem("ambiguous_value", detail, rows=[number], suggestions=ways)
+
+
+def may_say_total(text: bytes) -> bool:
+    """A quick look at some of a file's text. If it is false, no cell there is labelled as a total."""
+    if text.isascii() and not any(letter in text for letter in b"tTmM"):
+        return False
+    whole = pa.array([text], pa.binary()).view(pa.string())
+    return bool(pc.match_substring_regex(whole, _HINTS_AT_TOTAL)[0].as_py())
 
 
 def _may_end_in_sum(values: Floats) -> bool:
