@@ -28,7 +28,6 @@ from app.api.routes import (
     workbench,
 )
 from app.api.service import Service
-from app.engine.allocator import keep_freed_memory
 from app.engine.threads import use_threads
 from app.settings import Settings
 from app.version import __version__
@@ -73,7 +72,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     # Requests run side by side, so BLAS's own threads would only fight them.
     threadpool_limits(1, user_api="blas")
     use_threads(settings.threads)
-    keep_freed_memory()
     service = Service(settings)
 
     @asynccontextmanager

@@ -12,7 +12,7 @@ import pandas as pd
 from fitline_client import Fitline
 
 from benchmarks import tables
-from benchmarks.race import RUNS, print_head, print_line, race, uploading
+from benchmarks.race import RUNS, fail_if_behind, print_head, print_line, race, uploading
 from benchmarks.services import Service, running, spread
 
 FORMATS: dict[str, tuple[int, Callable[[pd.DataFrame, Path], None], list[str]]] = {
@@ -30,6 +30,7 @@ def main() -> None:
         beside_r(Path(name, "table.csv"))
         alone(Path(name, "table.csv"))
         growth(Path(name, "table.csv"))
+    fail_if_behind()
 
 
 def formats(folder: Path) -> None:

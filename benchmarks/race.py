@@ -18,6 +18,9 @@ SERVICES = {"Fitline": "fitline", "statsmodels": "statsmodels", "R": "plumber", 
 FIT_PATHS = {"Fitline": "/fit", "statsmodels": "/fit-file", "R": "/fit-file", "fixest": "/fit-fixest"}
 # Long enough for the work that one request leaves behind, such as a checkpoint, to end before the next.
 _PAUSE_SECONDS = 1.5
+_RECORD = Path(__file__).parents[1] / "docs/performance.md"
+_WELL_BEHIND = 0.6  # Ratios vary by about a third between runs.
+_BEHIND: list[str] = []
 
 Request = Callable[[Service], tuple[float, Any]]  # Gives the seconds, and the answer.
 Costs = dict[str, list[float]]  # For each contender, one for each run.
@@ -75,9 +78,24 @@ def print_head() -> None:
     print("\n| Job |", " | ".join(SERVICES), "| Ratio to the best peer | Target |\n" + "|---" * 7 + "|")
 
 
+def recorded_ratio(label: str) -> float | None:
+    """The median ratio that docs/performance.md gives for a job."""
+    rows = [line.split("|") for line in _RECORD.read_text().splitlines() if line.startswith(f"| {label} |")]
+    ratios = [cell for cell in rows[0] if "(" in cell] if rows else []
+    return float(ratios[-1].split()[0]) if ratios else None
+
+
+def fail_if_behind() -> None:
+    if _BEHIND:
+        raise SystemExit("\n".join(["These jobs have fallen well behind their recorded ratios:", *_BEHIND]))
+
+
 def print_line(title: str, costs: Costs, target: float | str = "", unit: str = "s", digits: int = 2) -> None:
     """The ratio is taken within each run."""
     cells = [spread(costs[name], digits) if name in costs else "" for name in SERVICES]
     best = min((name for name in costs if name != "Fitline"), key=lambda name: median(costs[name]), default=None)
-    ratio = spread(np.divide(costs[best], costs["Fitline"]).tolist(), 1) if best else ""
+    ratios = np.divide(costs[best], costs["Fitline"]).tolist() if best else []
+    ratio, recorded = spread(ratios, 1) if best else "", recorded_ratio(f"{title}, {unit}")
+    if best and recorded and median(ratios) < _WELL_BEHIND * recorded:
+        _BEHIND.append(f"{title}: {ratio}, where {recorded} is recorded")
     print(f"| {title}, {unit} |", " | ".join([*cells, ratio, str(target)]), "|", flush=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import tables
-from benchmarks.race import RUNS, SERVICES, agree, print_head, print_line, race, uploading
+from benchmarks.race import RUNS, SERVICES, Results, agree, fail_if_behind, print_head, print_line, race, uploading
 from benchmarks.services import running
 
 ROWS = 1_000_000
@@ -18,8 +18,9 @@ def main() -> None:
     print_head()
     small_jobs()
     with TemporaryDirectory() as folder:
-        for job in (large_fits, matrix, logistic, panels):
+        for job in (large_fits, matrix, logistic, categories, panels):
             job(Path(folder, "table.csv"))
+    fail_if_behind()
 
 
 def small_jobs() -> None:
@@ -44,36 +45,43 @@ def small_jobs() -> None:
 
 
 def large_fits(file: Path) -> None:
-    for title, mean in (("centred", 0), ("uncentred", 100)):
-        tables.write(tables.regression(ROWS, 20, mean), file)
-        results = race(uploading(file, "statsmodels", "R", "fixest", formula=tables.formula(20)))
-        print_line(f"`/fit`, CSV of 1,000,000 by 20, {title}: first", results.first, 2)
-        print_line("warm", results.warm, 2)
-        print_line("peak memory", results.megabytes, 3, "MB", 0)
+    tables.write(tables.regression(ROWS, 20, mean=100), file)
+    results = race(uploading(file, "statsmodels", "R", "fixest", formula=tables.formula(20)))
+    print_race("`/fit`, CSV of 1,000,000 by 20", results, 2)
+    print_line("`/fit`, CSV of 1,000,000 by 20: peak memory", results.megabytes, 2.5, "MB", 0)
+    print_race("The same file, 3 of its columns", race(uploading(file, "fixest", formula="y ~ x3 + x11")), 2)
+
+
+def categories(file: Path) -> None:
+    tables.write(tables.trial(500_000), file)
+    results = race(uploading(file, "fixest", formula="y ~ x + region * arm", family="binomial"))
+    print_race("Logistic, 500,000 rows with gaps and text, 121 coefficients", results, 2.5)
+
+
+def print_race(title: str, results: Results, target: float) -> None:
+    print_line(f"{title}: first", results.first, target)
+    if results.warm:
+        print_line(f"{title}: warm", results.warm, target)
 
 
 def matrix(file: Path) -> None:
     tables.write(tables.with_gaps(10_000, 500), file)
-    requests = dict.fromkeys(("Fitline", "statsmodels", "R"), lambda own: own.upload("/correlation-matrix", file))
-    results = race(requests)
-    print_line("`/correlation-matrix`, CSV of 10,000 by 500, 5% missing: first", results.first, 6)
-    print_line("warm", results.warm, 6)
+    # R takes 30 s, seven times as long as pandas.
+    requests = dict.fromkeys(("Fitline", "statsmodels"), lambda own: own.upload("/correlation-matrix", file))
+    print_race("`/correlation-matrix`, CSV of 10,000 by 500, 5% missing", race(requests), 6)
 
 
 def logistic(file: Path) -> None:
     tables.write(tables.logistic(ROWS, 20), file)
     results = race(uploading(file, "fixest", formula=tables.formula(20), family="binomial"))
-    print_line("Logistic, 1,000,000 by 20: first", results.first, 2.5)
-    print_line("warm", results.warm, 2.5)
+    print_race("Logistic, 1,000,000 by 20", results, 2.5)
 
 
 def panels(file: Path) -> None:
     for title, well_linked in (("well linked", True), ("poorly linked", False)):
         tables.write(tables.panel(ROWS, 100_000, 5_000, well_linked=well_linked), file)
         results = race(uploading(file, "fixest", **PANEL), warm=well_linked)
-        print_line(f"Absorbed, 1,000,000 by 10, {title}: first", results.first, 1.5)
-        if well_linked:
-            print_line("warm", results.warm, 1.5)
+        print_race(f"Absorbed, 1,000,000 by 10, {title}", results, 1.5)
 
 
 if __name__ == "__main__":

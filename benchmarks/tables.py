@@ -1,13 +1,14 @@
 """Seeded tables for the benchmarks."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-Columns = dict[str, NDArray[np.float64]]
+Columns = dict[str, NDArray[Any]]
 
 
 def regression(rows: int, predictors: int, mean: float = 0) -> Columns:
@@ -34,6 +35,21 @@ def panel(rows: int, workers: int, firms: int, *, well_linked: bool) -> Columns:
     return columns | shifted | {"worker": worker.astype(float), "firm": firm.astype(float)}
 
 
+def trial(rows: int) -> Columns:
+    """A yes or no by 40 regions and 3 arms, with gaps, dates, notes and numbers that the model does not use."""
+    random = np.random.default_rng(2)
+    x, region, arm = random.normal(size=rows), random.integers(40, size=rows), random.integers(3, size=rows)
+    return {
+        "day": np.datetime_as_string(np.datetime64("2024-01-01") + random.integers(700, size=rows)),
+        "region": np.char.add("region ", (10 + region).astype(str)),
+        "arm": np.array(["control", "high dose", "low dose"])[arm],
+        "x": np.where(random.random(rows) < 0.03, np.nan, x.round(4)),
+        "y": (random.logistic(size=rows) < x / 2 + np.sin(region + arm) / 3).astype(float),
+        "weight": random.normal(70, 9, rows).round(1),
+        "notes": random.choice(["", "", "called twice, no answer", "moved away"], rows),
+    }
+
+
 def with_gaps(rows: int, columns: int) -> Columns:
     random = np.random.default_rng(0)
     values = (random.normal(size=(columns, rows)) + 0.3 * random.normal(size=rows)).round(6)
@@ -50,5 +66,5 @@ def listed(columns: Columns) -> dict[str, list[float]]:
 
 
 def write(columns: Columns, path: Path) -> Path:
-    csv.write_csv(pa.table({name: pa.array(column, mask=np.isnan(column)) for name, column in columns.items()}), path)
+    csv.write_csv(pa.table({name: pa.array(column, from_pandas=True) for name, column in columns.items()}), path)
     return path

@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pyarrow as pa
 
+from app.engine.allocator import keep_freed_memory
 from app.engine.progress import tracked
 from app.engine.supervision import checkpoint, declare_heavy
 
@@ -33,6 +34,7 @@ def use_threads(count: int | None) -> None:
     if (count := count or joblib.cpu_count()) != _computing.size:
         _computing = _Pool(count, "engine")
     pa.set_cpu_count(count)
+    keep_freed_memory(count)
 
 
 def map_waiting(task: Callable[[Partition], Result], items: Sequence[Partition]) -> Iterator[Result]:

@@ -110,16 +110,16 @@ class Term:
         shape = [len(factor.suffixes) for factor in self.factors]
         places = np.arange(start, start + self.width).reshape(shape, order="F")
         categories = [at for at, factor in enumerate(self.factors) if factor.levels]
-        codes: Floats | float = 0.0
+        # The last code is for the rows that fill no column.
+        codes, is_blank, cells = np.zeros(1), np.zeros(1, dtype=bool), prod(shape[at] for at in categories)
         for at in categories:
             own = encoded[self.factors[at].text][rows] - self.factors[at].omits_reference
-            codes = codes * shape[at] + np.where(own < 0, np.nan, own)
-        # The last code is for the rows that fill no column.
-        cells = prod(shape[at] for at in categories)
+            codes, is_blank = codes * shape[at] + own, is_blank | ~(own >= 0)
+        codes[is_blank] = cells
         columns = np.moveaxis(places, categories, range(len(categories))).reshape(cells, -1, order="C")
         numbers = Term(tuple(factor for factor in reversed(self.factors) if not factor.levels))
         values = numbers.code(encoded, rows) if numbers.factors else [None]
-        whole = np.where(np.isnan(codes), cells, codes).astype(np.intp)
+        whole = codes.astype(np.intp)
         return [Indicators(np.append(own, -1), whole, value) for own, value in zip(columns.T, values, strict=True)]
 
     def cells(self) -> list[tuple[int, ...]]:

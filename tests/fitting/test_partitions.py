@@ -11,7 +11,7 @@ CASES = oracle("fits")[::2]
 @pytest.mark.parametrize("case", CASES, ids=[case["request"]["formula"] for case in CASES])
 def test_partitions_of_a_few_rows(api, monkeypatch, case):
     whole = api.about(answer(api.send_table("/fit", TABLE, **case["request"])), "diagnostics")
-    monkeypatch.setattr(blocks, "_step", lambda _width: 3)
+    monkeypatch.setattr(blocks, "_step", lambda *_: 3)
     monkeypatch.setattr(blocks, "_PARTITION_CELLS", 1)
     model = answer(api.send_table("/fit", TABLE, **case["request"]))
     assert_matches(model, case["summary"], rel=1e-7)

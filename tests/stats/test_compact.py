@@ -12,8 +12,10 @@ ROWS = pd.DataFrame({name: draw.normal(size=N) for name in "xze"})
 ROWS = ROWS.assign(
     g=draw.choice(list("abcdefghijklmnopqrst"), N), h=draw.choice(list("uvw"), N), w=draw.uniform(1, 3, N)
 )
-ROWS = ROWS.assign(y=ROWS.x + (ROWS.g < "f") + ROWS.e, count=draw.poisson(3, N), year=2000 + draw.integers(20, size=N))
-ROWS = ROWS.assign(flag=ROWS.y > 0, tiny=ROWS.x * 1e-200, near=ROWS.x + 1e-6 * ROWS.z, stamp=1.7e9 + ROWS.z)
+ROWS = ROWS.assign(
+    y=10 + ROWS.x + (ROWS.g < "f") + ROWS.e, count=draw.poisson(3, N), year=2000 + draw.integers(20, size=N)
+)
+ROWS = ROWS.assign(flag=ROWS.y > 10, tiny=ROWS.x * 1e-200, near=ROWS.x + 1e-6 * ROWS.z, stamp=1.7e9 + ROWS.z)
 CASES = [
     {"formula": "y ~ x + g * h"},
     {"formula": "y ~ 0 + g + z", "weights": "w"},

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from app.arrays import Floats, Ints
+from app.stats.grouped import sums_by_code
 
 
 @dataclass(frozen=True)
@@ -78,16 +79,15 @@ class CompactMatrix:
 
     def cross_products(self, weights: Floats) -> Floats:
         """X'WX, with the weights on the diagonal of W."""
-        products, weighted = np.zeros((len(self.shift) + 1,) * 2), self.dense * weights
-        products[np.ix_(self.dense_at, self.dense_at)] = weighted @ self.dense.T
+        products, rows = np.zeros((len(self.shift) + 1,) * 2), np.ascontiguousarray(self.dense.T)
+        products[np.ix_(self.dense_at, self.dense_at)] = (self.dense * weights) @ rows
 
         def put(rows: Ints, columns: Ints, block: Floats) -> None:
             products[np.ix_(rows, columns)], products[np.ix_(columns, rows)] = block, block.T
 
         for own in self.sparse:
             products[own.columns, own.columns] = own.sums(own.scaled(weights))
-            if len(weighted):
-                put(self.dense_at, own.columns, np.array([own.sums(column) for column in weighted]))
+            put(own.columns, self.dense_at, sums_by_code(own.codes, rows, len(own.columns), own.scaled(weights)))
         for one, other in combinations(self.sparse, 2):
             shape = len(one.columns), len(other.columns)
             pairs = np.bincount(

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from app.tables.column import Column, number_label, shortest_decimals
 
@@ -29,10 +27,10 @@ class Tails:
         sample = np.unique(values[:: 1 + len(values) // _SAMPLE])
         if len(sample := sample[~np.isnan(sample)]) > 2 * _KEPT:  # Only what lies beyond these needs counting.
             values = values[(values <= sample[_KEPT]) | (values >= sample[-_KEPT])]
-        found, counts = (np.asarray(part) for part in pc.value_counts(pa.array(values + 0.0)).flatten())
-        found = shortest_decimals(found) if column.float32 else found
-        present = ~np.isnan(found)
-        return cls(_ends(dict(zip(found[present].tolist(), counts[present].tolist(), strict=True))))
+        found, counts = np.unique(values[~np.isnan(values)] + 0.0, return_counts=True)
+        ends = np.r_[: min(_KEPT, len(found)), max(_KEPT, len(found) - _KEPT) : len(found)]
+        found = shortest_decimals(found[ends]) if column.float32 else found[ends]
+        return cls(dict(zip(found.tolist(), counts[ends].tolist(), strict=True)))
 
     def __add__(self, other: "Tails") -> "Tails":
         both = {value: self.counts.get(value, 0) + other.counts.get(value, 0) for value in self.counts | other.counts}
