@@ -83,14 +83,14 @@ class Tails:
 
 
 def may_hold_codes(column: Column) -> bool:
-    """A quick look, which clears most columns: a code leaves a wide gap among the values, or is the only negative."""
-    values = np.sort(np.append(column.values[:_SAMPLE], column.extremes))
-    values = values[~np.isnan(values)]
-    if column.sent.value_labels or len(values) < 3:
-        return len(values) > 0
-    return bool(
-        values[0] < 0 <= values[values > values[0]].min(initial=0) or np.diff(values).max() > np.ptp(values) / 8
-    )
+    """A look at the extremes, which clears most columns. A code is well known, or negative and whole or repeated."""
+    ends = shortest_decimals(np.array(column.extremes)).tolist() if column.float32 else column.extremes
+    if column.sent.value_labels or any(
+        _NINES.fullmatch(text) or _USUAL.fullmatch(text) for text in map(number_label, ends)
+    ):
+        return True
+    low = column.extremes[0]
+    return low < 0 and (low.is_integer() or bool(np.count_nonzero(column.values == low) > 1))
 
 
 def _has_a_range(values: list[float]) -> bool:
