@@ -10,7 +10,7 @@ from app.formula.selection import column_or_expression, group_labels
 from app.formula.terms import crossed_parts
 from app.schemas.datasets import ColumnProfile, GroupProfile, LevelCount
 from app.schemas.problem import ProblemDetails
-from app.stats.moments import QUARTILES, mean_and_sd, quantiles
+from app.stats.moments import QUARTILES, mean_and_sd, quantiles_of_sorted
 from app.tables.amounts import check_amounts
 from app.tables.cells.use import Use
 from app.tables.column import Column, rows_by_level
@@ -50,7 +50,7 @@ def profile_column(name: str, column: Column | None, problem: Problem | None) ->
         profile.distinct = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
         if len(values):
             profile.mean, profile.sd = mean_and_sd(values)
-            profile.min, profile.q1, profile.median, profile.q3, profile.max = quantiles(values, QUARTILES)
+            profile.min, profile.q1, profile.median, profile.q3, profile.max = quantiles_of_sorted(values, QUARTILES)
     return profile
 
 

@@ -58,10 +58,14 @@ def mean_and_sd(x: Floats) -> tuple[float, float]:
 
 def quantiles(x: Floats, shares: Sequence[float]) -> list[float]:
     """R's default, type 7."""
-    ordered, found = np.sort(x), []
+    return quantiles_of_sorted(np.sort(x), shares)
+
+
+def quantiles_of_sorted(ordered: Floats, shares: Sequence[float]) -> list[float]:
+    found, last = [], len(ordered) - 1
     for share in shares:
-        below, rest = divmod(share * (len(x) - 1), 1)
-        low, high = ordered.item(int(below)), ordered.item(min(int(below) + 1, len(x) - 1))
+        below, rest = divmod(share * last, 1)
+        low, high = ordered.item(int(below)), ordered.item(min(int(below) + 1, last))
         found.append((1 - rest) * low + rest * high if rest and low != high else low)
     return found
 

@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 from contextlib import ExitStack
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -84,7 +85,9 @@ class Connection:
 
 def _content(table: "Table | None", body: dict[str, Any] | None, files: ExitStack) -> dict[str, Any]:
     if isinstance(table, pd.DataFrame):
-        return {"data": _form({"na_values": _NO_MARKS} | _given(body)), "files": {"file": ("table", as_parquet(table))}}
+        # As a file it is sent in pieces. Given as bytes, all that is left would be copied after each write.
+        file = BytesIO(as_parquet(table))
+        return {"data": _form({"na_values": _NO_MARKS} | _given(body)), "files": {"file": ("table", file)}}
     if isinstance(table, str | PathLike):
         return {"data": _form(_given(body)), "files": {"file": ("table", files.enter_context(Path(table).open("rb")))}}
     if table is not None and not hasattr(table, "id"):

@@ -1,6 +1,6 @@
 """Reads a Stata or SPSS file."""
 
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyreadstat
@@ -38,23 +38,20 @@ def _read(file: IO[bytes], settings: Settings, encoding: str | None) -> Answer:
     columns, about = reader(
         file, output_format="dict", row_limit=most, encoding=encoding, disable_datetime_conversion=True
     )
-    sent = list(map(_packed, columns.values()))
+    kinds = about.readstat_variable_types
+    sent = [own if kinds[name] == "string" else np.array(own, float).tobytes() for name, own in columns.items()]
     check_text(settings, (own for own in sent if isinstance(own, list)))
     described = [
         {
             "name": name,
             "labels": list(about.variable_value_labels.get(name, {}).items()),
-            "float32": about.readstat_variable_types[name] == "float",
+            "float32": kinds[name] == "float",
             "display": about.original_variable_types.get(name) or "",
             "measure": about.variable_measure.get(name),
         }
         for name in columns
     ]
     return {"columns": described, "encoding": encoding}, sent
-
-
-def _packed(values: list[Any]) -> list[Any] | bytes:
-    return np.array(values, float).tobytes() if set(map(type, values)) <= {float, int, type(None)} else values
 
 
 if __name__ == "__main__":
