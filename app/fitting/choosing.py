@@ -20,10 +20,19 @@ _ABOUT_ANY_MODEL = {
 }
 
 
-def choose_kind(request: FitRequest, response: Node, side: Node, absorbed: list[Node]) -> Kind:
+def choose_kind(request: FitRequest, response: Node, side: Node, absorbed: list[Node], *, has_random: bool) -> Kind:
     """`side` has the terms before any bar, and `absorbed` those after it."""
     family, link = request.family, request.link or FAMILIES[request.family].links[0]
     by_method = [kind for kind in KINDS.values() if kind.accepts.method_for(request.method)]
+    by_method = [kind for kind in by_method if kind.accepts.random_effects == has_random]
+    if has_random and (absorbed or not any(link in kind.accepts.links.get(family, ()) for kind in by_method)):
+        mixed = [kind for kind in KINDS.values() if kind.accepts.random_effects]
+        detail = f"Random terms go with the usual fit of {_families(mixed)}, and with no absorbed effects."
+        is_method_alone = not absorbed and any(link in kind.accepts.links.get(family, ()) for kind in mixed)
+        raise Problem("not_supported", detail, suggestions=[_USUAL_METHOD] * is_method_alone)
+    if not by_method:
+        detail = f"The {request.method} method is for a formula with random terms, such as (1 | g)."
+        raise Problem("not_supported", detail, suggestions=[_USUAL_METHOD])
     by_family = [kind for kind in by_method if link in kind.accepts.links.get(family, ())]
     if not by_family:
         detail = f"The {request.method} method is for {_families(by_method)}. Change `method` or `family`."
@@ -39,7 +48,7 @@ def choose_kind(request: FitRequest, response: Node, side: Node, absorbed: list[
             # With few rows in a level, as in matched sets, a column for each level makes odds ratios far too large.
             raise Problem("not_supported", f"{detail} Conditional logistic regression is not supported.")
         raise Problem("not_supported", detail + other_way, suggestions=ways)
-    _check_options(kind, request, other_way, ways if request.method in USUAL_METHODS else [_USUAL_METHOD])
+    _check_options(kind, request, other_way, ways if request.method in USUAL_METHODS or has_random else [_USUAL_METHOD])
     return kind
 
 
@@ -55,11 +64,11 @@ def _check_options(kind: Kind, request: FitRequest, other_way: str, ways: list[S
     accepts, errors = kind.accepts, request.implied_std_errors
     if accepts.std_errors == ("classical",) and errors not in ("classical", "design"):
         own = suggest("Use the fit's own errors", std_errors=None, cluster=None, lags=None)
-        why = f"{kind.title.lower()} has no sandwich errors. Leave out this or `method`."
+        why = f"{kind.title.lower()} has no sandwich errors. Leave out this{' or `method`' if ways else ' field'}."
         raise invalid_field("std_errors" if request.std_errors else "cluster", why, *ways, own)
     for name, field in FitRequest.model_fields.items():
         if name not in _ABOUT_ANY_MODEL and name not in accepts.options and getattr(request, name) != field.default:
-            detail = f"{kind.title} does not take `{name}`. Leave out this{(other_way and '.') or ' or `method`.'}"
+            detail = f"{kind.title} does not take `{name}`. Leave out this{' or `method`' * (not other_way)}."
             raise Problem("not_supported", detail + other_way, suggestions=ways)
     if errors not in accepts.std_errors:
         detail = f"{kind.title} has no {errors} errors. It has {', '.join(accepts.std_errors)}.{other_way}"

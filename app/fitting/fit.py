@@ -125,6 +125,7 @@ def without_rows_kept(fitted: Fitted) -> Model:
     model, spec = fitted.model, fitted.model.spec
     needed = {variable.name for variable in model.variables}
     needed.update(columns_of([model.design.nodes[model.design.response]], model.columns), model.weighting_columns)
+    needed.update(model.grouping_columns)
     return replace(
         model,
         spec=replace(spec, sample=spec.sample and replace(spec.sample, units={})),

@@ -1,7 +1,7 @@
 """Reading a fit request against a table: its terms and the columns that it needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from app.engine.stream import Stream
@@ -12,6 +12,7 @@ from app.fitting.options import check_options
 from app.formula.evaluate import learning_calls
 from app.formula.functions import makes_labels
 from app.formula.parser import parse_formula
+from app.formula.random_terms import expand_random, split_random
 from app.formula.references import amounts_in, columns_of, mentioned_names, uses_of
 from app.formula.rewriting import formula_of
 from app.formula.selection import Selection, column_or_expression, require_columns, select
@@ -72,7 +73,8 @@ class Plan:
 
     @property
     def _groupings(self) -> list[Node]:
-        return [part for node in [*self.clusters, self.strata] if node for part in crossed_parts(node)]
+        nodes = [*self.clusters, self.strata, *(own.group for own in self.terms.random)]
+        return [part for node in nodes if node for part in crossed_parts(node)]
 
     @lazy
     def roles(self) -> list[tuple[Node, Use]]:
@@ -109,7 +111,9 @@ def make_plan(
     formula = _formula(request)
     response, whole_side = parse_formula(formula, source.limits)
     side, absorbed = split_absorbed(whole_side)
-    kind, named = choose_kind(request, response, side, absorbed), mentioned_names([whole_side])
+    side, random = split_random(side)
+    kind = choose_kind(request, response, side, absorbed, has_random=bool(random))
+    named = mentioned_names([whole_side])
     table = source.open([*mentioned_names([response]), *named])
     if table.is_in_pieces:
         check_in_parts(kind, request)
@@ -129,6 +133,7 @@ def make_plan(
     @cache
     def dot() -> list[Node]:
         others = [name_node(name) for name in (request.frequency, request.time) if name is not None]
+        others += [node.children[-1] for node in random]
         roles = [
             node for node in (response, weights, cluster, groups, sampling_weights, strata, *others, *absorbed) if node
         ]
@@ -139,6 +144,7 @@ def make_plan(
 
     require_columns(response, table)
     terms = expand_terms(response, side, absorbed, dot, table.limits)
+    terms = replace(terms, random=expand_random(response, random, dot, table.limits))
     require_columns(whole_side, table)  # Even one that is only removed, or a typing slip would leave it in.
     return Plan(
         kind, request, table, formula, terms, weights, clusters, groups, sampling_weights, strata, is_stored_model

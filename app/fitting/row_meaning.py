@@ -72,6 +72,8 @@ def check_trials(rows: Observations) -> list[Notice]:
 
 
 def _as_sampling_weights(spec: Spec) -> list[Suggestion]:
+    if spec.accepts.random_effects:
+        return []
     fields = {"sampling_weights": spec.weights, "weights": None, "std_errors": None, "lags": None}
     fields |= {} if spec.method in USUAL_METHODS or "sampling_weights" in spec.accepts.options else {"method": None}
     return [Suggestion("Take them as sampling weights", fields)]

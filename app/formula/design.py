@@ -128,6 +128,23 @@ class Term:
 
 
 @dataclass(frozen=True)
+class RandomDesign:
+    """The columns whose coefficients vary among the levels of a grouping."""
+
+    group: str
+    intercept: bool
+    terms: tuple[Term, ...]
+
+    @lazy
+    def columns(self) -> "Design":
+        return Design("", self.intercept, self.terms, (), {})
+
+    @property
+    def text(self) -> str:
+        return f"({' + '.join([str(int(self.intercept)), *(term.label for term in self.terms)])} | {self.group})"
+
+
+@dataclass(frozen=True)
 class Design:
     response: str
     intercept: bool
@@ -135,15 +152,24 @@ class Design:
     offsets: tuple[str, ...]
     learnt: Learnt
     groupings: tuple[str, ...] = ()  # Terms that divide the rows into groups, and have no columns.
+    random: tuple[RandomDesign, ...] = ()
+
+    @property
+    def all_terms(self) -> list[Term]:
+        """The fixed terms, and then those of each random block."""
+        return [*self.terms, *(term for own in self.random for term in own.terms)]
 
     @lazy
     def factors(self) -> dict[str, Factor]:
-        return {factor.text: factor for term in self.terms for factor in term.factors}
+        terms = [*(term for block in self.random for term in block.terms), *self.terms]
+        order = [factor.text for term in [*self.terms, *terms] for factor in term.factors]
+        found = {factor.text: factor for term in terms for factor in term.factors}
+        return {text: found[text] for text in order}
 
     @lazy
     def nodes(self) -> dict[str, Node]:
         """The tree of the response, and of each variable, offset and absorbed effect."""
-        texts = (self.response, *self.factors, *self.offsets, *self.groupings)
+        texts = (self.response, *self.factors, *self.offsets, *self.groupings, *(own.group for own in self.random))
         return {text: name_node(text) if spell_name(text) == text else parse_expression(text, None) for text in texts}
 
     @lazy
@@ -227,15 +253,20 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
         variables[node.text] = scope.variable(node)
         cells += 0 if node is terms.response else variables[node.text].values.size
     coded = {node.text: _full_coding(node, variables[node.text]) for node in terms.variables}
+
+    def choose(own: Terms) -> tuple[Term, ...]:
+        return _choose_contrasts([[coded[node.text] for node in term] for term in own.terms], own.intercept)
+
     design = Design(
         terms.response.text,
         terms.intercept and not terms.absorbed,  # Absorbed effects hold it.
-        _choose_contrasts([[coded[node.text] for node in term] for term in terms.terms], terms.intercept),
+        choose(terms),
         tuple(node.text for node in terms.offsets),
         MappingProxyType(dict(scope.learnt)),
         tuple(node.text for node in terms.absorbed),
+        tuple(RandomDesign(own.group.text, own.effects.intercept, choose(own.effects)) for own in terms.random),
     )
-    width = terms.intercept + sum(term.width for term in design.terms)
+    width = terms.intercept + sum(term.width for term in design.all_terms)
     limits.check("max_design_columns", width, "columns in the design", _SMALLER)
     limits.check_design_work(rows, width, _SMALLER)
     limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", _SMALLER)

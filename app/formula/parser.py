@@ -6,7 +6,7 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
-from app.errors import Problem, quote
+from app.errors import Problem, Rewrite, quote
 from app.formula.functions import FUNCTIONS, arguments
 from app.formula.syntax import Node, branch, name_node, spell_number, syntax_error
 from app.formula.tokens import Token, tokenize
@@ -14,7 +14,7 @@ from app.settings import Limits
 from app.spelling import spell_string
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-_INFIX = {"|": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, ":": 8, "^": 10}
+_INFIX = {"|": 1, "||": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, ":": 8, "^": 10}
 _INFIX |= dict.fromkeys(("%in%", "%%", "%/%"), 7)
 _PREFIX = {"!": 3, "+": 9, "-": 9}
 _PACKAGES = ("", "base", "stats", "splines", "lubridate")
@@ -36,6 +36,7 @@ def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
     parser = _Parser(text, limits)
     response = parser.expression()
     parser.expect("~", "A formula reads response ~ terms, and a name with blanks goes in backticks.")
+    parser.is_among_terms = True
     terms = parser.expression()
     parser.finish()
     return response, terms
@@ -65,6 +66,7 @@ class _Parser:
             limits.check("max_formula_length", len(text), "characters in the formula", "`.` stands for all columns.")
         self._tokens, self._at = list(tokenize(text)), 0
         self._limits, self._depth = limits, 0
+        self.is_among_terms = False  # True on a formula's right side, outside any call.
 
     def expression(self, weakest: int = 0) -> Node:
         node = self._operand()
@@ -74,6 +76,8 @@ class _Parser:
                 operator = self._take()
                 if operators and operator.value in COMPARISONS:
                     raise syntax_error("comparisons do not chain. Write a < x & x < b.", operator.position)
+                if operator.value == "||" and not self.is_among_terms:
+                    raise syntax_error("|| is for random terms, as in (x || g). For 'or', write |.", operator.position)
                 operators.append(operator.value)
                 # Powers group to the right.
                 operands.append(self._nested(strength - 1) if operator.value == "^" else self.expression(strength))
@@ -115,12 +119,20 @@ class _Parser:
 
     def _call(self, written: str, position: int) -> Node:
         package, colons, function = written.rpartition("::")
+        if written == "Error":
+            strata = self._nested().text
+            problem = syntax_error(
+                f"for strata, fit the mixed model with (1 | {strata}) in place of Error().", position
+            )
+            problem.suggestions = [Rewrite("Fit the mixed model", f"Error({strata})", f"(1 | {strata})")]
+            raise problem
         if function not in FUNCTIONS or package not in _PACKAGES:
             advice = _NO_NEIGHBOURS if function in ("lag", "lead", "diff") else f"Use one of {', '.join(FUNCTIONS)}."
             detail = f"At position {position}: there is no function {quote(written)}. {advice}"
             raise Problem("unknown_function", detail, position=position)
         names: list[str] = []
         values: list[Node] = []
+        was_among_terms, self.is_among_terms = self.is_among_terms, False
         while not self.accept(")"):
             if values:
                 self.expect(",", "Close the call with ')'.")
@@ -129,6 +141,7 @@ class _Parser:
             if named:
                 self._take()
             values.append(self._nested())
+        self.is_among_terms = was_among_terms
         node = branch("call", position, values, names, function)
         arguments(node)  # Refuses arguments that do not fit.
         return replace(node, text=package + colons + node.text) if package else node

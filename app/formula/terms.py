@@ -25,10 +25,18 @@ class Terms:
     offsets: list[Node]
     repeats_response: bool
     absorbed: list[Node]
+    random: Sequence["RandomTerms"] = ()
 
     @property
     def variables(self) -> list[Node]:
-        return list({variable.text: variable for term in self.terms for variable in term}.values())
+        terms = [*self.terms, *(term for block in self.random for term in block.effects.terms)]
+        return list({variable.text: variable for term in terms for variable in term}.values())
+
+
+@dataclass(frozen=True)
+class RandomTerms:
+    group: Node
+    effects: Terms
 
 
 def split_absorbed(side: Node) -> tuple[Node, list[Node]]:
@@ -122,8 +130,8 @@ class _Algebra:
             case "chain", ("^",):
                 return self._power(node, adding)
             case ("chain", _) | ("unary", _):  # A condition is a logical variable.
-                if "|" in node.marks:
-                    raise node.refuse("random effects, as in (1 | g), are not supported. For 'or', write I(a | b).")
+                if "|" in node.marks or any("||" in part.marks for part in node.walk()):
+                    raise node.refuse("add a random term in brackets, as in y ~ x + (1 | g). For 'or', write I(a | b).")
                 return [self.variable(node)]
         raise node.refuse(f"{node.text} is not a term. Put arithmetic inside I(), and a column name in backticks.")
 

@@ -9,7 +9,7 @@ from app.formula.syntax import syntax_error
 from app.spelling import is_name_part
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?")
-_OPERATOR = re.compile(r"%in%|%%|%/%|\*\*|[<>=!]=|[-+*/^:~()<>&|!,=]")
+_OPERATOR = re.compile(r"%in%|%%|%/%|\*\*|\|\||[<>=!]=|[-+*/^:~()<>&|!,=]")
 _PACKAGE = re.compile(r"[A-Za-z][\w.]*::(?=[\w.]+\s*\()")
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1""", re.DOTALL)
 

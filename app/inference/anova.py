@@ -29,9 +29,12 @@ def anova(fitted: Fitted, kind: int) -> Anova:
         raise Problem("not_supported", detail, suggestions=[_TYPE_2])
     *terms, regression, residuals, total = model.kind.anova_rows(fitted, kind)
     warnings = model.warnings_about("estimates", "terms") + overflow(total.sum_sq)
+    for row in [*terms, regression] if test == "f" else ():
+        row.df2 = model.measures.df_residual
     if test.startswith("wald") and fitted.has_residuals:
-        for row, verdict in zip([*terms, regression], _wald_tests(fitted, kind), strict=True):
+        for row, (verdict, df2) in zip([*terms, regression], _wald_tests(fitted, kind), strict=True):
             row.statistic, row.p_value = verdict.statistic, verdict.p_value
+            row.df2 = df2
         warnings += [SINGULAR] if any(row.df and isnan(row.statistic) for row in [*terms, regression]) else []
     if kind == 1 and _order_matters(model):
         message = "Each term is tested after those before it, and another order would change that. See `type=2`."
@@ -41,7 +44,7 @@ def anova(fitted: Fitted, kind: int) -> Anova:
     return Anova(type=kind, test=test, terms=terms, overall=[regression, residuals, total], warnings=warnings)
 
 
-def _wald_tests(fitted: Fitted, kind: int) -> Iterator[Verdict]:
+def _wald_tests(fitted: Fitted, kind: int) -> Iterator[tuple[Verdict, float]]:
     """The test of each term, then that of them all, by the model's own covariance."""
     design, estimates = fitted.model.design, coded_for(fitted, kind)
     basis, covariance = estimates.basis, estimates.covariance
@@ -54,10 +57,9 @@ def _wald_tests(fitted: Fitted, kind: int) -> Iterator[Verdict]:
         found = statistic(directions)
         if containing:  # As in car::Anova: what the term adds to the joint test of those that contain it.
             found = statistic(marginal(basis, [*span, *containing], [])) - statistic(marginal(basis, containing, []))
-        yield chi_squared_or_f(found, directions.shape[1], covariance.df)
-    yield chi_squared_or_f(
-        statistic(np.eye(basis.rank)[:, design.intercept :]), basis.rank - design.intercept, covariance.df
-    )
+        yield chi_squared_or_f(found, directions.shape[1], df2 := covariance.joint_df(directions)), df2
+    directions = np.eye(basis.rank)[:, design.intercept :]
+    yield chi_squared_or_f(statistic(directions), directions.shape[1], df2 := covariance.joint_df(directions)), df2
 
 
 def _order_matters(model: Model) -> bool:

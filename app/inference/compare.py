@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import isnan, nan
+from math import inf, isnan, nan
 
 import numpy as np
 
 from app.arrays import Floats
 from app.errors import Problem, quote
+from app.formula.design import Design
 from app.formula.references import columns_of
+from app.formula.terms import crossed_parts
 from app.inference.significance import SINGULAR, kind_of_test, wald_statistic
 from app.model.fitted import Fitted
 from app.model.model import Model
@@ -25,15 +27,15 @@ from app.stats.tests.tails import Verdict, chi_squared_or_f
 
 def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
     """`with_rows` is called as each model's turn comes, so that only two are in memory at once."""
+    if any(model.kind.compares_by_likelihood for model in models):
+        return _by_likelihood(sorted(models, key=lambda model: model.measures.parameters), with_rows)
     models = sorted(models, key=lambda model: -model.measures.df_residual)
     test, rows = kind_of_test(models[-1]), list(map(_row, models))
     _check_same_kind(models, with_rows)
     steps = [_step(small, large, models) for small, large in pairwise(map(with_rows, models))]
     warnings = models[-1].warnings_about("estimates")
     if None in steps:
-        small, large = (models[steps.index(None) + at].spec.formula for at in (0, 1))
-        message = f"{quote(small)} is not a special case of {quote(large)}, so there is no test. {_instead(models)}"
-        return Comparison(test=None, models=rows, warnings=[*warnings, Notice(code="not_nested", message=message)])
+        return Comparison(test=None, models=rows, warnings=[*warnings, _not_nested(models, steps.index(None))])
     for (before, row), step in zip(pairwise(rows), steps, strict=True):
         assert step is not None
         row.df, row.sum_sq = before.df_residual - row.df_residual, step.sum_sq
@@ -47,6 +49,55 @@ def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) ->
         message = "The largest model has classical errors, so these tests do not use the smaller ones' `std_errors`."
         warnings.append(Notice(code="classical_tests", message=message))
     return Comparison(test=test, models=rows, warnings=warnings)
+
+
+def _by_likelihood(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
+    """Likelihood-ratio tests. The information criteria are those of maximum likelihood too."""
+    if any(
+        isnan(own.measures.log_likelihood) or own.design.groupings or own.spec.std_errors != "classical"
+        for own in models
+    ):
+        detail = "A mixed model is compared by likelihood, with models of classical errors and no absorbed effects."
+        raise Problem("not_comparable", detail)
+    _check_same_kind(models, with_rows)
+    is_nested, fits = [], list(map(with_rows, models))
+    for small, large in pairwise(fits):
+        _check_comparable(small, large, models)
+        is_nested.append(_has_random_terms_of(small.model.design, large.model.design) and _is_nested(small, large))
+    measures = [replace(own.model.measures, log_likelihood=own.model.kind.log_likelihood(own)) for own in fits]
+    rows = [_row(replace(model, measures=own)) for model, own in zip(models, measures, strict=True)]
+    warnings = models[-1].warnings_about("estimates")
+    if not all(is_nested):
+        return Comparison(test=None, models=rows, warnings=[*warnings, _not_nested(models, is_nested.index(False))])
+    for row, (fewer, more) in zip(rows[1:], pairwise(measures), strict=True):
+        row.df = more.parameters - fewer.parameters
+        verdict = chi_squared_or_f(max(2 * (more.log_likelihood - fewer.log_likelihood), 0), row.df, inf)
+        row.statistic, row.p_value = verdict.statistic, verdict.p_value
+        if not row.df:
+            warnings.append(Notice(code="undefined_statistic", message=f"{quote(row.formula)} adds no parameter."))
+    return Comparison(test="likelihood_ratio", models=rows, warnings=warnings)
+
+
+def _has_random_terms_of(small: Design, large: Design) -> bool:
+    """Whether each of the small design's random blocks lies within one of the large design's."""
+
+    def effects(design: Design) -> list[tuple[set[str], set[str]]]:
+        parts = (crossed_parts(design.nodes[own.group]) for own in design.random)
+        return [
+            ({part.text for part in group}, set(own.columns.names))
+            for group, own in zip(parts, design.random, strict=True)
+        ]
+
+    return all(any(group == other and own <= more for other, more in effects(large)) for group, own in effects(small))
+
+
+def _not_nested(models: list[Model], at: int) -> Notice:
+    small, large = models[at].spec.formula, models[at + 1].spec.formula
+    instead = "Compare the `aic` here instead." if models[at + 1].design.random else _instead(models)
+    return Notice(
+        code="not_nested",
+        message=f"{quote(small)} is not a special case of {quote(large)}, so there is no test. {instead}",
+    )
 
 
 @dataclass(frozen=True)

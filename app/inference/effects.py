@@ -79,6 +79,7 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
     shown = [(name, effect) for name, effect in zip(names, effects, strict=True) if effect.variable not in stepped]
     values, errors = np.array([[effect.estimate, effect.std_error] for _, effect in shown]).reshape(-1, 2).T
     warnings = explain_nulls(model, [name for name, _ in shown], values, errors) + warnings
+    warnings += model.kind.warnings_on_averages
     return Effects(conf_level=level, effects=effects, warnings=warnings)
 
 
@@ -86,7 +87,7 @@ def _chosen(fitted: Fitted, names: list[str] | None) -> list[Variable]:
     model, design = fitted.model, fitted.model.design
     absorbed = columns_of([design.nodes[text] for text in design.groupings], model.columns)
     if names is None:
-        in_terms = columns_of([design.nodes[text] for text in design.factors], model.columns)
+        in_terms = columns_of([design.nodes[text] for term in design.terms for text in term.variables], model.columns)
         return [variable for variable in model.variables if variable.name in in_terms and variable.name not in absorbed]
     variables = [find_variable(model.variables, name) for name in dict.fromkeys(names)]
     if hidden := [variable.name for variable in variables if variable.name in absorbed]:

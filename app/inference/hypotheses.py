@@ -115,4 +115,7 @@ def _joint(model: Model, values: Floats, gradients: Floats) -> JointHypothesis:
     if norm(scaled - left[:, :rank] @ along) > 1e-6 * max(norm(scaled), np.nan_to_num(covariance.scale)):
         raise invalid_field("hypotheses", "they contradict each other, so they cannot be tested together.")
     statistic = wald_statistic(covariance, along / singular[:rank] @ right[:rank], right[:rank].T)
-    return JointHypothesis(df1=rank, df2=df2, **vars(chi_squared_or_f(statistic, rank, covariance.df)))
+    df = covariance.joint_df(right[:rank].T)
+    return JointHypothesis(
+        df1=rank, df2=df2 if df == covariance.df else df, **vars(chi_squared_or_f(statistic, rank, df))
+    )

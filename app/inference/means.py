@@ -31,7 +31,7 @@ def marginal_means(fitted: Fitted, request: MeansRequest) -> Means:
         np.append(eta, [row.estimate for row in comparisons]),
         np.append(errors, [row.std_error for row in comparisons]),
     )
-    warnings += _extrapolation(model, asked + others) + _impossible(model, eta)
+    warnings += _extrapolation(model, asked + others) + _impossible(model, eta) + [*model.kind.warnings_on_averages]
     held = _held(model, asked, others)
     return Means(conf_level=level, means=means, comparisons=comparisons, adjust=adjust, held=held, warnings=warnings)
 

@@ -19,6 +19,8 @@ class Covariance:
     scale: float
     root: Floats | None  # None for the identity, as classical standard errors have it.
     df: float  # The degrees of freedom of t; infinite for z.
+    # How the covariance, over scale², changes when the variance parameters move by a standard error. (moves, k, k)
+    variations: Floats | None = None
 
     def std_errors(self, coordinates: Floats) -> Floats:
         """The standard error of each of (m, k) combinations of coordinates."""
@@ -31,8 +33,24 @@ class Covariance:
         return self.scale * np.where(sandwich >= 1e-6 * classical, sandwich, np.nan)
 
     def df_of(self, coordinates: Floats) -> Floats | float:
-        """The degrees of freedom of each of (m, k) combinations. Here they all have the same."""
-        return self.df
+        """The degrees of freedom of each of (m, k) combinations. With `variations` they are Satterthwaite's."""
+        if self.variations is None:
+            return self.df
+        changes = np.array([np.einsum("ij,ij->i", coordinates @ own, coordinates) for own in self.variations])
+        sizes = np.square(changes).sum(axis=0)
+        return np.where(sizes > 0, 2 * np.square(coordinates).sum(axis=1) ** 2 / sizes, self.df)
+
+    def joint_df(self, directions: Floats) -> float:
+        """The denominator's degrees of freedom in an F test along (k, q) orthonormal directions.
+
+        With `variations` it is that of Fai and Cornelius (1996).
+        """
+        if self.variations is None or not directions.size:
+            return self.df
+        if (each := np.asarray(self.df_of(directions.T))).min() <= 2:
+            return float(each.min())
+        mean = float(np.sum(each / (each - 2)))
+        return 2 * mean / (mean - len(each))
 
 
 # For estimates that have no standard errors. Every error, test and interval from it is NaN.

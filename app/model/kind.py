@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from math import inf, log10, nan
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal
 
+from numpy.random import Generator
+
 from app.arrays import Floats
 from app.errors import Problem
 from app.formula.design import Design
@@ -28,6 +30,7 @@ from app.observations.observations import Observations
 from app.schemas.anova import AnovaRow
 from app.schemas.base import Notice
 from app.schemas.fit import Question, Summary
+from app.schemas.questions import RandomEffect
 from app.stats.influence import Influence
 from app.stats.likelihood.family import Family
 from app.stats.linalg.basis import Basis
@@ -147,11 +150,25 @@ class Kind(ABC, Generic[Details]):
         """The correction that takes the mean of a log or root response back to its own units."""
         return None
 
+    def redrawn_effects(self, model: Model[Details], rows: NewRows, random: Generator) -> Floats | None:
+        """What a simulation adds to each row's linear predictor, if it draws the groups' effects anew."""
+        return None
+
+    def random_effects(self, model: Model[Details]) -> list[RandomEffect]:
+        raise NotImplementedError
+
+    warnings_on_averages: ClassVar[tuple[Notice, ...]] = ()  # For its means and its effects.
     has_closed_form_leave_one_out: ClassVar[bool] = False
 
     # ANOVA and comparisons
 
     tests_only_by_wald: ClassVar[bool] = False
+
+    compares_by_likelihood: ClassVar[bool] = False
+
+    def log_likelihood(self, fitted: Fitted) -> float:
+        """The maximum of the full likelihood, by which models with different terms can be compared."""
+        return fitted.model.measures.log_likelihood
 
     def anova_rows(self, fitted: Fitted, type: int) -> Iterator[AnovaRow]:
         """The row of each term, then those of the regression, the residuals and the total."""

@@ -26,7 +26,15 @@ from app.tables.column import ColumnType
 
 Subject = Literal["estimates", "terms", "rows"]
 _WARNINGS_ABOUT: dict[Subject, tuple[WarningCode, ...]] = {
-    "estimates": ("separation", "overdispersion", "not_converged", "perfect_fit", "no_residual_df", "constant_column"),
+    "estimates": (
+        "separation",
+        "overdispersion",
+        "not_converged",
+        "perfect_fit",
+        "no_residual_df",
+        "constant_column",
+        "singular_fit",
+    ),
     "terms": ("aliased_terms", "no_intercept", "undefined_statistic"),
     "rows": ("total_row", "rows_dropped", "singletons_dropped"),
 }
@@ -125,6 +133,11 @@ class Model(Generic[Details]):
     def weighting_columns(self) -> list[str]:
         """The columns that its weights and its sampling weights are made from."""
         return columns_of(filter(None, [self.weights, self.spec.sampling_weights_node(self.columns)]), self.columns)
+
+    @lazy
+    def grouping_columns(self) -> list[str]:
+        """The columns that its random terms are grouped by. A prediction can do without them."""
+        return columns_of([self.design.nodes[own.group] for own in self.design.random], self.columns)
 
     @lazy
     def exposures(self) -> frozenset[str]:

@@ -68,13 +68,18 @@ class Part(ABC):
 class GroupEffects(Part):
     """A part with a value for each level of the design's groupings."""
 
+    @property
     @abstractmethod
-    def levels(self) -> Mapping[str, tuple[str, ...]]:
-        """The levels of each grouping. A row with any other level has no prediction."""
+    def most_levels(self) -> int:
+        """The number of levels in its largest grouping."""
 
-    @abstractmethod
+    def levels(self) -> Mapping[str, tuple[str, ...]]:
+        """The levels of each grouping in which a row with any other level has no prediction."""
+        return {}
+
     def positions(self, groups: Mapping[str, Column]) -> dict[str, Floats]:
-        """Each row's position among the levels of each grouping; NaN for any other level."""
+        """Each row's position among those levels; NaN for any other level."""
+        return {}
 
     @abstractmethod
     def fitted(self, block: Block) -> Floats | float:

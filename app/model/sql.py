@@ -39,9 +39,10 @@ def check_sql(model: Model) -> None:
     """Raises if no database can compute the model's link or one of its terms. It is quick, as it writes no sum."""
     design, dialect = model.design, DIALECTS["duckdb"]
     _mean(model.spec.link, "", dialect)
-    if (most := max(map(len, model.predictor.known_levels.values()), default=0)) > _MOST_LEVELS:
+    if (most := max((part.most_levels for part in model.predictor.group_effects), default=0)) > _MOST_LEVELS:
         raise no_sql(f"a grouping has {most:,} levels")
-    nodes = [part for text in design.groupings for part in crossed_parts(design.nodes[text])]
+    groupings = [*design.groupings, *(own.group for own in design.random)]
+    nodes = [part for text in groupings for part in crossed_parts(design.nodes[text])]
     for node in [*nodes, *(design.nodes[text] for text in (*design.factors, *design.offsets))]:
         if node.kind != "name":
             _writer(model, dialect, _default_limits()).terms(node)

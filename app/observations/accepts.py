@@ -16,9 +16,11 @@ class Accepts:
     std_errors: tuple[StdErrors, ...] = ("classical",)
     options: tuple[str, ...] = ()  # The other fields of a request, such as `weights`.
     fixed_effects: bool = False  # Whether the formula has terms after a bar.
+    random_effects: bool = False  # Whether it has terms such as (1 | g).
     tables_in_parts: bool = False  # Whether it can pass over a table that is not in memory.
 
     def method_for(self, asked: FitMethod) -> FitMethod | None:
         """The kind's own name for the method; None if it has no such method."""
-        names = USUAL_METHODS if asked in USUAL_METHODS else (asked,)
-        return next((method for method in self.methods if method in names), None)
+        if asked in self.methods:
+            return asked
+        return self.methods[0] if asked in USUAL_METHODS and set(USUAL_METHODS) & set(self.methods) else None

@@ -71,6 +71,11 @@ class Piece:
         ]
 
     @lazy
+    def random_groups(self) -> dict[str, Column]:
+        """Each row's level of each random term's grouping."""
+        return {own.group: group_labels(self.design.nodes[own.group], self.scope) for own in self.design.random}
+
+    @lazy
     def clusters(self) -> list[Grouping]:
         """One grouping for each way that the rows are clustered."""
         node = column_or_expression(self.frame.columns.__contains__, self.spec.cluster or "", None)

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from app.diagnostics.diagnose import diagnose, diagnostic_columns
 from app.engine.stream import Whole
+from app.engine.supervision import checkpoint
 from app.formula.operators import number
 from app.inference.anova import anova
 from app.inference.compare import compare_models
@@ -27,6 +28,7 @@ from app.schemas.questions import (
     HypothesesRequest,
     Means,
     MeansRequest,
+    RandomEffects,
 )
 
 _ROWS_BY_DEFAULT = 1000
@@ -84,3 +86,13 @@ def means(context: Context, reference: str, request: MeansRequest, format: Table
 def effects(context: Context, reference: str, request: EffectsRequest, format: TableFormat) -> Effects | Columns:
     found = average_effects(context.fitted_for("effects", reference), request)
     return Columns.of_records(found.effects, found.warnings) if format == "csv" else found
+
+
+def get_random_effects(context: Context, reference: str, format: TableFormat) -> RandomEffects | Columns:
+    model = context.model_for("random_effects", reference)
+    checkpoint(cells=100 * sum(part.most_levels for part in model.predictor.group_effects))
+    effects, warnings = model.kind.random_effects(model), model.warnings_about("estimates")
+    if format == "csv":
+        return Columns.of_records(effects, warnings)
+    context.limits.check_json_rows(len(effects))
+    return RandomEffects(effects=effects, warnings=warnings)

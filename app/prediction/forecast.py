@@ -34,7 +34,7 @@ class Forecast:
     numbers: dict[str, Floats]  # fit, std_error, conf_low, conf_high, pred_low, pred_high
     eta: Floats  # The fit on the link's scale.
     extrapolation: Mask
-    matrix: Blocks
+    rows: NewRows
     warnings: list[Notice]
     probabilities: dict[str, Floats]  # By outcome; empty if the model predicts one mean.
 
@@ -64,7 +64,7 @@ def open_new_rows(
         detail = f"The table lacks {quote(*absent)}. The model needs {needed}; the table has {quote(*table.header)}."
         raise Problem("unknown_column", detail, column=absent[0])
     weights = columns_of([model.weights], model.columns) if model.weights else []
-    names += [name for name in (*weights, *optional) if table.has(name)]
+    names += [name for name in (*weights, *model.grouping_columns, *optional) if table.has(name)]
     return table, {name: model.columns[name] for name in names}
 
 
@@ -105,7 +105,7 @@ def forecast(
     numbers, doubts = model.kind.intervals(model, rows, eta, std_errors, t_critical(level, found.df))
     warnings += doubts
     extrapolation = _extrapolation(model, frame, found.leverage, usable, warnings)
-    return Forecast(level, numbers, eta, extrapolation, matrix, warnings, _probabilities(model, rows, usable))
+    return Forecast(level, numbers, eta, extrapolation, rows, warnings, _probabilities(model, rows, usable))
 
 
 def _extrapolation(model: Model, frame: Frame, leverage: Floats | float, usable: Mask, warnings: list[Notice]) -> Mask:

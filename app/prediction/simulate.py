@@ -67,6 +67,8 @@ def _simulate(model: Model, frame: Frame, request: ResponsesRequest, limits: Lim
     mean = _tried_means(model, found, request.coefficients) if request.coefficients else found.numbers["fit"]
     precision = _precision(model, frame, request.sigma, limits)
     random, seed = generator(request.seed)
+    if (effects := model.kind.redrawn_effects(model, found.rows, random)) is not None:
+        mean = model.family.link.inverse(model.family.link.apply(mean) + effects)
     values, family = np.full(len(frame), np.nan), model.family
     known = ~np.isnan(mean) & (precision > 0)
     # Counts past 2**53 could not be told apart.
@@ -91,7 +93,7 @@ def _tried_means(model: Model, found: Forecast, coefficients: dict[str, float]) 
     if unknown := [term for term in coefficients if term not in names]:
         raise invalid_field("coefficients", f"the model has no {quote(*unknown)}. Its terms are {quote(*names)}.")
     tried = np.array(list((dict(zip(names, model.estimates.solution, strict=True)) | coefficients).values()))
-    eta = found.eta + found.matrix.stack(lambda block: block.x @ (tried - model.estimates.solution))
+    eta = found.eta + found.rows.matrix.stack(lambda block: block.x @ (tried - model.estimates.solution))
     return model.family.link.inverse(np.where(eta > model.family.link.lowest, eta, np.nan))
 
 

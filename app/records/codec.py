@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from app.formula.design import Design, Factor, Term
+from app.formula.design import Design, Factor, RandomDesign, Term
 from app.formula.functions import read_states, write_states
 from app.kinds import KINDS
 from app.model.estimates import Covariance, Estimates
@@ -16,7 +16,7 @@ from app.model.model import Model, Nesting, Origin, Recipe, Typical
 from app.model.units import Smearing
 from app.observations.spec import Sample, Spec
 from app.records.old import upgraded
-from app.records.schema import ModelRecord, Record
+from app.records.schema import ModelRecord, Record, TermRecord
 from app.schemas.base import Notice
 from app.schemas.fit import Variable
 from app.schemas.table import Source
@@ -52,12 +52,12 @@ def from_document(document: dict[str, Any], format: int) -> Model:
         record.estimates,
         record.origin,
     )
-    terms = tuple(Term(tuple(_load(Factor, factor) for factor in term.factors)) for term in design.terms)
+    random = tuple(_load(RandomDesign, own, terms=_terms(own.terms)) for own in design.random)
     return Model(
         kind=kind,
         identity=_load(Identity, record.identity),
         spec=_load(Spec, spec, accepts=kind.accepts, sample=_load(Sample, spec.sample)),
-        design=_load(Design, design, terms=terms, learnt=read_states(record.learnt)),
+        design=_load(Design, design, terms=_terms(design.terms), random=random, learnt=read_states(record.learnt)),
         columns={name: _load(ColumnType, own, sent=_load(AsSent, own.sent)) for name, own in record.columns.items()},
         variables=[_load(Variable, own) for own in record.variables],
         estimates=_load(
@@ -74,6 +74,10 @@ def from_document(document: dict[str, Any], format: int) -> Model:
         typical=None if record.typical is None else {name: _load(Typical, own) for name, own in record.typical.items()},
         nestings=tuple(_load(Nesting, own) for own in record.nestings),
     )
+
+
+def _terms(records: tuple[TermRecord, ...]) -> tuple[Term, ...]:
+    return tuple(Term(tuple(_load(Factor, factor) for factor in term.factors)) for term in records)
 
 
 def _load(class_in_memory: type[Any], record: Record | None, **loaded: Any) -> Any:

@@ -61,12 +61,19 @@ class TermRecord(Record):
     factors: tuple[FactorRecord, ...]
 
 
+class RandomDesignRecord(Record):
+    group: str
+    intercept: bool
+    terms: tuple[TermRecord, ...]
+
+
 class DesignRecord(Record):
     response: str
     intercept: bool
     terms: tuple[TermRecord, ...]
     offsets: tuple[str, ...]
     groupings: tuple[str, ...]
+    random: tuple[RandomDesignRecord, ...]
 
 
 class AsSentRecord(Record):
@@ -107,6 +114,7 @@ class CovarianceRecord(Record):
     scale: float
     root: Floats | None
     df: float
+    variations: Floats | None
 
 
 class EstimatesRecord(Record):

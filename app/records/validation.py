@@ -31,6 +31,7 @@ def validate_model(model: Model, limits: Limits) -> None:
     _require(0 < spec.conf_level < 1 and spec.link in accepts.links.get(spec.family, ()), "its options")
     _require(spec.method in accepts.methods and spec.std_errors in accepts.std_errors, "its options")
     _require(bool(model.design.groupings) == accepts.fixed_effects, "its terms")
+    _require(bool(model.design.random) == accepts.random_effects, "its terms")
     _require((spec.sampling_weights is None) == (spec.sample is None) == (spec.std_errors != "design"), "its options")
     _require(spec.sample is None or 0 < spec.sample.mean_weight < inf, "its options")
     counts = measures.df_residual, model.estimates.rank, model.origin.n_dropped, measures.parameters
@@ -47,14 +48,21 @@ def _check_design(model: Model, limits: Limits) -> None:
     limits.check(
         "max_design_columns", max(len(design.terms), len(design.offsets) + len(design.groupings)), "terms", advice
     )
-    _require(all(term.factors and len(term.variables) == len(term.factors) for term in design.terms), "its terms")
-    _require(all(factor.suffixes for term in design.terms for factor in term.factors), "its terms")
-    width = design.intercept + sum(term.width for term in design.terms)
+    terms = design.all_terms
+    _require(all(term.factors and len(term.variables) == len(term.factors) for term in terms), "its terms")
+    _require(all(factor.suffixes for term in terms for factor in term.factors), "its terms")
+    width = design.intercept + len(design.random) + sum(term.width for term in terms)
     limits.check("max_design_columns", width, "columns in the design", advice)
     limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", advice)
     _require(width > 0 and not (design.groupings and design.intercept), "its terms")
     parse_formula(spec.formula, limits)
-    texts = [design.response, *design.factors, *design.offsets, *design.groupings]
+    texts = [
+        design.response,
+        *design.factors,
+        *design.offsets,
+        *design.groupings,
+        *(own.group for own in design.random),
+    ]
     expressions = [text for text in texts if spell_name(text) != text and not re.fullmatch("`[^`]*`", text)]
     limits.check("max_formula_length", sum(map(len, expressions)) // 2, "characters in the formula", advice)
     for text in expressions:
@@ -66,7 +74,7 @@ def _check_design(model: Model, limits: Limits) -> None:
     for text, state in design.learnt.items():
         function = function_of(text)
         _require(function is not None and function.is_valid(state), "what its terms have learnt")
-    for factor in (factor for term in design.terms for factor in term.factors):
+    for factor in (factor for term in terms for factor in term.factors):
         _require(factor.levels == design.factors[factor.text].levels and factor.is_valid, "its categories")
 
 
@@ -125,6 +133,7 @@ def _check_estimates(estimates: Estimates, width: int, design: Design) -> None:
     )
     _require(estimates.coefficients.shape == (width,) and isfinite(estimates.origin), "its arrays")
     _require(covariance.root is None or covariance.root.shape == (rank, rank), "its covariance")
+    _require(covariance.variations is None or covariance.variations.shape[1:] == (rank, rank), "its covariance")
     _require(np.diag(basis.whitening).all() and not np.tril(basis.whitening, -1).any(), "its covariance")
     _require(not covariance.df < 0 and not covariance.scale < 0 and not isinf(covariance.scale), "its covariance")
     _require(isnan(covariance.scale) or not isnan(covariance.df), "its covariance")

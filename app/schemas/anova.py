@@ -17,6 +17,8 @@ class AnovaRow(Shape):
     """Its degrees of freedom."""
     sum_sq: Number = nan
     """Its sum of squares; null in a generalised model."""
+    df2: Number = nan
+    """The degrees of freedom of F's denominator."""
     mean_sq: Number = nan
     """The sum of squares over the degrees of freedom."""
     deviance: Number = nan

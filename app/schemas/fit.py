@@ -10,7 +10,7 @@ from app.schemas.base import Label, Level, Number, Shape, TimeToLive
 from app.schemas.problem import ProblemDetails
 from app.schemas.table import Kind, TableRequest, TableResult
 
-FitMethod = Literal["least_squares", "huber", "bisquare", "maximum_likelihood", "firth"]
+FitMethod = Literal["least_squares", "huber", "bisquare", "maximum_likelihood", "firth", "reml"]
 FamilyName = Literal["gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"]
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog", "sqrt", "inverse"]
 StdErrors = Literal["classical", "hc0", "hc1", "hc2", "hc3", "cluster", "newey_west", "design"]
@@ -28,6 +28,7 @@ Question = Literal[
     "report",
     "export",
     "sql",
+    "random_effects",
 ]
 
 
@@ -38,7 +39,8 @@ def _as_label(value: object) -> object:
 
 class FitRequest(TableRequest):
     formula: str | None = None
-    """The model in R's formula language, such as `log(y) ~ x + group`. Effects after a `|` are absorbed."""
+    """The model in R's formula language, such as `log(y) ~ x + group`. Effects after a `|` are absorbed, and
+    terms such as `(1 | g)` are random."""
     response: str | None = None
     """Instead of a formula: the column to explain."""
     predictors: list[str] | None = None
@@ -66,7 +68,8 @@ class FitRequest(TableRequest):
     """With a binomial family: the category that counts as 1. By default the second level."""
     method: FitMethod = "least_squares"
     """`huber` and `bisquare` give less weight to rows far from the fit. Other families are fitted by maximum
-    likelihood; `firth` gives a binomial or Poisson fit finite estimates under separation."""
+    likelihood; `firth` gives a binomial or Poisson fit finite estimates under separation. A linear mixed model is
+    fitted by `reml` unless `maximum_likelihood` is sent."""
     std_errors: StdErrors | None = None
     """`hc0` to `hc3` allow for unequal variance, and `newey_west` for a time series. By default `design` with
     `sampling_weights`, `cluster` with a `cluster`, and otherwise `classical`."""
@@ -135,7 +138,7 @@ class JointHypothesis(Shape):
     """F, or a chi-square where `df2` is null."""
     df1: int
     """How many of the hypotheses do not follow from the others."""
-    df2: int | None
+    df2: int | float | None
     """The degrees of freedom of F's denominator."""
     p_value: Number
     """The upper tail."""
@@ -203,6 +206,19 @@ class Absorbed(Shape):
     """The groups."""
     levels: int
     """How many there are."""
+
+
+class RandomCovariance(Shape):
+    group: str
+    """The grouping."""
+    levels: int
+    """How many groups it has."""
+    terms: list[str]
+    """The columns whose coefficients vary among the groups."""
+    std_devs: list[float]
+    """The standard deviation of each."""
+    correlations: list[list[Number]]
+    """Their correlations; null where a standard deviation is zero."""
 
 
 class ModelHeader(Shape):
@@ -275,6 +291,14 @@ class Summary(TableResult, ModelHeader):
     """With absorbed effects: the share that the terms explain of the variation that the effects leave."""
     absorbed: list[Absorbed] = Field(default_factory=list)
     """The effects after the formula's `|`."""
+    random: list[RandomCovariance] = Field(default_factory=list)
+    """A mixed model's random effects, one entry for each independent block."""
+    icc: Number = nan
+    """The share of the variance beyond the fixed terms that lies between groups."""
+    marginal_r_squared: Number = nan
+    """The share of a mixed model's variance that the fixed terms explain (Nakagawa and others 2017)."""
+    conditional_r_squared: Number = nan
+    """The share that the fixed and the random terms explain together."""
     sigma: Number = nan
     """The residual standard error; for a robust fit, the robust scale."""
     rss: Number = nan
@@ -282,7 +306,7 @@ class Summary(TableResult, ModelHeader):
     rmse: Number = nan
     """The root of rss / n."""
     log_likelihood: Number
-    """The log-likelihood; null for a robust fit, a quasi family, or sampling weights."""
+    """The log-likelihood, which REML restricts; null for a robust fit, a quasi family, or sampling weights."""
     aic: Number
     """Akaike's information criterion."""
     bic: Number

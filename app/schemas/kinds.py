@@ -15,6 +15,8 @@ class KindDescription(Shape):
     """The families that it fits, each with its links."""
     fixed_effects: bool
     """Whether its formula has terms after a `|`."""
+    random_effects: bool
+    """Whether its formula has terms such as `(1 | g)`."""
     std_errors: list[StdErrors]
     """The standard errors that it can give."""
     options: list[str]

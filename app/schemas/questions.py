@@ -155,3 +155,21 @@ class Effect(Difference, _Contrasted, _OfVariable):
 class Effects(QuestionAnswer):
     effects: list[Effect]
     """On the response's scale."""
+
+
+class RandomEffect(Shape):
+    group: str
+    """The grouping."""
+    level: str
+    """The group."""
+    term: str
+    """The column whose coefficient varies."""
+    estimate: float
+    """The group's departure from the fixed coefficient: its conditional mode."""
+    std_error: float
+    """Its conditional standard deviation."""
+
+
+class RandomEffects(Result):
+    effects: list[RandomEffect]
+    """By block, then by level."""

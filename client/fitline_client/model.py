@@ -83,6 +83,10 @@ class Model(Answer):
     def report(self) -> Document:
         return self._connection.document("GET", f"/fit/{self.id}/report")
 
+    def random_effects(self) -> pd.DataFrame:
+        """Each group's departure from a mixed model's fixed coefficients."""
+        return pd.DataFrame(self._ask("GET", "random-effects").effects)
+
     def export(self) -> dict[str, Any]:
         """The model as a document for `Fitline.import_model`. It holds no rows."""
         return self._ask("GET", "export").json

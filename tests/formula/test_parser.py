@@ -55,7 +55,7 @@ expressions = st.recursive(
         ("y ~ unit price", "formula_syntax", 10),
         ("y ~ x + x^2", "formula_syntax", 9),
         ("y ~ 2 * x", "formula_syntax", 5),
-        ("y ~ x + (1 | g)", "formula_syntax", 10),
+        ("y ~ x * (1 | g)", "formula_syntax", 10),
         ("y ~ log(x, bse = 2)", "formula_syntax", 5),
         ("y ~ x - offset(x)", "formula_syntax", 9),
         ("y ~ I(__import__('os'))", "unknown_function", 7),

@@ -55,6 +55,7 @@ def request_for(kind, **changes):
         ("flag" if fields["family"] in ("binomial", "quasibinomial") else "y")
         + " ~ x + g"
         + " | firm" * kind["fixed_effects"]
+        + " + (1 | firm)" * kind["random_effects"]
     )
     return {"formula": formula, **{name: value for name, value in fields.items() if value is not None}}
 
@@ -73,7 +74,7 @@ def ask(api, model, question):
             return api.post("/fit/compare", json={"model_ids": [model["id"], model["id"]]})
         case "sql":
             return api.get(f"{path}/export?format=sql&dialect=sqlite")
-    return api.get(f"{path}/{question}")
+    return api.get(f"{path}/{question.replace('_', '-')}")
 
 
 def assert_keeps_its_word(api, model, kind, *, report=False):

@@ -79,6 +79,8 @@ def test_every_endpoint_executes_as_it_stands(page, server, upload):
         "dataset_id": server.send_table("/datasets", MTCARS).json()["id"],
         "job_id": server.submit("/correlation-matrix", MTCARS)["id"],
     }
+    own_ids = {"getRandomEffects": [server.fit("mpg ~ wt + (1 | cyl)", MTCARS)["id"]]}
     for spec in sorted(specs, key=lambda spec: spec["operationId"] in ("deleteModel", "deleteDataset")):
         if not upload or "multipart/form-data" in spec.get("requestBody", {}).get("content", ()):
-            execute(page, spec["operationId"], ids, upload=upload, **others).locator(".opblock-summary-control").click()
+            done = execute(page, name := spec["operationId"], own_ids.get(name, ids), upload=upload, **others)
+            done.locator(".opblock-summary-control").click()

@@ -16,9 +16,11 @@ FROM_R = {
     "README.md": [0.826785451883],
     "docs/datasets.md": [31.5],
     "docs/tutorial.md": [-0.601546529889, -0.706391790442, 3.92798793221, 50.6756618969, 0.00336501564415],
-    # glm; avg_comparisons with lnratioavg; hatvalues and emmeans; TukeyHSD.
+    # glm; avg_comparisons with lnratioavg; hatvalues and emmeans; aov with Error(), and TukeyHSD, rounded.
     "docs/generalised.md": [1.96732203722, 1.55948277576],
-    "docs/recipes.md": [1.14320810982, 0.992384630808, 1.6461100472, 0.241830848927, 76411.5302857, 0.149331149517],
+    "docs/recipes.md": [1.14320810982, 0.992384630808, 1.6461100472, 0.241830848927, 76411.5302857, 0.272, 0.149],
+    # lmerTest, rounded.
+    "docs/mixed.md": [0.66, 0.071, 2.327, 0.226],
 }
 
 

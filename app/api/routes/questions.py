@@ -18,6 +18,7 @@ from app.schemas.questions import (
     HypothesesRequest,
     Means,
     MeansRequest,
+    RandomEffects,
 )
 
 router = new_router("Regression")
@@ -97,3 +98,15 @@ async def means(call: Call, id: ModelId, body: MeansRequest, format: TableFormat
 async def effects(call: Call, id: ModelId, body: EffectsRequest, format: TableFormat = "json") -> Response:
     """As `marginaleffects::avg_slopes`: the change in the predicted response, averaged over the rows used."""
     return await call.answer(questions.effects, id, body, format)
+
+
+@router.get(
+    "/fit/{id}/random-effects",
+    operation_id="getRandomEffects",
+    summary="Read a mixed model's random effects",
+    response_model=RandomEffects,
+    **_CSV,
+)
+async def random_effects(call: Call, id: ModelId, format: TableFormat = "json") -> Response:
+    """As lme4's `ranef`: each group's departure from the fixed coefficients."""
+    return await call.answer(questions.get_random_effects, id, format)

@@ -48,6 +48,10 @@ class AbsorbedEffects(GroupEffects):
 
     why_not_estimable = "the rows fitted do not determine this combination of levels and values."
 
+    @property
+    def most_levels(self) -> int:
+        return max(len(effect.levels) for effect in self.effects)
+
     def levels(self) -> Mapping[str, tuple[str, ...]]:
         return {effect.term: effect.levels for effect in self.effects}
 

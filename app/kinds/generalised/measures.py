@@ -46,7 +46,7 @@ def measure_likelihood(
             mean = family.link.at(own.eta)
             sizes = own.block.weighted(mean.value / np.sqrt(family.distribution.variance(mean)))[own.takes_part]
         else:
-            likelihood = _log_likelihood(family, 1.0, own)
+            likelihood = log_likelihood_of(family, 1.0, own)
         roots, sketch = own.deviance_residuals, Sketch.of(own.deviance_residuals, exact=exact)
         return float(roots @ roots), float(own.residuals @ own.residuals), float(sizes @ sizes), sketch, likelihood
 
@@ -57,7 +57,7 @@ def measure_likelihood(
         log_likelihood = nan
         if dispersion > 0 and not family.is_quasi:  # As R's, which takes the dispersion from the deviance.
             weight = n if isinstance(family.distribution, Gaussian) else rows.totals.weight
-            log_likelihood = linearised.total(partial(_log_likelihood, family, weight / deviance))
+            log_likelihood = linearised.total(partial(log_likelihood_of, family, weight / deviance))
         if not dispersion > 0:
             message = f"The terms give {quote(rows.design.response)} exactly, so there is no error to test against."
             warnings.append(Notice(code="perfect_fit", message=message) if df else no_residual_df())
@@ -81,7 +81,7 @@ def wald_test(estimates: Estimates, design: Design) -> JointHypothesis | None:
     return JointHypothesis(df1=df1, df2=df2, **vars(chi_squared_or_f(statistic, df1, covariance.df)))
 
 
-def _log_likelihood(family: Family, precision: float, own: Linearised) -> float:
+def log_likelihood_of(family: Family, precision: float, own: Linearised) -> float:
     """`precision` is a continuous family's, at a weight of 1."""
     block, trials, ones = own.block, trials_of(own.block), np.ones(len(own.eta))
     weights = ones if block.weights is None else block.weights

@@ -17,10 +17,12 @@ from app.schemas.base import Notice
 
 
 def linear_intervals(
-    model: Model, rows: NewRows, fit: Floats, std_errors: Floats, critical: Floats | float
+    model: Model, rows: NewRows, fit: Floats, std_errors: Floats, critical: Floats | float, more: Floats | None = None
 ) -> tuple[dict[str, Floats], list[Notice]]:
+    """`more` is any variance that a new observation has beside the residual's."""
     warnings: list[Notice] = []
     noise = model.kind.error_scale(model) / np.sqrt(_new_weights(model, rows.scope, ~np.isnan(fit), warnings))
+    noise = noise if more is None else np.hypot(noise, np.sqrt(more))
     margin, wide_margin = critical * std_errors, critical * np.hypot(std_errors, noise)
     if not np.isfinite(np.abs(fit) + wide_margin).all():
         undefined = ~np.isfinite(np.abs(fit) + margin) | np.isinf(np.abs(fit) + wide_margin)

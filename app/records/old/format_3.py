@@ -46,14 +46,14 @@ def from_format_3(old: Document) -> Document:
         "identity": old["identity"],
         "spec": spec,
         "design": {key: design[key] for key in ("response", "intercept", "offsets")}
-        | {"groupings": design.get("absorbed", ())}
+        | {"groupings": design.get("absorbed", ()), "random": ()}
         | {"terms": [{"factors": [{"ordered": False} | own for own in term["factors"]]} for term in design["terms"]]},
         "columns": {name: _column(own) for name, own in old["columns"].items()},
         "variables": [own | {end: _number(own.get(end)) for end in ("min", "max")} for own in old["variables"]],
         "estimates": {key: estimates[key] for key in ("basis", "coefficients", "centred", "origin", "noise")}
         | {"whitened": estimates["effects"], "infinite": estimates.get("infinite", ())}
         # Very many absorbed effects were counted as more than the rows, which left negative degrees of freedom.
-        | {"covariance": covariance | {"df": max(float(covariance["df"]), 0)}},
+        | {"covariance": covariance | {"df": max(float(covariance["df"]), 0), "variations": None}},
         "measures": {key: measures[key] for key in ("n", "residual_quartiles", "log_likelihood", "parameters")}
         | {"df_residual": max(measures["df_residual"], 0), "smearing": measures.get("smearing")},
         "equation": old["equation"],

@@ -58,7 +58,7 @@ def minimise(function: Deviance, start: Floats, *, may_creep: bool) -> Maximum:
         gain, rounding = step.gain, step.rounding
         if gain <= (_CREEPING if may_creep and gain > last_gain / 10 else function.settled) * step.unit + rounding:
             return Maximum(point + step.change, step.change, max(deviance - gain, 0), iteration)
-        most = deviance * (1 + 1e-10) + 1e-8 * step.unit + sqrt(rounding * deviance) + rounding
+        most = deviance + 1e-10 * abs(deviance) + 1e-8 * step.unit + sqrt(rounding * abs(deviance)) + rounding
         share = min(1, 4 * share)  # After a step that had to be short, a whole one would be halved as often.
         for _ in passes:
             if (deviance := function.move_to(point + share * step.change)) < most:

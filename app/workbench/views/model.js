@@ -63,6 +63,7 @@ export async function modelView(reference, state) {
     ),
     warnings(model.warnings, follow),
     coefficients(model),
+    model.random.length > 0 && randomEffects(model),
     callOf(model, request),
     section("Pictures", pictures(model, state, isSlow)),
     section(
@@ -87,6 +88,7 @@ export function describe(model) {
       ? "Logistic regression"
       : `${inWords(model.family)} regression`;
   const parts = [
+    model.random.length > 0 && "with random effects",
     !isLinear && `${model.link} link`,
     model.event && `the event is ${model.event}`,
     !["least_squares", "maximum_likelihood"].includes(model.method) && `${inWords(model.method)} method`,
@@ -140,8 +142,21 @@ function coefficients(model) {
   return [table("Coefficients", columns.filter(Boolean), model.coefficients), references(model)];
 }
 
+function randomEffects(model) {
+  const rows = model.random.flatMap(({ group, levels, terms, std_devs }) =>
+    terms.map((term, at) => ({ group, levels, term, size: std_devs[at] })),
+  );
+  const columns = [
+    text("Group", (own) => own.group),
+    figure("Levels", (own) => own.levels),
+    text("Term", (own) => own.term),
+    figure("Standard deviation", (own) => own.size),
+  ];
+  return table("Random effects", columns, rows);
+}
+
 function pictures(model, state, isSlow) {
-  const hasRows = model.keep_rows && !model.absorbed.length;
+  const hasRows = model.supports.includes("diagnostics");
   const kinds = [
     ...(hasRows
       ? [

@@ -1,0 +1,1 @@
+"""What the kinds with random effects share."""

@@ -1,0 +1,141 @@
+"""What the kinds with random effects share."""
+
+from collections.abc import Iterator
+from math import isnan, nan
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from app.arrays import Floats, Mask
+from app.errors import quote
+from app.formula.design import Design, RandomDesign
+from app.kinds.linear.solution import factorise_rows
+from app.kinds.random.effects import BlockEffects, RandomPart
+from app.kinds.random.solution import MixedDetails
+from app.model.estimates import Covariance, Estimates
+from app.model.fitted import Fitted
+from app.model.kind import Kind
+from app.model.model import Model
+from app.model.predictor import NewRows, Predictor, Terms
+from app.model.term_tests import directions_of
+from app.notices import about_rows
+from app.numerals import show
+from app.schemas.anova import AnovaRow
+from app.schemas.base import Notice
+from app.schemas.fit import Question, RandomCovariance, Summary
+from app.schemas.questions import RandomEffect
+from app.stats.linalg.basis import Basis
+from app.stats.moments import norms
+
+
+class WithRandomEffects(Kind[MixedDetails]):
+    details_type = MixedDetails
+    questions = (
+        *("predict", "evaluate", "simulate", "export", "sql"),
+        *("test", "covariance", "means", "effects", "anova", "compare", "random_effects"),
+    )
+    tests_only_by_wald = compares_by_likelihood = True
+
+    def reason(self, model: Model[MixedDetails], question: Question) -> str:
+        return "The checks of an ordinary fit take its rows for independent. Read its `random` and its random effects."
+
+    def is_consistent(self, model: Model[MixedDetails]) -> bool:
+        designs, blocks = model.design.random, model.details.blocks
+        sizes = (len(design.columns.names) for design in designs)
+        return (
+            len(designs) == len(blocks)
+            and all(own.suits(size, model.estimates.rank) for own, size in zip(blocks, sizes, strict=True))
+            and set(model.grouping_columns) <= model.columns.keys()
+            and model.details.residual_variance > 0 <= min(model.details.fixed_variance, model.details.random_variance)
+        )
+
+    def summary_fields(self, model: Model[MixedDetails]) -> dict[str, Any]:
+        details = model.details
+        fixed, random, rest = details.fixed_variance, details.random_variance, details.residual_variance
+        return {
+            "sigma": details.sigma,
+            "random": list(map(_covariance, model.design.random, details.blocks)),
+            "icc": random / (random + rest),
+            "marginal_r_squared": fixed / (fixed + random + rest),
+            "conditional_r_squared": (fixed + random) / (fixed + random + rest),
+        }
+
+    def text_lines(self, summary: Summary) -> Iterator[str]:
+        for block in summary.random:
+            yield f"Random effects of {block.group}, with {block.levels:,} levels:"
+            for at, (term, size) in enumerate(zip(block.terms, block.std_devs, strict=True)):
+                correlations = f", correlations {' '.join(show(own, 3) for own in block.correlations[at][:at])}"
+                yield f"  {term}: standard deviation {show(size)}{correlations if at else ''}"
+        yield from [] if isnan(summary.sigma) else [f"Sigma: {show(summary.sigma)}"]
+        marginal, conditional = show(summary.marginal_r_squared), show(summary.conditional_r_squared)
+        yield f"R-squared: marginal {marginal}, conditional {conditional}"
+        yield f"Intraclass correlation: {show(summary.icc)}"
+
+    def predictor(self, design: Design, estimates: Estimates, details: MixedDetails) -> Predictor:
+        return Predictor(Terms(design, estimates), (RandomPart(design, details.blocks),))
+
+    def redrawn_effects(self, model: Model[MixedDetails], rows: NewRows, random: Generator) -> Floats:
+        return RandomPart(model.design, model.details.blocks).redrawn(rows, random)
+
+    def random_effects(self, model: Model[MixedDetails]) -> list[RandomEffect]:
+        return [
+            RandomEffect(group=design.group, level=level, term=term, estimate=mode, std_error=max(variance, 0) ** 0.5)
+            for design, own in zip(model.design.random, model.details.blocks, strict=True)
+            for level, modes, variances in zip(own.levels, own.modes.tolist(), own.variances, strict=True)
+            for term, mode, variance in zip(design.columns.names, modes, np.diag(variances).tolist(), strict=True)
+        ]
+
+    def anova_rows(self, fitted: Fitted, type: int) -> Iterator[AnovaRow]:
+        """The rows have only their degrees of freedom, as a mixed model has no one sum of squares to divide."""
+        design, basis = fitted.model.design, fitted.model.estimates.basis
+        for at, term in enumerate(design.terms):
+            yield AnovaRow(term=term.label, df=directions_of(basis, design, at, type).shape[1])
+        yield AnovaRow(term="Regression", df=basis.rank - design.intercept)
+        yield AnovaRow(term="Residuals", df=fitted.model.measures.df_residual)
+        yield AnovaRow(term="Total", df=fitted.model.measures.n - design.intercept)
+
+    def design_basis(self, fitted: Fitted) -> Basis:
+        return factorise_rows(fitted.rows, fitted.rows.blocks)[1].basis
+
+
+def prediction_errors(model: Model[MixedDetails], rows: NewRows, usable: Mask) -> tuple[Floats, Floats, list[Notice]]:
+    """The standard error of each row's linear predictor, the variance of its new groups' effects, and any warning.
+
+    A known group's mode takes back part of any error in the fixed coefficients (Henderson 1975).
+    """
+    coordinates = rows.matrix.stack(lambda block: model.estimates.linear_combination(block.x).coordinates.T).T
+    known, unknown, warnings = np.zeros(len(usable)), np.zeros(len(usable)), {}
+    for own in RandomPart(model.design, model.details.blocks).memberships(rows):
+        coordinates = coordinates - np.einsum("ij,ijk->ik", own.z, own.of_known(own.effects.sensitivities))
+        known += np.einsum("ij,ijk,ik->i", own.z, own.of_known(own.effects.variances), own.z)
+        unknown += np.square(own.z @ own.effects.root).sum(axis=1) * ~own.is_known
+        why = (
+            f"the table lacks {quote(own.group)}" if own.labels is None else f"{own.group} is missing or was not fitted"
+        )
+        message = f"{why}, so the prediction is that for a new group, whose effects are taken as zero."
+        warnings[own.group] = about_rows("new_group", rows.frame.rows[usable & ~own.is_known], message)
+    errors = np.sqrt(model.estimates.covariance.std_errors(coordinates) ** 2 + np.maximum(known, 0))
+    return np.where(usable, errors, nan), unknown, [warning for own in warnings.values() for warning in own]
+
+
+def _covariance(design: RandomDesign, effects: BlockEffects) -> RandomCovariance:
+    sizes = norms(effects.root, axis=1)
+    directions = effects.root / np.where(sizes > 0, sizes, nan)[:, None]
+    correlations = np.clip(directions @ directions.T, -1, 1)
+    np.fill_diagonal(correlations, 1)
+    return RandomCovariance(
+        group=design.group,
+        levels=len(effects.levels),
+        terms=design.columns.names,
+        std_devs=sizes.tolist(),
+        correlations=correlations.tolist(),
+    )
+
+
+def estimates_in(basis: Basis, centred: Floats, origin: float, covariance: Covariance) -> Estimates:
+    """The estimates whose centred coefficients are these."""
+    coefficients = np.full(len(basis.center), nan)
+    coefficients[basis.kept] = centred
+    coefficients[:1] += origin - basis.center[basis.kept] @ centred
+    return Estimates(basis, coefficients, centred, origin, basis.coordinates[:, basis.kept] @ centred, covariance)
