@@ -20,11 +20,12 @@ lint: | $(UV)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# Needs Linux, wrk, curl, and R with plumber, data.table, fixest and readxl.
+# Needs Linux, wrk, curl, and R with plumber, data.table, fixest, lmerTest, glmmTMB and readxl.
 bench: | $(UV)
 	$(SYNC) --group bench
 	UV_PROJECT_ENVIRONMENT=.tools/shipped $(SYNC) --no-dev --extra postgres --extra cluster
 	.venv/bin/python -m benchmarks.speed
+	.venv/bin/python -m benchmarks.mixed
 	.venv/bin/python -m benchmarks.corners
 	.venv/bin/python -m benchmarks.parts
 	.venv/bin/python -m benchmarks.overload

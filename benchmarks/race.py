@@ -16,6 +16,7 @@ RUNS = 3
 # The service that each contender runs in.
 SERVICES = {"Fitline": "fitline", "statsmodels": "statsmodels", "R": "plumber", "fixest": "plumber"}
 FIT_PATHS = {"Fitline": "/fit", "statsmodels": "/fit-file", "R": "/fit-file", "fixest": "/fit-fixest"}
+_MIXED_PATHS = {"lme4": "/fit-lme4", "glmmTMB": "/fit-glmmtmb"}  # These are in plumber too.
 # Long enough for the work that one request leaves behind, such as a checkpoint, to end before the next.
 _PAUSE_SECONDS = 1.5
 _RECORD = Path(__file__).parents[1] / "docs/performance.md"
@@ -38,14 +39,14 @@ def race(requests: dict[str, Request], *, warm: bool = True) -> Results:
     results, answers = Results(defaultdict(list), defaultdict(list), defaultdict(list)), {}
     for _ in range(RUNS):
         for name, request in requests.items():
-            with running(SERVICES[name]) as service:
+            with running("plumber-mixed" if name in _MIXED_PATHS else SERVICES[name]) as service:
                 seconds, answers[name] = request(service)
                 results.first[name].append(seconds)
                 results.megabytes[name].append(service.peak_megabytes())
                 if warm:
                     time.sleep(_PAUSE_SECONDS)
                     results.warm[name].append(request(service)[0])
-            if not (agree_roughly if name == "fixest" else agree)(answers["Fitline"], answers[name]):
+            if not (agree_roughly if name in ("fixest", *_MIXED_PATHS) else agree)(answers["Fitline"], answers[name]):
                 raise SystemExit(f"Fitline and {name} disagree.")
     return results
 
@@ -53,7 +54,8 @@ def race(requests: dict[str, Request], *, warm: bool = True) -> Results:
 def uploading(file: Path, *peers: str, **fields: str) -> dict[str, Request]:
     """A fit of the file, for Fitline and these peers."""
     return {
-        name: lambda service, name=name: service.upload(FIT_PATHS[name], file, **fields) for name in ("Fitline", *peers)
+        name: lambda service, name=name: service.upload((FIT_PATHS | _MIXED_PATHS)[name], file, **fields)
+        for name in ("Fitline", *peers)
     }
 
 
@@ -69,7 +71,7 @@ def agree(ours: Any, theirs: Any) -> bool:
 
 
 def agree_roughly(*answers: Any) -> bool:
-    """fixest's normal equations and default tolerances leave it as few as four digits."""
+    """Their default tolerances leave fixest and the mixed models as few as four digits."""
     ours, theirs = (np.array([[row["estimate"], row["std_error"]] for row in own["coefficients"]]) for own in answers)
     return bool((np.abs(ours - theirs) <= 0.01 * ours[:, 1:]).all())
 

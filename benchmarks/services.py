@@ -86,6 +86,7 @@ def running(name: str, **settings: str) -> Iterator[Service]:
         "fitline": [str(FITLINE), "--port", port],
         "statsmodels": [*uvicorn, "with_statsmodels:app"],
         "plumber": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port],
+        "plumber-mixed": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port, "lmerTest", "glmmTMB"],
     }[name]
     # Beside the checkout, as the system's temporary folder may be in memory.
     with TemporaryDirectory(dir=HERE, prefix="tmp") as folder, Path(folder, "log").open("wb") as log:

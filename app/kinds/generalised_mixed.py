@@ -28,6 +28,7 @@ from app.observations.piece import PieceBlock
 from app.schemas.base import Notice
 from app.stats.likelihood.irls import inverse_root
 from app.stats.likelihood.newton import NotConverged
+from app.stats.mixed.cholesky import Equations
 from app.stats.mixed.laplace import Laplace
 from app.stats.moments import QUARTILES, quantiles
 
@@ -69,7 +70,9 @@ class GeneralisedMixed(WithRandomEffects):
         )
         blocks, fixed = problem.effects(theta, found, inverse), x @ found.beta
         rest = pi**2 / 3 if family.is_binomial else log1p(rows.totals.weight / rows.totals.total)
-        details = MixedDetails(nan, blocks, float(fixed.var(ddof=1)), problem.random_variance(theta, 1), rest)
+        details = MixedDetails(
+            nan, blocks, Equations.of(found.factor), float(fixed.var(ddof=1)), problem.random_variance(theta, 1), rest
+        )
         whole = PieceBlock(slice(None), np.empty((n, 0)), y, weights, piece=piece)
         each = generalised_block(family, whole, fixed + piece.offset + RandomPart(rows.design, blocks).fitted(whole))
         # The criterion is a deviance, and so lacks the likelihood of the saturated model.

@@ -24,6 +24,7 @@ from app.model.units import log_of_response_base
 from app.observations.accepts import Accepts
 from app.observations.observations import Observations
 from app.schemas.base import Notice
+from app.stats.mixed.cholesky import Equations
 from app.stats.mixed.linear import LinearMixed
 from app.stats.moments import QUARTILES, quantiles
 
@@ -67,6 +68,7 @@ class Mixed(WithRandomEffects):
         details = MixedDetails(
             sigma,
             blocks,
+            Equations.of(found.factor),
             fixed_variance=float(fixed.var(ddof=1)),
             random_variance=problem.random_variance(theta, found.scale),
             residual_variance=sigma**2 * float(np.mean(1 / weights)),

@@ -23,13 +23,14 @@ from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureQuery
 from app.schemas.questions import EffectsRequest, MeansRequest
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
+_NEEDED: dict[str, Question] = {"coefficients": "predict", "random-effects": "random_effects"}
 
 
 def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuery) -> Document:
     if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format", "width"})):
         raise idle_field(min(idle), "it applies only to the picture `fit`.")
     # A picture of the fit or of its residuals needs all that the diagnostics do.
-    question: Question = "predict" if kind == "coefficients" else "diagnostics"
+    question = _NEEDED.get(kind, "diagnostics")
     fitted, curves, overlays = context.fitted_for(question, reference), None, []
     declare_heavy()
     from app.plots.model import draw_titled

@@ -35,7 +35,8 @@ def instant_model(context: Context, request: PredictRequest) -> Model | None:
         return None
     model = context.store.models.at_hand(context.owner, request.model_id)
     small = model and len(model.spec.formula) <= _SHORT_FORMULA and len(model.design.names) <= _FEW_COLUMNS
-    return model if small else None
+    # A mixed model's first prediction factorises its equations.
+    return model if model and small and not model.design.random else None
 
 
 def evaluate_model(context: Context, reference: str, request: EvaluationRequest) -> Evaluation:

@@ -6,6 +6,7 @@ from app.model.fitted import Fitted
 from app.plots.canvas import Canvas
 from app.plots.coefficients import draw_coefficients
 from app.plots.fit import draw_fit
+from app.plots.random_effects import draw_random_effects
 from app.plots.residuals import draw_diagnostic
 from app.prediction.curves import Curves, trace_curves
 from app.reporting.summary import summarise
@@ -18,6 +19,8 @@ def draw_model(
         draw_fit(canvas, fitted, curves or trace_curves(fitted), overlays)
     elif kind == "coefficients":
         draw_coefficients(canvas, summarise(fitted.model))
+    elif kind == "random-effects":
+        draw_random_effects(canvas, fitted.model)
     else:
         draw_diagnostic(canvas, fitted, kind)
 

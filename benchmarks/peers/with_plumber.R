@@ -2,7 +2,7 @@
 suppressMessages({library(plumber); library(data.table)})
 threads <- parallel::detectCores()
 setDTthreads(threads)
-invisible(lapply(c("fixest", "readxl"), loadNamespace))
+invisible(lapply(c("fixest", "readxl", commandArgs(TRUE)[-1]), loadNamespace))
 models <- new.env()
 
 field <- function(req, name) if (!is.null(req$body[[name]])) rawToChar(req$body[[name]]$value)
@@ -30,6 +30,21 @@ fit_fast <- function(req) {
     fixest::feglm(formula, read_upload(req), family, vcov = vcov, nthreads = threads)
   models[[as.character(length(models) + 1)]] <- model
   list(coefficients = data.frame(estimate = coef(model), std_error = fixest::se(model), row.names = NULL))
+}
+mixed_answer <- function(model, table) {
+  models[[as.character(length(models) + 1)]] <- model
+  list(coefficients = data.frame(estimate = table[, 1], std_error = table[, 2], row.names = NULL))
+}
+fit_lme4 <- function(req) {
+  formula <- as.formula(field(req, "formula"))
+  data <- read_upload(req)
+  family <- field(req, "family")
+  model <- if (is.null(family)) lmerTest::lmer(formula, data) else lme4::glmer(formula, data, family)
+  mixed_answer(model, coef(summary(model)))
+}
+fit_glmmtmb <- function(req) {
+  model <- glmmTMB::glmmTMB(as.formula(field(req, "formula")), read_upload(req), field(req, "family"))
+  mixed_answer(model, coef(summary(model))$cond)
 }
 fit_groups <- function(req) {
   parts <- unname(split(read_upload(req), by = field(req, "by")))
@@ -60,6 +75,8 @@ pr() |>
   pr_post("/fit", function(formula, data, store = TRUE) fit(formula, as.data.frame(data), store)) |>
   pr_post("/fit-file", function(req) fit(field(req, "formula"), read_upload(req), TRUE), parsers = form) |>
   pr_post("/fit-fixest", fit_fast, parsers = form) |>
+  pr_post("/fit-lme4", fit_lme4, parsers = form) |>
+  pr_post("/fit-glmmtmb", fit_glmmtmb, parsers = form) |>
   pr_post("/fit/groups", fit_groups, parsers = form) |>
   pr_post("/predict-file", predict_file, parsers = form) |>
   pr_post("/predict", function(model_id, data) list(predictions = predictions(models[[model_id]], as.data.frame(data)))) |>

@@ -87,3 +87,18 @@ def test_a_dot_leaves_out_the_groups(api):
 def test_refusals(api, formula, fields, code, words):
     table = BALANCED | {"one": ["a"] * 8, "id": np.arange(1, 9).tolist()}
     assert_refused(api.try_fit(formula, table, **fields), code, words)
+
+
+@pytest.mark.parametrize("change", [{"width": 10**9}, {"width": 3}])
+def test_an_import_with_other_equations_is_refused(api, change):
+    exported = api.about(api.fit("y ~ (1 | g)", BALANCED), "export")
+    exported["model"]["details"]["equations"] |= change
+    assert_refused(api.post("/fit/import", json=exported), "invalid_model")
+
+
+def test_the_picture_has_a_panel_for_each_term(api):
+    model = api.fit("y ~ x + (x | school) + (1 | school:class)", PUPILS)
+    svg = api.get(f"/fit/{model['id']}/plots/random-effects?format=svg").text
+    assert all(title in svg for title in ("(Intercept) by school", "x by school", "by school:class", "Rank"))
+    plain = api.fit("y ~ x", PUPILS)
+    assert_refused(api.get(f"/fit/{plain['id']}/plots/random-effects"), "not_supported")

@@ -27,6 +27,9 @@ linear <- function(formula, request = list(), rows = d) {
     summary = list(coefficients = records(estimate = table[, 1], std_error = table[, 2], df = table[, 3]),
       sigma = sigma(model), log_likelihood = c(logLik(model)), aic = AIC(model), warnings = list()),
     asks = list(prediction(model),
+      # A fitted row's error is its leverage's share of the residual variance (Henderson 1975).
+      list(path = "/predict", body = list(data = as.list(head(rows, 3))),
+        want = list(predictions = records(std_error = sigma(model) * head(sqrt(hatvalues(model) / rows$prior), 3)))),
       list(path = "/fit/{id}/means", body = list(of = list("arm")), want = list(means = records(estimate = means$emmean, std_error = means$SE, df = means$df))),
       list(path = "/fit/{id}/test", body = list(hypotheses = list("armb = 0", "armc = 0")), want = list(joint = list(statistic = test$`F value`, df2 = test$DenDF)))))
 }

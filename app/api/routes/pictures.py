@@ -26,6 +26,7 @@ Kind = Annotated[
         "calibration",
         "roc",
         "coefficients",
+        "random-effects",
     ],
     Path(
         description="Which picture. `diagnostics` is a panel of four; `calibration` and `roc` are for binomial models.",

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import nan
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import sparse
 
 from app.arrays import Floats, Mask
 from app.formula.design import Design, RandomDesign
@@ -20,6 +22,7 @@ from app.model.sql_sums import SqlSums
 from app.observations.piece import piece_of
 from app.settings import Limits
 from app.stats.linalg.blocks import Block
+from app.stats.mixed.cholesky import Equations
 from app.tables.column import Column
 
 
@@ -30,7 +33,7 @@ class BlockEffects:
     levels: tuple[str, ...]
     root: Floats  # The effects' covariance is root root'. Shape (d, d).
     modes: Floats  # (levels, d)
-    variances: Floats  # The modes' covariances, given the fixed coefficients. Shape (levels, d, d).
+    columns: Floats  # Each effect's place in the model's equations. Shape (levels, d).
     sensitivities: Floats  # How far the modes fall as each of the fixed coordinates rises. Shape (levels, d, k).
 
     def positions(self, labels: Column) -> Floats:
@@ -38,12 +41,23 @@ class BlockEffects:
         return labels.look_up([self._positions.get(level, nan) for level in labels.levels])
 
     def suits(self, size: int, rank: int) -> bool:
-        count, arrays = len(self.levels), (self.root, self.modes, self.variances, self.sensitivities)
-        shapes = [(size, size), (count, size), (count, size, size), (count, size, rank)]
+        count, arrays = len(self.levels), (self.root, self.modes, self.columns, self.sensitivities)
+        shapes = [(size, size), (count, size), (count, size), (count, size, rank)]
         is_finite = all(np.isfinite(array).all() for array in arrays)
         return (
             is_finite and size > 0 and [array.shape for array in arrays] == shapes and 0 < len(self._positions) == count
         )
+
+    def spherical(self, z: Floats, columns: Floats, width: int) -> Any:
+        """Each row's combination of one level's effects, as a sparse row over the columns of the equations."""
+        starts = np.arange(0, z.size + 1, z.shape[1])
+        return sparse.csr_array(((z @ self.root).ravel(), columns.ravel().astype(np.intp), starts), (len(z), width))
+
+    def std_errors(self, equations: Equations) -> Floats:
+        """The modes' standard deviations, given the fixed coefficients. Shape (levels, d)."""
+        units = (np.tile(unit, (len(self.levels), 1)) for unit in np.eye(len(self.root)))
+        forms = equations.factor.inverse_forms([self.spherical(z, self.columns, equations.width) for z in units])
+        return np.sqrt(np.diagonal(forms, axis1=1, axis2=2))
 
     @lazy
     def _positions(self) -> dict[str, int]:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import sparse
 
 from app.arrays import Floats, Mask
 from app.errors import quote
 from app.formula.design import Design, RandomDesign
 from app.kinds.linear.solution import factorise_rows
 from app.kinds.random.effects import BlockEffects, RandomPart
-from app.kinds.random.solution import MixedDetails
+from app.kinds.random.solution import MOST_DENSE_COLUMNS, MOST_PARAMETERS, MixedDetails
 from app.model.estimates import Covariance, Estimates
 from app.model.fitted import Fitted
 from app.model.kind import Kind
@@ -26,6 +27,7 @@ from app.schemas.base import Notice
 from app.schemas.fit import Question, RandomCovariance, Summary
 from app.schemas.questions import RandomEffect
 from app.stats.linalg.basis import Basis
+from app.stats.mixed.cholesky import Equations
 from app.stats.moments import norms
 
 
@@ -46,6 +48,7 @@ class WithRandomEffects(Kind[MixedDetails]):
         return (
             len(designs) == len(blocks)
             and all(own.suits(size, model.estimates.rank) for own, size in zip(blocks, sizes, strict=True))
+            and _suits(model.details.equations, blocks)
             and set(model.grouping_columns) <= model.columns.keys()
             and model.details.residual_variance > 0 <= min(model.details.fixed_variance, model.details.random_variance)
         )
@@ -80,10 +83,10 @@ class WithRandomEffects(Kind[MixedDetails]):
 
     def random_effects(self, model: Model[MixedDetails]) -> list[RandomEffect]:
         return [
-            RandomEffect(group=design.group, level=level, term=term, estimate=mode, std_error=max(variance, 0) ** 0.5)
+            RandomEffect(group=design.group, level=level, term=term, estimate=mode, std_error=error)
             for design, own in zip(model.design.random, model.details.blocks, strict=True)
-            for level, modes, variances in zip(own.levels, own.modes.tolist(), own.variances, strict=True)
-            for term, mode, variance in zip(design.columns.names, modes, np.diag(variances).tolist(), strict=True)
+            for level, *row in zip(own.levels, own.modes, own.std_errors(model.details.equations), strict=True)
+            for term, mode, error in zip(design.columns.names, *(part.tolist() for part in row), strict=True)
         ]
 
     def anova_rows(self, fitted: Fitted, type: int) -> Iterator[AnovaRow]:
@@ -105,18 +108,27 @@ def prediction_errors(model: Model[MixedDetails], rows: NewRows, usable: Mask) -
     A known group's mode takes back part of any error in the fixed coefficients (Henderson 1975).
     """
     coordinates = rows.matrix.stack(lambda block: model.estimates.linear_combination(block.x).coordinates.T).T
-    known, unknown, warnings = np.zeros(len(usable)), np.zeros(len(usable)), {}
+    equations, unknown, warnings = model.details.equations, np.zeros(len(usable)), {}
+    of_known = sparse.csr_array((len(usable), equations.width))
     for own in RandomPart(model.design, model.details.blocks).memberships(rows):
         coordinates = coordinates - np.einsum("ij,ijk->ik", own.z, own.of_known(own.effects.sensitivities))
-        known += np.einsum("ij,ijk,ik->i", own.z, own.of_known(own.effects.variances), own.z)
+        z = np.where((usable & own.is_known)[:, None], own.z, 0)
+        of_known += own.effects.spherical(z, own.of_known(own.effects.columns), equations.width)
         unknown += np.square(own.z @ own.effects.root).sum(axis=1) * ~own.is_known
         why = (
             f"the table lacks {quote(own.group)}" if own.labels is None else f"{own.group} is missing or was not fitted"
         )
         message = f"{why}, so the prediction is that for a new group, whose effects are taken as zero."
         warnings[own.group] = about_rows("new_group", rows.frame.rows[usable & ~own.is_known], message)
-    errors = np.sqrt(model.estimates.covariance.std_errors(coordinates) ** 2 + np.maximum(known, 0))
+    known = equations.factor.inverse_forms([of_known])[:, 0, 0]
+    errors = np.sqrt(model.estimates.covariance.std_errors(coordinates) ** 2 + known)
     return np.where(usable, errors, nan), unknown, [warning for own in warnings.values() for warning in own]
+
+
+def _suits(equations: Equations, blocks: tuple[BlockEffects, ...]) -> bool:
+    columns = np.sort(np.concatenate([own.columns.ravel() for own in blocks]))
+    is_whole = len(columns) == equations.width and np.array_equal(columns, np.arange(len(columns)))
+    return is_whole and equations.is_valid(MOST_PARAMETERS, MOST_DENSE_COLUMNS)
 
 
 def _covariance(design: RandomDesign, effects: BlockEffects) -> RandomCovariance:

@@ -16,18 +16,20 @@ from app.observations.observations import Observations
 from app.schemas.base import Notice
 from app.spelling import snippet
 from app.stats.likelihood.newton import NotConverged
+from app.stats.mixed.cholesky import Equations
 from app.stats.mixed.linear import Solution
 from app.stats.mixed.search import SINGULAR, Optimum, best_optimum
 from app.stats.mixed.structure import RandomBlock, Structure
 from app.stats.moments import norms
 
-_MOST_DENSE_COLUMNS, _MOST_PARAMETERS = 8000, 60
+MOST_DENSE_COLUMNS, MOST_PARAMETERS = 8000, 60
 
 
 @dataclass(frozen=True)
 class MixedDetails:
     sigma: float  # NaN in a generalised model.
     blocks: tuple[BlockEffects, ...]
+    equations: Equations
     # The variances on the link's scale that are due to the fixed terms, the groups, and the rest.
     fixed_variance: float
     random_variance: float
@@ -53,8 +55,8 @@ class RandomProblem:
             blocks.append(RandomBlock(design.group, labels.values.astype(np.intp), z @ self._scalings[-1]))
         self.structure = Structure(blocks)
         for amount, most, what in [
-            (len(self.structure.start), _MOST_PARAMETERS, "variances and correlations"),
-            (self.structure.dense_width, _MOST_DENSE_COLUMNS, "effects that are crossed with the largest grouping"),
+            (len(self.structure.start), MOST_PARAMETERS, "variances and correlations"),
+            (self.structure.dense_width, MOST_DENSE_COLUMNS, "effects that are crossed with the largest grouping"),
         ]:
             if amount > most:
                 raise Problem(
@@ -97,13 +99,10 @@ class RandomProblem:
             self._rows.design.random, self.structure.columns, self.structure.factors(theta), self._scalings, strict=True
         )
         for design, columns, factor, scaling in each:
-            variances = solution.scale**2 * solution.factor.inverse_forms([relative[own] for own in columns.T])
             own = scaling @ solved[columns]
             levels, root = self._rows.whole.random_groups[design.group].levels, solution.scale * scaling @ factor
             found.append(
-                BlockEffects(
-                    levels, root, own[..., -1], scaling @ variances @ scaling.T, own[..., :-1] @ to_coordinates
-                )
+                BlockEffects(levels, root, own[..., -1], columns.astype(float), own[..., :-1] @ to_coordinates)
             )
         return tuple(found)
 

@@ -1,5 +1,6 @@
 """The Cholesky factor L of the random effects' equations, M = Lambda' Z'WZ Lambda + I."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ class Cholesky:
     def __init__(self, scaled_products: Any, stages: list[tuple[int, int]]) -> None:
         """`scaled_products` is M without its identity."""
         checkpoint()
+        self.scaled_products, self.stages = scaled_products, stages
         rest, self.log_determinant = scaled_products, 0.0
         self._stages: list[tuple[Any, Any]] = []  # Each has its inverse diagonal part of L, and the part below that.
         for levels, size in stages:
@@ -75,3 +77,33 @@ class Cholesky:
     @lazy
     def _tail_inverse(self) -> Floats:
         return np.asarray(solve_triangular(self._tail, np.eye(len(self._tail)), lower=True, check_finite=False))
+
+
+@dataclass(frozen=True)
+class Equations:
+    """M in a form that can be stored. The errors of effects in different blocks are correlated, and only M has that."""
+
+    width: int
+    entries: Floats  # The row, the column and the value of each entry that is not zero. Shape (3, entries).
+    stages: Floats  # The levels and the effects of each stage. Shape (stages, 2).
+
+    @classmethod
+    def of(cls, factor: Cholesky) -> "Equations":
+        own = sparse.coo_array(factor.scaled_products)
+        stages = np.array(factor.stages, float).reshape(-1, 2)
+        return cls(own.shape[0], np.array([own.row, own.col, own.data], float), stages)
+
+    @lazy
+    def factor(self) -> Cholesky:
+        checkpoint(cells=self.entries.size + (self.width - self.stages.prod(axis=1).sum()) ** 2)
+        matrix = sparse.csr_array((self.entries[2], self.entries[:2].astype(np.intp)), (self.width, self.width))
+        return Cholesky(matrix, [(int(levels), int(size)) for levels, size in self.stages])
+
+    def is_valid(self, most_in_a_level: int, most_dense: int) -> bool:
+        try:
+            levels, sizes = self.stages.T
+            are_small = (self.stages >= 1).all() and (sizes <= most_in_a_level).all()
+            is_small = are_small and 0 <= self.width - levels @ sizes <= most_dense
+            return bool(is_small and np.isfinite(self.entries).all() and np.isfinite(self.factor.log_determinant))
+        except (ValueError, IndexError, TypeError):
+            return False

@@ -165,6 +165,7 @@ function pictures(model, state, isSlow) {
         ]
       : []),
     ["coefficients", "The coefficients"],
+    ...(model.supports.includes("random_effects") ? [["random-effects", "The random effects"]] : []),
   ];
   const kind = select({ onchange: redraw }, kinds, state.picture);
   const along = select(
