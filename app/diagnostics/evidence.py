@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from app.arrays import Floats
-from app.engine.stream import Whole
+from app.diagnostics.mixed import curvature_test
+from app.engine.stream import Stream, Whole
 from app.kinds.generalised.overdispersion import dispersion_test
 from app.model.fitted import Fitted
 from app.model.linearised import Linearised
@@ -48,6 +49,8 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
     """A generalised model's tests apply to Pearson's residuals, and those of normality to its quantile residuals."""
     if not fitted.has_testable_residuals:
         return Evidence()
+    if "random_effects" in fitted.model.kind.residual_checks:
+        return _within_groups(fitted)
     outcomes = binary_outcomes(fitted) if has_trials(fitted) else None
     auc = area_under_curve(*outcomes) if outcomes else nan
     if fitted.model.spec.sample:  # Each test would take the sampling weights for precisions.
@@ -68,7 +71,25 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
         normal = fitted.projection.blocks.kept(lambda block: block.y)
     else:
         normal = fitted.linearised.kept(partial(quantile_residuals, model))
-    shape, n = residual_tests.shape_of(normal), model.measures.n
+    return _with_shape(found, normal, model.measures.n)
+
+
+def _within_groups(fitted: Fitted) -> Evidence:
+    """A mixed model's residuals are smaller in small groups, so they are standardized first."""
+    found = Evidence(reset=curvature_test(fitted), outlier=_outlier(fitted))
+    if "normal_residuals" not in fitted.model.kind.residual_checks:
+        measures = fitted.model.measures
+        return replace(
+            found, dispersion=dispersion_test(fitted.rows, fitted.linearised, measures.n - measures.parameters)
+        )
+    scores, projection = fitted.influence.standardized, fitted.projection
+    ones, squares = projection.embed(lambda block: np.array([np.ones(len(block.y)), scores[block.rows] ** 2]))
+    found = replace(found, breusch_pagan=residual_tests.breusch_pagan(projection, ones, squares))
+    return _with_shape(found, Whole(scores), len(scores))
+
+
+def _with_shape(found: Evidence, normal: Stream[Floats], n: int) -> Evidence:
+    shape = residual_tests.shape_of(normal)
     tests = residual_tests.shapiro_wilk(normal, n), residual_tests.jarque_bera(*shape, n)
     return replace(found, shape=shape, shapiro_wilk=tests[0], jarque_bera=tests[1])
 

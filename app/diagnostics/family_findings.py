@@ -18,6 +18,8 @@ _SHAPE = 0.5
 
 
 def family_findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
+    if fitted.model.design.random:  # The groups' effects were fitted to these rows, which flatters the other checks.
+        return [] if is_binary(fitted) else [_dispersion(fitted, evidence.dispersion)]
     if is_binary(fitted):
         return [_calibration(fitted, evidence)]
     has_fixed_variance = fitted.model.spec.family in ("poisson", "binomial")

@@ -7,6 +7,7 @@ import numpy as np
 from app.diagnostics import remedies
 from app.diagnostics.evidence import Evidence, inflation, is_binary
 from app.diagnostics.family_findings import family_findings
+from app.diagnostics.mixed import effects_finding
 from app.diagnostics.verdicts import SIGNIFICANT, cite, concern, matters, not_available, ok
 from app.engine.stream import Whole
 from app.errors import name_rows, quote
@@ -34,6 +35,7 @@ def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Findin
     return [
         _linearity(fitted, evidence.reset),
         *scatter,
+        *([effects_finding(fitted)] if "random_effects" in fitted.model.kind.residual_checks else []),
         _independence(fitted, evidence.durbin_watson),
         _influence(notable),
         _collinearity(fitted),
@@ -43,7 +45,7 @@ def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Findin
 def _linearity(fitted: Fitted, test: ResidualTest | None) -> Finding:
     if test is None:
         return not_available("linearity", fitted, "The fitted values are too few to show a curve.")
-    name = "RESET" if "reset" in fitted.model.kind.residual_checks else "link test"
+    name = "link test" if "link_test" in fitted.model.kind.residual_checks else "RESET"
     # Single trials are mostly noise, so a curve that matters explains less of them.
     if not matters(test, _CURVATURE / 5 if is_binary(fitted) else _CURVATURE):
         return ok("linearity", "a curve that the model misses", name, test)
@@ -111,6 +113,8 @@ def _independence(fitted: Fitted, test: ResidualTest | None) -> Finding:
 
 def _why_no_order(fitted: Fitted) -> str:
     time = fitted.model.spec.time
+    if fitted.model.design.random:
+        return "The random terms allow for rows being alike within a group. A link between neighbours is not checked."
     if not isinstance(fitted.rows.pieces, Whole):
         return "The rows do not lie in time order, each at a time of its own."
     if not fitted.rows.whole.repeats_a_time:

@@ -66,6 +66,8 @@ def for_shape(fitted: Fitted, skewness: float) -> Remedy:
 
 def for_spread(fitted: Fitted) -> Remedy:
     spec, weights = fitted.model.spec, "`weights` inverse to each row's variance"
+    if spec.accepts.random_effects:
+        return Remedy(f"Send {weights}, or add a random slope.") + _logged(fitted, "Or fit")
     if spec.std_errors != "classical":
         return _logged(fitted) + Remedy(f"For prediction intervals that follow the spread, send {weights}.")
     errors = "hc1" if (fitted.leverage == 1).any() else "hc3"  # A leverage of 1 leaves HC3 undefined.
@@ -83,7 +85,9 @@ def for_dependence(fitted: Fitted) -> Remedy:
     if spec.std_errors == "cluster":
         words = f"The standard errors allow for this within clusters. Across them, send {newey_west} without `cluster`."
         return Remedy(words, ways)
-    return Remedy(f"Send {newey_west}{_without_method(fitted)}; or, if rows come in groups, their `cluster`.", ways)
+    words = f"Send {newey_west}{_without_method(fitted)}; or, if rows come in groups, their `cluster`."
+    is_fitted = spec.link in KINDS["mixed"].accepts.links.get(spec.family, ()) and not fitted.model.kind.is_robust
+    return Remedy(words + " A random term such as `(1 | g)` also allows for groups." * is_fitted, ways)
 
 
 def for_influence(fitted: Fitted, at: int) -> Remedy:
@@ -133,7 +137,9 @@ def _formula(design: Design, terms: Sequence[Term], response: str | None = None)
     conditions = {text for text, node in design.nodes.items() if node.kind in ("chain", "unary")}
     parts = [":".join(f"({text})" if text in conditions else text for text in term) for term in terms]
     parts = [*(["0"] if terms and not design.intercept else []), *parts, *design.offsets]
-    return f"{response or design.response} ~ {' + '.join(parts) or 1}"
+    return " + ".join(
+        [f"{response or design.response} ~ {' + '.join(parts) or 1}", *(own.text for own in design.random)]
+    )
 
 
 def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> Remedy:
@@ -162,6 +168,7 @@ def _robust(fitted: Fitted, method: str, verb: str) -> Remedy:
     if (
         spec.link not in KINDS["robust"].accepts.links.get(spec.family, ())
         or spec.sample
+        or spec.accepts.random_effects
         or not _is_in_memory(fitted)
         or spec.method in (method, "bisquare")
     ):

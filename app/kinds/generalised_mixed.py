@@ -1,5 +1,6 @@
 """Logistic and Poisson mixed models by Laplace's approximation, as `lme4::glmer`."""
 
+from collections.abc import Callable
 from math import inf, log1p, nan, pi
 
 import numpy as np
@@ -8,11 +9,12 @@ from app.arrays import Floats
 from app.engine.stream import Whole
 from app.errors import Problem, quote
 from app.kinds.generalised.measures import log_likelihood_of
-from app.kinds.generalised.overdispersion import dispersion_test, is_overdispersed
+from app.kinds.generalised.overdispersion import dispersion_test, explain_overdispersion, is_overdispersed
 from app.kinds.generalised.solution import not_converged
 from app.kinds.glm import Glm
 from app.kinds.random.effects import RandomPart
-from app.kinds.random.kind import WithRandomEffects, estimates_in, prediction_errors
+from app.kinds.random.errors import prediction_errors
+from app.kinds.random.kind import WithRandomEffects, among_all_effects, estimates_in
 from app.kinds.random.solution import MixedDetails, RandomProblem
 from app.model.estimates import Covariance, Estimates
 from app.model.kind import Fit
@@ -20,14 +22,15 @@ from app.model.linearised import Linearised, generalised_block
 from app.model.measures import Measures
 from app.model.model import Model
 from app.model.predictor import NewRows
-from app.numerals import show
 from app.observations.accepts import Accepts
 from app.observations.families import family_of
 from app.observations.observations import Observations
 from app.observations.piece import PieceBlock
 from app.schemas.base import Notice
+from app.stats.influence import Influence, deviance_influence
 from app.stats.likelihood.irls import inverse_root
 from app.stats.likelihood.newton import NotConverged
+from app.stats.linalg.blocks import Block
 from app.stats.mixed.cholesky import Equations
 from app.stats.mixed.laplace import Laplace
 from app.stats.moments import QUARTILES, quantiles
@@ -47,6 +50,26 @@ class GeneralisedMixed(WithRandomEffects):
             message="These are for a group whose random effects are zero. An average over the groups would differ.",
         ),
     )
+
+    residual_checks = ("quantile_residuals", "random_effects")
+    has_working_weights = True
+
+    def linearise(self, model: Model[MixedDetails], block: Block) -> Linearised:
+        effects = model.predictor.fitted_group_effects(block)
+        return generalised_block(
+            model.family, block, model.estimates.linear_predictor(block.matrix) + effects + block.offset
+        )
+
+    def influence(
+        self,
+        model: Model[MixedDetails],
+        rows: Linearised,
+        leverage: Floats,
+        norm_without: Callable[[int], float] | None,
+    ) -> Influence:
+        deviance = float(rows.deviance_residuals @ rows.deviance_residuals)
+        found = deviance_influence(rows.residuals, rows.deviance_residuals, leverage, model.shape, deviance, None)
+        return among_all_effects(found, leverage, model.estimates.rank)
 
     def fit(self, rows: Observations) -> Fit[MixedDetails]:
         piece, family, n = rows.whole, family_of(rows.spec.family, rows.spec.link), len(rows)
@@ -108,9 +131,4 @@ def _without_random_terms(rows: Observations) -> Estimates:
 def _overdispersion(rows: Observations, each: Linearised, parameters: int) -> list[Notice]:
     if not is_overdispersed(test := dispersion_test(rows, Whole(each), len(rows) - parameters)) or test is None:
         return []
-    message = (
-        f"Within its groups, {quote(rows.design.response)} varies {show(test.size, 3)} times as much as the "
-        f"{rows.spec.family} family allows, so the standard errors are too small. "
-        "Add a column that numbers the rows, and a random intercept for it."
-    )
-    return [Notice(code="overdispersion", message=message)]
+    return [Notice(code="overdispersion", message=" ".join(explain_overdispersion(rows, test)[:2]))]

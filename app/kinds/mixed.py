@@ -1,5 +1,6 @@
 """Linear mixed models, as `lme4::lmer` with the degrees of freedom of `lmerTest`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from math import sqrt
 
@@ -11,12 +12,13 @@ from app.formula.design import Design
 from app.kinds.linear.intervals import linear_intervals
 from app.kinds.linear.solution import fit_linear
 from app.kinds.random.effects import RandomPart
-from app.kinds.random.kind import WithRandomEffects, estimates_in, prediction_errors
+from app.kinds.random.errors import prediction_errors
+from app.kinds.random.kind import WithRandomEffects, among_all_effects, estimates_in
 from app.kinds.random.solution import MixedDetails, RandomProblem
 from app.model.estimates import Covariance
 from app.model.fitted import Fitted
 from app.model.kind import Fit
-from app.model.linearised import linear_block
+from app.model.linearised import Linearised, linear_block
 from app.model.measures import Measures
 from app.model.model import Model
 from app.model.predictor import NewRows
@@ -24,6 +26,8 @@ from app.model.units import log_of_response_base
 from app.observations.accepts import Accepts
 from app.observations.observations import Observations
 from app.schemas.base import Notice
+from app.stats.influence import Influence, influence
+from app.stats.linalg.blocks import Block
 from app.stats.mixed.cholesky import Equations
 from app.stats.mixed.linear import LinearMixed
 from app.stats.moments import QUARTILES, quantiles
@@ -37,6 +41,8 @@ class Mixed(WithRandomEffects):
         options=("subset", "weights", "frequency", "time"),
         random_effects=True,
     )
+
+    residual_checks = ("normal_residuals", "random_effects")
 
     def fit(self, rows: Observations) -> Fit[MixedDetails]:
         problem, start, n = RandomProblem(rows, needs_replicates=True), fit_linear(rows), len(rows)
@@ -94,6 +100,19 @@ class Mixed(WithRandomEffects):
         std_errors, of_new_groups, warnings = prediction_errors(model, rows, ~np.isnan(eta))
         numbers, doubts = linear_intervals(model, rows, eta, std_errors, critical, of_new_groups)
         return numbers, warnings + doubts
+
+    def linearise(self, model: Model[MixedDetails], block: Block) -> Linearised:
+        return linear_block(model.estimates, block, model.predictor.fitted_group_effects(block))
+
+    def influence(
+        self,
+        model: Model[MixedDetails],
+        rows: Linearised,
+        leverage: Floats,
+        norm_without: Callable[[int], float] | None,
+    ) -> Influence:
+        found = influence(rows.residuals, leverage, model.details.sigma, model.shape, None)
+        return among_all_effects(found, leverage, model.estimates.rank)
 
     def log_ratio_per_unit(self, design: Design) -> float:
         return log_of_response_base(design)

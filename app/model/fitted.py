@@ -18,7 +18,7 @@ from app.observations.observations import Observations, in_pieces
 from app.observations.piece import row_numbers
 from app.settings import Limits
 from app.stats.influence import Influence
-from app.stats.linalg.projection import Projection, leverages
+from app.stats.linalg.projection import Projection
 from app.stats.moments import norm
 from app.tables.column import Frame
 
@@ -76,7 +76,8 @@ class Fitted:
         scale = scale if scale > 0 else 1.0
         scaled = self.linearised.mapped(lambda own: replace(own.block, y=own.residuals / scale, weights=own.weights))
         has_constant = model.design.intercept and not (model.kind.has_working_weights or self.rows.is_weighted)
-        return Projection(replace(self.rows.blocks, read=scaled.read), model.estimates.basis, has_constant)
+        blocks = replace(self.rows.blocks, read=scaled.read)
+        return Projection(blocks, model.kind.working_basis(self, blocks), has_constant)
 
     @property
     def frame(self) -> Frame:
@@ -92,8 +93,7 @@ class Fitted:
 
     @lazy
     def leverage(self) -> Floats:
-        basis = self.model.estimates.basis
-        return self.projection.blocks.stack(lambda block: leverages(basis.rows_of(block), basis.condition))
+        return self.model.kind.leverages(self)
 
     @lazy
     def influence(self) -> Influence:

@@ -34,14 +34,15 @@ from app.schemas.questions import RandomEffect
 from app.stats.influence import Influence
 from app.stats.likelihood.family import Family
 from app.stats.linalg.basis import Basis
-from app.stats.linalg.blocks import Block
+from app.stats.linalg.blocks import Block, Blocks
+from app.stats.linalg.projection import leverages
 from app.tables.column import Column, Frame
 
 if TYPE_CHECKING:
     from app.model.fitted import Fitted
     from app.model.model import Model
 
-ResidualCheck = Literal["reset", "link_test", "normal_residuals", "quantile_residuals"]
+ResidualCheck = Literal["reset", "link_test", "normal_residuals", "quantile_residuals", "random_effects"]
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,14 @@ class Kind(ABC, Generic[Details]):
     ) -> Influence:
         """`norm_without` gives the residuals' norm in the fit without the row at some position."""
         raise NotImplementedError
+
+    def leverages(self, fitted: Fitted) -> Floats:
+        basis = fitted.model.estimates.basis
+        return fitted.projection.blocks.stack(lambda block: leverages(basis.rows_of(block), basis.condition))
+
+    def working_basis(self, fitted: Fitted, blocks: Blocks) -> Basis:
+        """A basis in which the blocks are orthonormal, under their working weights."""
+        return fitted.model.estimates.basis
 
     def robust_weights(self, model: Model[Details], residuals: Floats) -> Floats | None:
         """The share of its weight that each row kept, if the method discounts rows."""

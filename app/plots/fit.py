@@ -64,6 +64,8 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
         canvas.note(
             f"{fitted.model.design.response} is transformed back, so the fit is the median if the errors are symmetric."
         )
+    if fitted.model.design.random:
+        canvas.note("The fit is for a group whose random effects are zero.")
     if curves.held:
         canvas.note(f"Held fixed: {'; '.join(curves.held)}.")
     keys = group_keys(curves.groups) if curves.is_coloured else []

@@ -41,6 +41,7 @@ _CHECKS = {
     "dispersion": ("Dispersion", "scale-location"),
     "distribution": ("The family's distribution", "qq"),
     "calibration": ("Calibration", "calibration"),
+    "random_effects": ("Normal random effects", "random-effects"),
     "independence": ("Independent errors", "order"),
     "influence": ("Influence of single rows", "leverage"),
     "collinearity": ("Overlap between predictors", None),

@@ -32,6 +32,8 @@ def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
         axes.set_title(title)
         axes.margins(0.05, 0.08)
         draw(canvas, axes, fitted)
+    if fitted.model.design.random:
+        canvas.note("The fitted values include the groups' effects. Those are shrunk, so residuals may rise with them.")
     if len(alone := fitted.frame.rows[fitted.leverage == 1]) and kind not in (
         "residuals",
         "order",
@@ -115,9 +117,7 @@ def _leverage(canvas: Canvas, axes: Axes, fitted: Fitted) -> None:
     named: list[float] = []
     for distance in (0.5, 1):
         # A robust fit's standardized residual is not divided by sqrt(1 - h).
-        contour = np.sqrt(
-            distance * fitted.model.estimates.rank * (1 - h) ** (2 if fitted.model.kind.is_robust else 1) / h
-        )
+        contour = np.sqrt(distance * fitted.leverage.sum() * (1 - h) ** (2 if fitted.model.kind.is_robust else 1) / h)
         for line in (contour, -contour):
             axes.plot(h, line, color=MUTED, linestyle=":", linewidth=1.2)
             if bottom < line[-1] < top and all(abs(line[-1] - other) > 0.05 * (top - bottom) for other in named):

@@ -16,6 +16,7 @@ Check = Literal[
     "dispersion",
     "distribution",
     "calibration",
+    "random_effects",
     "independence",
     "influence",
     "collinearity",

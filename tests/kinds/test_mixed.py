@@ -102,3 +102,20 @@ def test_the_picture_has_a_panel_for_each_term(api):
     assert all(title in svg for title in ("(Intercept) by school", "x by school", "by school:class", "Rank"))
     plain = api.fit("y ~ x", PUPILS)
     assert_refused(api.get(f"/fit/{plain['id']}/plots/random-effects"), "not_supported")
+
+
+@pytest.mark.parametrize("fault", [None, "linearity", "normality", "constant_variance", "random_effects"])
+def test_the_diagnostics_name_a_fault_and_keep_the_random_terms_in_their_remedies(api, fault):
+    draw, g = np.random.default_rng(1), np.repeat(np.arange(40), 8)
+    x, effects, noise = draw.normal(size=len(g)), draw.normal(size=40), draw.normal(size=len(g))
+    effects[7] += 9 * (fault == "random_effects")
+    noise = {"linearity": noise + x**2 / 2, "normality": np.exp(noise), "constant_variance": noise * np.exp(x / 3)}.get(
+        fault, noise
+    )
+    model = api.fit("y ~ x + (1 | g)", pd.DataFrame({"y": x + effects[g] + noise, "x": x, "g": g}).to_parquet())
+    concerns = {own["check"]: own for own in api.about(model, "diagnostics")["findings"] if own["status"] == "concern"}
+    assert fault in concerns if fault else not concerns
+    if fault == "linearity":
+        assert concerns[fault]["suggestions"][0]["fields"]["formula"] == "y ~ x + I(x^2) + (1 | g)"
+    if fault == "random_effects":
+        assert "'7'" in concerns[fault]["message"]

@@ -23,10 +23,20 @@ linear <- function(formula, request = list(), rows = d) {
   table <- coef(summary(model))
   means <- as.data.frame(emmeans(model, "arm", lmer.df = "satterthwaite", data = rows))
   test <- contest(model, diag(nrow(table))[3:4, ])
+  h <- hatvalues(model)
+  standardized <- sqrt(rows$prior) * residuals(model, "response") / sigma(model) / sqrt(1 - h)
+  # RESET by generalised least squares, at the fitted variances.
+  whiten <- solve(t(chol(diag(1 / rows$prior) + as.matrix(crossprod(getME(model, "A"))))))
+  fixed <- predict(model, re.form = NA)
+  rss <- function(x) sum(lm.fit(whiten %*% x, whiten %*% rows$y)$residuals^2)
+  reset <- (rss(getME(model, "X")) - rss(cbind(getME(model, "X"), poly(fixed, 3)))) / sigma(model)^2 / 2
+  checks <- list(tests = list(reset = list(statistic = reset), shapiro_wilk = list(statistic = unname(shapiro.test(standardized)$statistic)),
+    breusch_pagan = if (is.null(request$weights)) list(statistic = nrow(rows) * summary(lm(standardized^2 ~ x + arm, rows))$r.squared) else setNames(list(), character())))
+  if (nrow(rows) == n) checks$rows <- head(records(leverage = h, standardized = standardized, cooks_distance = standardized^2 * h / (1 - h) / sum(h)), 3)
   list(request = c(list(formula = formula), request),
     summary = list(coefficients = records(estimate = table[, 1], std_error = table[, 2], df = table[, 3]),
       sigma = sigma(model), log_likelihood = c(logLik(model)), aic = AIC(model), warnings = list()),
-    asks = list(prediction(model),
+    asks = list(prediction(model), list(path = "/fit/{id}/diagnostics?limit=3", want = checks),
       # A fitted row's error is its leverage's share of the residual variance (Henderson 1975).
       list(path = "/predict", body = list(data = as.list(head(rows, 3))),
         want = list(predictions = records(std_error = sigma(model) * head(sqrt(hatvalues(model) / rows$prior), 3)))),

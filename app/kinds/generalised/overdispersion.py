@@ -62,6 +62,8 @@ def explain_overdispersion(rows: Observations, test: ResidualTest) -> tuple[str,
         f"{quote(rows.design.response)} varies {show(test.size, 3)} times as much as the {spec.family} family allows "
         f"(Pearson {state_p(test.p_value)}), {harm}."
     )
+    if rows.design.random:
+        return message, "Add a column that numbers the rows, and a random intercept for it.", []
     families = [f"quasi{spec.family}"]
     families += ["negative_binomial"] if spec.family == "poisson" and not rows.design.groupings else []
     without = " without `method`" if spec.method == "firth" else ""

@@ -114,12 +114,14 @@ class RandomPart(GroupEffects):
     def predict(self, rows: NewRows) -> Contribution:
         return Contribution(np.sum([own.values for own in self.memberships(rows)], axis=0))
 
-    def fitted(self, block: Block) -> Floats:
-        piece, total = piece_of(block), np.zeros(len(block.y))
+    def fitted_memberships(self, block: Block) -> Iterator[Membership]:
+        piece = piece_of(block)
         for design, effects in self._pairs:
             z = design.columns.matrix(piece.encoded, block.rows, len(block.y))
-            total += Membership(design.group, effects, z, piece.random_groups[design.group].take(block.rows)).values
-        return total
+            yield Membership(design.group, effects, z, piece.random_groups[design.group].take(block.rows))
+
+    def fitted(self, block: Block) -> Floats:
+        return np.asarray(np.sum([own.values for own in self.fitted_memberships(block)], axis=0))
 
     def redrawn(self, rows: NewRows, random: Generator) -> Floats:
         """New effects for every group, less the fitted ones. A row with no group is a group of its own."""

@@ -1,18 +1,18 @@
 """What the kinds with random effects share."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan, nan
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy import sparse
 
-from app.arrays import Floats, Mask
-from app.errors import quote
+from app.arrays import Floats
 from app.formula.design import Design, RandomDesign
 from app.kinds.linear.solution import factorise_rows
 from app.kinds.random.effects import BlockEffects, RandomPart
+from app.kinds.random.errors import PredictorErrors
 from app.kinds.random.solution import MOST_DENSE_COLUMNS, MOST_PARAMETERS, MixedDetails
 from app.model.estimates import Covariance, Estimates
 from app.model.fitted import Fitted
@@ -20,13 +20,14 @@ from app.model.kind import Kind
 from app.model.model import Model
 from app.model.predictor import NewRows, Predictor, Terms
 from app.model.term_tests import directions_of
-from app.notices import about_rows
 from app.numerals import show
 from app.schemas.anova import AnovaRow
-from app.schemas.base import Notice
-from app.schemas.fit import Question, RandomCovariance, Summary
+from app.schemas.fit import RandomCovariance, Summary
 from app.schemas.questions import RandomEffect
+from app.stats.influence import Influence
 from app.stats.linalg.basis import Basis
+from app.stats.linalg.blocks import Blocks
+from app.stats.linalg.qr import factorise
 from app.stats.mixed.cholesky import Equations
 from app.stats.moments import norms
 
@@ -35,12 +36,9 @@ class WithRandomEffects(Kind[MixedDetails]):
     details_type = MixedDetails
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "means", "effects", "anova", "compare", "random_effects"),
+        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report", "random_effects"),
     )
     tests_only_by_wald = compares_by_likelihood = True
-
-    def reason(self, model: Model[MixedDetails], question: Question) -> str:
-        return "The checks of an ordinary fit take its rows for independent. Read its `random` and its random effects."
 
     def is_consistent(self, model: Model[MixedDetails]) -> bool:
         designs, blocks = model.design.random, model.details.blocks
@@ -98,31 +96,22 @@ class WithRandomEffects(Kind[MixedDetails]):
         yield AnovaRow(term="Residuals", df=fitted.model.measures.df_residual)
         yield AnovaRow(term="Total", df=fitted.model.measures.n - design.intercept)
 
+    def leverages(self, fitted: Fitted) -> Floats:
+        """A row's pull on its own fitted value, through the coefficients and through its groups' effects."""
+        variances = fitted.rows.blocks.stack(lambda block: PredictorErrors.of_fitted(fitted.model, block).variances)
+        weights = 1.0 if fitted.each_row.weights is None else fitted.each_row.weights
+        return np.asarray(np.minimum(weights * variances / self.error_scale(fitted.model) ** 2, 1 - 1e-9))
+
+    def working_basis(self, fitted: Fitted, blocks: Blocks) -> Basis:
+        return factorise(blocks, intercept=fitted.model.design.intercept, provenance=fitted.rows.provenance).basis
+
     def design_basis(self, fitted: Fitted) -> Basis:
         return factorise_rows(fitted.rows, fitted.rows.blocks)[1].basis
 
 
-def prediction_errors(model: Model[MixedDetails], rows: NewRows, usable: Mask) -> tuple[Floats, Floats, list[Notice]]:
-    """The standard error of each row's linear predictor, the variance of its new groups' effects, and any warning.
-
-    A known group's mode takes back part of any error in the fixed coefficients (Henderson 1975).
-    """
-    coordinates = rows.matrix.stack(lambda block: model.estimates.linear_combination(block.x).coordinates.T).T
-    equations, unknown, warnings = model.details.equations, np.zeros(len(usable)), {}
-    of_known = sparse.csr_array((len(usable), equations.width))
-    for own in RandomPart(model.design, model.details.blocks).memberships(rows):
-        coordinates = coordinates - np.einsum("ij,ijk->ik", own.z, own.of_known(own.effects.sensitivities))
-        z = np.where((usable & own.is_known)[:, None], own.z, 0)
-        of_known += own.effects.spherical(z, own.of_known(own.effects.columns), equations.width)
-        unknown += np.square(own.z @ own.effects.root).sum(axis=1) * ~own.is_known
-        why = (
-            f"the table lacks {quote(own.group)}" if own.labels is None else f"{own.group} is missing or was not fitted"
-        )
-        message = f"{why}, so the prediction is that for a new group, whose effects are taken as zero."
-        warnings[own.group] = about_rows("new_group", rows.frame.rows[usable & ~own.is_known], message)
-    known = equations.factor.inverse_forms([of_known])[:, 0, 0]
-    errors = np.sqrt(model.estimates.covariance.std_errors(coordinates) ** 2 + known)
-    return np.where(usable, errors, nan), unknown, [warning for own in warnings.values() for warning in own]
+def among_all_effects(found: Influence, leverage: Floats, rank: int) -> Influence:
+    """Cook's distance is per parameter, and the groups' effects count for as many as the leverages add up to."""
+    return replace(found, cooks_distance=found.cooks_distance * rank / leverage.sum())
 
 
 def _suits(equations: Equations, blocks: tuple[BlockEffects, ...]) -> bool:
