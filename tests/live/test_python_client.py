@@ -149,7 +149,7 @@ def test_every_endpoint_is_covered(fitline, server, tmp_path):
     assert model.means(["wt"], at={"wt": np.array([2, 3])}).means["wt"].tolist() == [2, 3]
     assert model.effects().effects["estimate"][0] == pytest.approx(-3.87783074)
     assert len(model.predict(data)) == 32
-    assert fitline.fit(data, "mpg ~ wt + (1 | cyl)").random_effects()["level"].tolist() == ["4", "6", "8"]
+    assert fitline.fit(CARS, "mpg ~ wt + (1 | cyl)").random_effects()["level"].tolist() == ["4", "6", "8"]
     assert fitline.kinds().loc[model.kind, "supports"] == model.supports
     assert model.evaluate(CARS).r_squared == pytest.approx(0.82678545)
     assert model.diagnostics(limit=3).rows["mpg"].tolist() == [21, 21, 22.8]
