@@ -27,7 +27,7 @@ _LASTING_FAULTS = {
     ),
     "ExpiredToken|InvalidToken|TokenRefreshRequired|REQUEST_EXPIRED": "The service's token has expired, or is invalid.",
     "INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|INVALID_SIGNATURE": "The service's credentials are wrong.",
-    "INVALID_OBJECT_STATE|InvalidObjectState": "The object is archived. Restore it first.",
+    "InvalidObjectState|INVALID_OBJECT_STATE|object's storage class": "The object is archived. Restore it first.",
     "NO_SUCH_BUCKET": "There is no such bucket.",
     "REQUEST_TIME_TOO_SKEWED": "The service's clock is wrong.",
     "ACCESS_DENIED": "The service has no permission to read it, or it is archived.",
