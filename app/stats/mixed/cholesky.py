@@ -21,7 +21,7 @@ class Cholesky:
         """`scaled_products` is M without its identity."""
         checkpoint()
         self.scaled_products, self.stages = scaled_products, stages
-        rest, self.log_determinant = scaled_products, 0.0
+        rest, self.log_determinant = scaled_products.tocsr() if stages else scaled_products, 0.0
         self._stages: list[tuple[Any, Any]] = []  # Each has its inverse diagonal part of L, and the part below that.
         for levels, size in stages:
             count, top = levels * size, rest[: levels * size]
@@ -36,7 +36,7 @@ class Cholesky:
             rest = rest[count:, count:] - below @ above
             self._stages.append((inverse, below))
         dense = rest.toarray() if sparse.issparse(rest) else rest
-        self._tail = cholesky(dense + np.eye(len(dense)), lower=True, check_finite=False)
+        self._tail = cholesky((dense + np.eye(len(dense))).T, lower=True, overwrite_a=True, check_finite=False)
         self.log_determinant += 2 * float(np.log(np.diag(self._tail)).sum())
 
     def forward(self, right: Floats) -> Floats:

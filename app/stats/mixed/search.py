@@ -13,8 +13,8 @@ import numpy as np
 from app.arrays import Floats
 from app.stats.likelihood.newton import NotConverged, Step, minimise
 
-_SPACING, _FLAT = 1e-3, 1e-5
-_LONGEST = 0.75  # A longer step could land on the mirror image of its start, which has the same criterion.
+_SPACING, _FLAT, _SMALL = 1e-3, 1e-5, 0.1
+_LONGEST = 0.75  # Far from the optimum the curvature is slight, and a whole step would overshoot.
 SINGULAR = 1e-4  # A relative standard deviation under this is zero, as in lme4's isSingular.
 
 
@@ -41,8 +41,8 @@ class _Criterion:
         return self.value
 
     def step(self) -> Step:
-        """The derivatives are taken in units of each entry's own size."""
-        self.units = np.maximum(np.abs(self.theta), 0.1)
+        """The step is taken in asinh(theta), in which the criterion is nearly quadratic, for sizes large and small."""
+        self.units = np.hypot(self.theta, _SMALL)
         moves, evaluate, theta = np.diag(_SPACING * self.units), self._evaluate, self.theta
         up, down = (np.array([evaluate(theta + sign * move) for move in moves]) - self.value for sign in (1, -1))
         hessian = np.diag(up + down)
@@ -51,6 +51,7 @@ class _Criterion:
             hessian[i, j] = hessian[j, i] = (both - hessian[i, i] - hessian[j, j]) / 2
         if not np.isfinite(hessian).all():
             raise NotConverged
+        hessian += np.diag((up - down) * _SPACING / 2 * theta / self.units)  # The chain rule's second term.
         self.curvatures, self.axes = np.linalg.eigh(hessian / _SPACING**2)
         self.flat = _FLAT + 4e-15 * abs(self.value) / _SPACING**2
         slopes = (up - down) / (2 * _SPACING) @ self.axes
@@ -58,7 +59,8 @@ class _Criterion:
         # At a saddle, such as a variance of zero that should grow, the slope is zero and the way on is the curve's.
         along = np.where(self.curvatures < -10 * self.flat, -np.copysign(np.maximum(np.abs(along), 0.3), slopes), along)
         gain = float(np.abs(slopes * along).sum() / 2 - np.minimum(self.curvatures + 10 * self.flat, 0) @ along**2 / 2)
-        return Step(self.units * (self.axes @ along) / max(np.abs(along).max() / _LONGEST, 1), gain, 1.0, 0.0)
+        change = self.axes @ along / max(np.abs(along).max() / _LONGEST, 1)
+        return Step(_SMALL * np.sinh(np.arcsinh(theta / _SMALL) + change) - theta, gain, 1.0, 0.0)
 
 
 def find_optimum(evaluate: Callable[[Floats], float], start: Floats) -> Optimum:
