@@ -68,6 +68,9 @@ def find_optimum(evaluate: Callable[[Floats], float], start: Floats) -> Optimum:
     criterion = _Criterion(evaluate)
     try:
         theta = minimise(criterion, start, may_creep=False).point
+        if (np.abs(theta - criterion.theta) > 1e-6 * criterion.units).any():  # The curvature must be the optimum's.
+            criterion.move_to(theta)
+            criterion.step()
     except np.linalg.LinAlgError:
         raise NotConverged from None
     before = criterion.theta, criterion.value
