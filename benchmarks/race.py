@@ -71,7 +71,10 @@ def agree(ours: Any, theirs: Any) -> bool:
 
 
 def agree_roughly(*answers: Any) -> bool:
-    """Their default tolerances leave fixest and the mixed models as few as four digits."""
+    """Whether the estimates and standard errors agree to 1% of a standard error.
+
+    At their default tolerances, fixest, lme4 and glmmTMB may give as few as four correct digits.
+    """
     ours, theirs = (np.array([[row["estimate"], row["std_error"]] for row in own["coefficients"]]) for own in answers)
     return bool((np.abs(ours - theirs) <= 0.01 * ours[:, 1:]).all())
 

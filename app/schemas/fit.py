@@ -216,9 +216,9 @@ class RandomCovariance(Shape):
     terms: list[str]
     """The columns whose coefficients vary among the groups."""
     std_devs: list[float]
-    """The standard deviation of each."""
+    """The standard deviation of each term's random effects."""
     correlations: list[list[Number]]
-    """Their correlations; null where a standard deviation is zero."""
+    """The correlation matrix of the random effects. An entry is null where a standard deviation is zero."""
 
 
 class ModelHeader(Shape):

@@ -6,9 +6,9 @@ from app.schemas.fit import FamilyName, FitMethod, LinkName, Question, StdErrors
 
 class KindDescription(Shape):
     kind: str
-    """The name that its summaries give."""
+    """The identifier of the kind of model, as a summary's `kind` gives it."""
     title: str
-    """Its name in words."""
+    """The name of the kind of model in words, such as "Linear mixed model"."""
     methods: list[FitMethod]
     """The values of `method` that choose it."""
     families: dict[FamilyName, list[LinkName]]

@@ -167,7 +167,7 @@ class RandomEffect(Shape):
     estimate: float
     """The group's departure from the fixed coefficient: its conditional mode."""
     std_error: float
-    """Its conditional standard deviation."""
+    """The random effect's conditional standard deviation, given the data and the estimated parameters."""
 
 
 class RandomEffects(Result):
