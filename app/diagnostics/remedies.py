@@ -14,7 +14,7 @@ from app.formula.references import columns_of
 from app.kinds import KINDS
 from app.model.fitted import Fitted
 from app.model.support import refusal
-from app.observations.advice import refit
+from app.observations.advice import formula_of, refit, terms_of
 from app.observations.piece import Piece, piece_of
 from app.spelling import option, snippet, spell_name, spell_string
 from app.stats.linalg.blocks import Block
@@ -34,7 +34,7 @@ def for_curvature(fitted: Fitted) -> Remedy:
     """Proposes the one added power or product that explains most of the residuals."""
     design, variables = fitted.model.design, fitted.rows.pieces.first().variables
     candidates = _richer_models(design, variables)
-    terms, best, gain = _terms(design), None, 0.0
+    terms, best, gain = terms_of(design), None, 0.0
 
     def columns(block: Block) -> Floats:
         units = {text: scale(piece_of(block).variables[text].values[block.rows]) for text, scale in scalings.items()}
@@ -105,13 +105,13 @@ def for_overlap(fitted: Fitted, columns: list[int]) -> Remedy:
     design = fitted.model.design
     spans = zip(design.terms, design.spans, strict=True)
     gone = [term.variables for term, span in spans if not set(span).isdisjoint(columns)]
-    left = [term for term in _terms(design) if not any(variables <= set(term) for variables in gone)]
+    left = [term for term in terms_of(design) if not any(variables <= set(term) for variables in gone)]
     return _fit_and_compare(fitted, left) + Remedy("The terms that stay then also stand for the one that goes.")
 
 
 def _richer_models(design: Design, variables: dict[str, Column]) -> list[tuple[list[str], list[Term]]]:
     """The candidate models, each as the variables whose product it adds, and its list of terms."""
-    terms = _terms(design)
+    terms = terms_of(design)
     numeric = {text: variables[text].values for text, factor in design.factors.items() if not factor.levels}
     plain = [text for text, x in islice(numeric.items(), _MOST_TRIED) if (text,) in terms and x.ndim == 1]
     found = []
@@ -128,23 +128,9 @@ def _richer_models(design: Design, variables: dict[str, Column]) -> list[tuple[l
     return found
 
 
-def _terms(design: Design) -> list[Term]:
-    return [tuple(factor.text for factor in term.factors) for term in design.terms]
-
-
-def _formula(design: Design, terms: Sequence[Term], response: str | None = None) -> str:
-    """A condition such as x > 1 needs its brackets back."""
-    conditions = {text for text, node in design.nodes.items() if node.kind in ("chain", "unary")}
-    parts = [":".join(f"({text})" if text in conditions else text for text in term) for term in terms]
-    parts = [*(["0"] if terms and not design.intercept else []), *parts, *design.offsets]
-    return " + ".join(
-        [f"{response or design.response} ~ {' + '.join(parts) or 1}", *(own.text for own in design.random)]
-    )
-
-
 def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> Remedy:
     then = ", and test it against this model with POST /fit/compare" if refusal(fitted.model, "compare") is None else ""
-    formula = _formula(fitted.model.design, terms)
+    formula = formula_of(fitted.model.design, terms)
     return Remedy(f"Fit {snippet(formula)}{then}.", [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 
 
@@ -157,7 +143,7 @@ def _logged(fitted: Fitted, verb: str = "Fit") -> Remedy:
         return Remedy()
     if (y := (fitted.part_of or fitted).rows.totals.values).low <= 0 or y.high < 2 * y.low:
         return Remedy()
-    formula = _formula(design, _terms(design), f"log({design.response})")
+    formula = formula_of(design, terms_of(design), f"log({design.response})")
     words = f"{verb} {snippet(formula)}, whose effects are ratios of geometric means and not differences."
     return Remedy(words, [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 

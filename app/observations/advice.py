@@ -1,8 +1,10 @@
 """Suggestions to fit a model another way."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from app.errors import Suggestion
+from app.formula.design import Design
 from app.observations.accepts import USUAL_METHODS
 from app.observations.families import FAMILIES
 from app.observations.spec import Spec
@@ -27,3 +29,17 @@ def refit(spec: Spec, label: str, **changes: Any) -> Suggestion:
 def with_family(spec: Spec, family: str) -> Suggestion:
     name = "a logistic regression" if family == "binomial" else f"the {family.replace('_', ' ')} family"
     return refit(spec, f"Fit {name}", family=family)
+
+
+def terms_of(design: Design) -> list[tuple[str, ...]]:
+    return [tuple(factor.text for factor in term.factors) for term in design.terms]
+
+
+def formula_of(design: Design, terms: Sequence[tuple[str, ...]], response: str | None = None) -> str:
+    """A condition such as x > 1 needs its brackets back."""
+    conditions = {text for text, node in design.nodes.items() if node.kind in ("chain", "unary")}
+    parts = [":".join(f"({text})" if text in conditions else text for text in term) for term in terms]
+    parts = [*(["0"] if terms and not design.intercept else []), *parts, *design.offsets]
+    return " + ".join(
+        [f"{response or design.response} ~ {' + '.join(parts) or 1}", *(own.text for own in design.random)]
+    )

@@ -119,3 +119,8 @@ def test_the_diagnostics_name_a_fault_and_keep_the_random_terms_in_their_remedie
         assert concerns[fault]["suggestions"][0]["fields"]["formula"] == "y ~ x + I(x^2) + (1 | g)"
     if fault == "random_effects":
         assert "'7'" in concerns[fault]["message"]
+
+
+def test_the_simpler_formula_keeps_the_brackets_of_a_condition(api):
+    model = api.fit("y ~ (x > 1) + (1 | g)", {"g": list("aabbcc"), "x": [1, 2] * 3, "y": [1, 3, 0, 4, 1.5, 2.5]})
+    assert model["warnings"][0]["suggestions"][0]["fields"]["formula"] == "y ~ (x > 1)"

@@ -11,7 +11,7 @@ from app.engine.supervision import declare_heavy
 from app.errors import Problem, quote
 from app.formula.design import RandomDesign
 from app.kinds.random.effects import BlockEffects
-from app.observations.advice import refit
+from app.observations.advice import formula_of, refit, terms_of
 from app.observations.observations import Observations
 from app.schemas.base import Notice
 from app.spelling import snippet
@@ -127,21 +127,15 @@ class RandomProblem:
         else:
             what = f"The effects in {design.text} are estimated to have a correlation of one, or a variance of zero."
             simpler = [replace(design, terms=design.terms[:-1])] if design.intercept or len(design.terms) > 1 else []
-        formula = _formula_with(
-            self._rows, [*self._rows.design.random[:at], *simpler, *self._rows.design.random[at + 1 :]]
-        )
+        whole = self._rows.design
+        random = (*whole.random[:at], *simpler, *whole.random[at + 1 :])
+        formula = formula_of(replace(whole, random=random), terms_of(whole))
         message = (
             f"{what} The estimates hold, but the data do not support so much. A simpler model is {snippet(formula)}."
         )
         fields = {"method": None} if self._rows.spec.method == "reml" and "|" not in formula else {}
         ways = [refit(self._rows.spec, f"Fit {formula}", formula=formula, **fields)]
         return Notice(code="singular_fit", message=message, term=design.text, suggestions=ways)
-
-
-def _formula_with(rows: Observations, random: list[RandomDesign]) -> str:
-    design = rows.design
-    fixed = [*([] if design.intercept else ["0"]), *(term.label for term in design.terms), *design.offsets] or ["1"]
-    return f"{design.response} ~ {' + '.join([*fixed, *(own.text for own in random)])}"
 
 
 def _check_levels(design: RandomDesign, levels: int, rows: int | None) -> None:
