@@ -92,6 +92,11 @@ WarningCode = Literal[
     "classical_tests",
     "not_nested",
     "signature_changed",
+    "weak_instruments",
+    "not_unique",
+    "penalised",
+    "no_solution",
+    "different_rows",
 ]
 
 FEW = 10

@@ -1,7 +1,7 @@
 """Numbers as people read them."""
 
 from collections.abc import Iterable
-from math import isfinite
+from math import floor, isfinite, log10
 
 
 def show(value: float, digits: int = 4) -> str:
@@ -21,3 +21,9 @@ def state_p(value: float) -> str:
 
 def show_quartiles(quartiles: Iterable[tuple[str, float]]) -> str:
     return ", ".join(f"{name} {show(value)}" for name, value in quartiles)
+
+
+def show_ratio(value: float, digits: int = 4) -> str:
+    """Writes a ratio with enough digits to show two of its distance from 1."""
+    zeros = -floor(log10(abs(value - 1))) if 0 < abs(value - 1) < 1 else 0
+    return show(value, min(max(digits, zeros + 2), 16))

@@ -6,17 +6,18 @@ from math import isnan, nan
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.diagnostics.evidence import Evidence, gather_evidence, inflation
+from app.diagnostics.evidence import Evidence, basis_of_columns, gather_evidence, inflation
 from app.diagnostics.findings import findings
 from app.diagnostics.notable import MOST_INFLUENTIAL, notable_rows
 from app.engine.progress import expect_passes
 from app.engine.supervision import checkpoint
+from app.errors import idle_field, suggest
 from app.formula.operators import number
 from app.model.fitted import Fitted
 from app.notices import about_rows, approximate
 from app.schemas.base import Notice
 from app.schemas.diagnostics import Diagnostics, Inflation, RowDiagnostics, RowOrder, Test, Tests
-from app.schemas.fit import ChiSquaredTest, FTest
+from app.schemas.summary import ChiSquaredTest, FTest
 from app.stats.collinearity import condition_number
 from app.stats.tests.residual_tests import ResidualTest
 from app.tables.column import Column
@@ -34,19 +35,21 @@ def diagnose(fitted: Fitted, order: RowOrder = "row", offset: int = 0, limit: in
     widest = [len(name) + max(map(len, known.levels), default=20) for name, known in model.columns.items()]
     fitted.limits.check("max_answer_bytes", len(page) * sum(widest), "bytes in the answer", "Lower `limit`.")
     checkpoint(cells=len(page) * (len(widest) + 20))
-    cooks = notable.influence.cooks_distance
+    cooks = _measures(notable)["cooks_distance"]
     large = np.flatnonzero(cooks > 4 / model.measures.n)
     large = large[np.unique(notable.frame.rows[large], return_index=True)[1]]  # One copy of a repeated row.
     influential = notable.frame.rows[large[np.argsort(-cooks[large], kind="stable")][:MOST_INFLUENTIAL]]
-    terms = model.design.terms
-    factors = inflation(model, [list(span) for span in model.design.spans]) if len(terms) > 1 else []
+    terms, own = model.design.terms, fitted.own_checks
+    has_terms = "collinearity" in model.kind.residual_checks
+    factors = inflation(fitted, [list(span) for span in model.design.spans]) if has_terms and len(terms) > 1 else []
     return Diagnostics(
         model_id=model.identity.id,
-        findings=findings(fitted, notable, evidence),
-        tests=_tests(evidence),
+        findings=[*own.findings, *findings(fitted, notable, evidence)],
+        tests=_tests(evidence).model_copy(update=dict(own.tests)),
+        term_tests=list(own.term_tests),
         auc=evidence.auc,
         vif=[Inflation(term=term.label, gvif=gvif, df=df) for term, (gvif, df) in zip(terms, factors, strict=False)],
-        condition_number=condition_number(model.estimates.basis),
+        condition_number=condition_number(basis_of_columns(fitted)) if has_terms else nan,
         influential=_entries(notable, influential),
         total_rows=model.origin.total_rows,
         rows=_entries(notable, page),
@@ -77,22 +80,24 @@ def _ordered(fitted: Fitted, order: RowOrder) -> Ints:
     rows = np.arange(1, fitted.model.origin.total_rows + 1)
     if order == "row":
         return rows
-    sizes = {"abs_residual": np.abs(fitted.each_row.errors), "leverage": fitted.leverage}
+    if order != "abs_residual" and not fitted.has_leverages:
+        raise idle_field(
+            "sort", "this kind of model has no leverages.", suggest("Sort by the residual", sort="abs_residual")
+        )
     keys = np.full(len(rows), nan)
-    keys[used - 1] = sizes.get(order, fitted.influence.cooks_distance)
+    keys[used - 1] = np.abs(_measures(fitted)[order.removeprefix("abs_")])
     return rows[np.argsort(-keys, kind="stable")]
+
+
+def _measures(fitted: Fitted) -> dict[str, Floats]:
+    """Each row's measures. Those that its kind does not have are NaN."""
+    names = ("observed", "fitted", "residual", "leverage", "standardized", "studentized", "cooks_distance", "dffits")
+    return dict.fromkeys(names, np.full(len(fitted.rows), nan)) | fitted.row_measures
 
 
 def _columns(fitted: Fitted, rows: Ints) -> tuple[dict[str, Floats], dict[str, Column]]:
     frame = fitted.frame
-    numbers = {
-        "observed": fitted.observed,
-        "fitted": fitted.each_row.fitted,
-        "residual": fitted.each_row.errors,
-        "leverage": fitted.leverage,
-        **vars(fitted.influence),
-        "weight": _shown_weights(fitted),
-    }
+    numbers = _measures(fitted) | {"weight": _shown_weights(fitted)}
     at = frame.locate(rows)
     numbers = {name: number(values).at(at).values for name, values in numbers.items()}
     numbers["residual"][numbers["leverage"] == 1] = 0
@@ -144,7 +149,7 @@ def _sketched(fitted: Fitted, evidence: Evidence) -> list[Notice]:
 
 def _warnings(fitted: Fitted, evidence: Evidence) -> list[Notice]:
     rows, warnings = fitted.frame.rows, fitted.model.warnings_about("rows", "terms", "estimates")
-    if not fitted.has_residuals:
+    if not (fitted.has_residuals and fitted.has_leverages):
         return warnings
     message = "the leverage is 1, so the fit passes through the row whatever its response. Merge rare categories."
     warnings += about_rows("undefined_statistic", rows[fitted.leverage == 1], message)

@@ -21,6 +21,7 @@ from app.schemas.diagnostics import OutlierTest
 from app.schemas.table import Cell
 from app.stats.classification import area_under_curve, calibrate, hosmer_lemeshow
 from app.stats.collinearity import inflation_factors
+from app.stats.linalg.basis import Basis
 from app.stats.linalg.blocks import Block, Blocks
 from app.stats.moments import EPSILON, Range, norm
 from app.stats.sampling import scrambled
@@ -47,10 +48,13 @@ class Evidence:
 
 def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
     """A generalised model's tests apply to Pearson's residuals, and those of normality to its quantile residuals."""
-    if not fitted.has_testable_residuals:
+    checks = set(fitted.model.kind.residual_checks)
+    if not fitted.has_testable_residuals or checks.isdisjoint({"normal_residuals", "quantile_residuals"}):
         return Evidence()
-    if "random_effects" in fitted.model.kind.residual_checks:
+    if "random_effects" in checks:
         return _within_groups(fitted)
+    if checks.isdisjoint({"reset", "link_test"}):
+        return _from_residuals_alone(fitted)
     outcomes = binary_outcomes(fitted) if has_trials(fitted) else None
     auc = area_under_curve(*outcomes) if outcomes else nan
     if fitted.model.spec.sample:  # Each test would take the sampling weights for precisions.
@@ -72,6 +76,21 @@ def gather_evidence(fitted: Fitted, notable: Fitted) -> Evidence:
     else:
         normal = fitted.linearised.kept(partial(quantile_residuals, model))
     return _with_shape(found, normal, model.measures.n)
+
+
+def _from_residuals_alone(fitted: Fitted) -> Evidence:
+    """For a kind whose design does not span its fitted values. The spread is tested against those values."""
+    model, rows = fitted.model, fitted.each_row
+    if "quantile_residuals" in model.kind.residual_checks:
+        return Evidence(dispersion=dispersion_test(fitted.rows, fitted.linearised, model.measures.df_residual))
+    scores = rows.residuals / model.kind.error_scale(model)
+    blocks = _in_time_order(fitted) if "independence" in model.kind.residual_checks else None
+    found = Evidence(
+        breusch_pagan=residual_tests.spread_along(rows.fitted, scores),
+        durbin_watson=durbin_watson(blocks, model.estimates.basis) if blocks else None,
+        outlier=_outlier(fitted),
+    )
+    return _with_shape(found, Whole(scores), len(scores))
 
 
 def _within_groups(fitted: Fitted) -> Evidence:
@@ -202,14 +221,21 @@ def _in_time_order(fitted: Fitted) -> Blocks | None:
     )
 
 
-def inflation(model: Model, groups: list[list[int]]) -> list[tuple[float, int]]:
+def basis_of_columns(fitted: Fitted) -> Basis:
+    """The basis in which the overlap of the design's columns is judged."""
+    model = fitted.model
+    return model.estimates.basis if model.kind.predicts_the_mean else model.kind.span(fitted).basis
+
+
+def inflation(fitted: Fitted, groups: list[list[int]]) -> list[tuple[float, int]]:
     """The generalised variance inflation factor of each group of columns, with its count of estimated columns."""
-    kept = set(model.estimates.basis.kept.tolist())
+    basis = basis_of_columns(fitted)
+    kept = set(basis.kept.tolist())
     groups = [[column for column in group if column in kept] for group in groups]
     position = {column: at for at, column in enumerate(column for group in groups for column in group)}
     if not position:
         return [(np.nan, 0)] * len(groups)
-    centred = model.estimates.basis.coordinates[model.design.intercept :, list(position)]
+    centred = basis.coordinates[fitted.model.design.intercept :, list(position)]
     factors = inflation_factors(centred, [[position[column] for column in group] for group in groups])
     return list(zip(factors, map(len, groups), strict=True))
 

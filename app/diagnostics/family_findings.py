@@ -3,9 +3,9 @@
 from math import isnan
 
 from app.diagnostics.evidence import Evidence, is_binary
-from app.diagnostics.verdicts import SIGNIFICANT, Remedy, cite, concern, matters, not_available, ok
 from app.kinds.generalised.overdispersion import explain_overdispersion, is_overdispersed
 from app.model.fitted import Fitted
+from app.model.verdicts import SHAPE_THAT_MATTERS, SIGNIFICANT, Remedy, cite, concern, matters, not_available, ok
 from app.numerals import show
 from app.observations.advice import refit, with_family
 from app.schemas.diagnostics import Finding
@@ -14,12 +14,13 @@ from app.stats.tests.residual_tests import ResidualTest
 
 # The smallest departures that matter, each on its test's own scale of size.
 _MISCALIBRATION = 0.1
-_SHAPE = 0.5
 
 
 def family_findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
-    if fitted.model.design.random:  # The groups' effects were fitted to these rows, which flatters the other checks.
-        return [] if is_binary(fitted) else [_dispersion(fitted, evidence.dispersion)]
+    if (
+        fitted.model.design.random or fitted.model.design.groupings
+    ):  # The groups' effects were fitted to these rows, which flatters the other checks.
+        return [] if is_binary(fitted) or fitted.model.family.is_quasi else [_dispersion(fitted, evidence.dispersion)]
     if is_binary(fitted):
         return [_calibration(fitted, evidence)]
     has_fixed_variance = fitted.model.spec.family in ("poisson", "binomial")
@@ -62,7 +63,7 @@ def _distribution(fitted: Fitted, evidence: Evidence) -> Finding:
     name, test = ("Shapiro-Wilk", evidence.shapiro_wilk) if evidence.shapiro_wilk else ("Jarque-Bera", shape)
     if test is None or shape is None:
         return not_available("distribution", fitted, "The family states a mean and a variance, but no distribution.")
-    if test.p_value >= SIGNIFICANT or shape.size <= _SHAPE:
+    if test.p_value >= SIGNIFICANT or shape.size <= SHAPE_THAT_MATTERS:
         return ok("distribution", f"a response that is not {family.replace('_', ' ')}", name, test)
     message = (
         f"The response does not scatter as the {family} family says: its quantile residuals are not normal "

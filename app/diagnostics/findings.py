@@ -8,19 +8,28 @@ from app.diagnostics import remedies
 from app.diagnostics.evidence import Evidence, inflation, is_binary
 from app.diagnostics.family_findings import family_findings
 from app.diagnostics.mixed import effects_finding
-from app.diagnostics.verdicts import SIGNIFICANT, cite, concern, matters, not_available, ok
 from app.engine.stream import Whole
 from app.errors import name_rows, quote
 from app.formula.references import columns_of
 from app.model.fitted import Fitted
+from app.model.verdicts import (
+    CURVATURE_THAT_MATTERS,
+    SHAPE_THAT_MATTERS,
+    SIGNIFICANT,
+    cite,
+    concern,
+    matters,
+    missed_curve,
+    not_available,
+    ok,
+)
 from app.numerals import show
 from app.schemas.diagnostics import Finding
 from app.stats.tests.residual_tests import ResidualTest
 from app.stats.tests.tails import t_critical
 
 # The smallest departures that matter, each on its test's own scale of size.
-_CURVATURE = 0.01
-_SHAPE = 0.5
+
 _VARIANCE = 0.2
 _AUTOCORRELATION = 0.1
 _WILD = 6
@@ -28,18 +37,21 @@ _INFLATION = 10
 
 
 def findings(fitted: Fitted, notable: Fitted, evidence: Evidence) -> list[Finding]:
-    if "normal_residuals" in fitted.model.kind.residual_checks:
-        scatter = [_normality(fitted, evidence), _constant_variance(notable, evidence.breusch_pagan)]
-    else:
-        scatter = family_findings(fitted, evidence)
-    return [
-        _linearity(fitted, evidence.reset),
-        *scatter,
-        *([effects_finding(fitted)] if "random_effects" in fitted.model.kind.residual_checks else []),
-        _independence(fitted, evidence.durbin_watson),
-        _influence(notable),
-        _collinearity(fitted),
-    ]
+    """The findings of the shared checks that the model's kind declares."""
+    checks, found = set(fitted.model.kind.residual_checks), []
+    if checks & {"reset", "link_test", "random_effects"}:
+        found.append(_linearity(fitted, evidence.reset))
+    if "normal_residuals" in checks:
+        found += [_normality(fitted, evidence), _constant_variance(notable, evidence.breusch_pagan)]
+    if "quantile_residuals" in checks:
+        found += family_findings(fitted, evidence)
+    others = {
+        "random_effects": lambda: effects_finding(fitted),
+        "independence": lambda: _independence(fitted, evidence.durbin_watson),
+        "influence": lambda: _influence(notable),
+        "collinearity": lambda: _collinearity(fitted),
+    }
+    return found + [check() for name, check in others.items() if name in checks]  # type: ignore[no-untyped-call]
 
 
 def _linearity(fitted: Fitted, test: ResidualTest | None) -> Finding:
@@ -47,13 +59,9 @@ def _linearity(fitted: Fitted, test: ResidualTest | None) -> Finding:
         return not_available("linearity", fitted, "The fitted values are too few to show a curve.")
     name = "link test" if "link_test" in fitted.model.kind.residual_checks else "RESET"
     # Single trials are mostly noise, so a curve that matters explains less of them.
-    if not matters(test, _CURVATURE / 5 if is_binary(fitted) else _CURVATURE):
+    if not matters(test, CURVATURE_THAT_MATTERS / (5 if is_binary(fitted) else 1)):
         return ok("linearity", "a curve that the model misses", name, test)
-    message = (
-        f"The residuals follow a curve that the model misses. It explains {show(100 * test.size, 2)}% of their "
-        f"variation ({cite(name, test)})."
-    )
-    return concern("linearity", message, remedies.for_curvature(fitted))
+    return concern("linearity", missed_curve(name, test), remedies.for_curvature(fitted))
 
 
 def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
@@ -64,7 +72,7 @@ def _normality(fitted: Fitted, evidence: Evidence) -> Finding:
         return not_available("normality", fitted, "The residuals are all alike.")
     outlier = evidence.outlier
     wild = outlier is not None and abs(outlier.statistic) > _WILD and outlier.p_value < SIGNIFICANT
-    if test.p_value >= SIGNIFICANT or not (evidence.jarque_bera.size > _SHAPE or wild):
+    if test.p_value >= SIGNIFICANT or not (evidence.jarque_bera.size > SHAPE_THAT_MATTERS or wild):
         return ok("normality", "non-normal residuals", name, test)
     skewness, kurtosis = evidence.shape
     if outlier and wild:
@@ -152,13 +160,13 @@ def _collinearity(fitted: Fitted) -> Finding:
     for term, span in zip(design.terms, design.spans, strict=True):
         if len(term.factors) == 1:
             groups[tuple(sorted(columns_of([design.nodes[term.label]], model.columns)))] += span
-    if aliased := [design.names[at] for at in model.estimates.aliased]:
+    if aliased := [model.parameter_names[at] for at in model.estimates.aliased]:
         message = f"Earlier terms determine {quote(*aliased)} exactly, so these have no estimate."
         return concern("collinearity", message, remedies.for_overlap(fitted, model.estimates.aliased[:1]))
     if len(groups) < 2:
         message = "There are fewer than two predictors, so none can overlap."
         return Finding(check="collinearity", status="not_available", message=message)
-    factors = [gvif ** (1 / df) if df else 1.0 for gvif, df in inflation(model, list(groups.values()))]
+    factors = [gvif ** (1 / df) if df else 1.0 for gvif, df in inflation(fitted, list(groups.values()))]
     worst = len(factors) - 1 - int(np.argmax(np.round(factors[::-1], 6)))
     if factors[worst] <= _INFLATION:
         message = f"No evidence that the predictors overlap much (the largest inflation is {show(factors[worst], 3)})."

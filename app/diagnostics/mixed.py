@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.arrays import Floats
-from app.diagnostics.verdicts import SIGNIFICANT, Remedy, concern, not_available
 from app.engine.stream import Whole
 from app.errors import quote
 from app.kinds.random.errors import PredictorErrors
 from app.model.fitted import Fitted
+from app.model.verdicts import SHAPE_THAT_MATTERS, SIGNIFICANT, Remedy, concern, not_available
 from app.numerals import show, state_p
 from app.schemas.diagnostics import Finding
 from app.stats.linalg.blocks import Block
 from app.stats.tests.residual_tests import ResidualTest, jarque_bera, shape_of, shapiro_wilk
 from app.stats.tests.tails import f_p_value
 
-_FEWEST_LEVELS, _SHAPE = 8, 0.5
+_FEWEST_LEVELS = 8
 
 
 def curvature_test(fitted: Fitted) -> ResidualTest | None:
@@ -63,9 +63,9 @@ def effects_finding(fitted: Fitted) -> Finding:
     if not (shapes := _shapes(fitted)):
         why = f"No random term has {_FEWEST_LEVELS} levels whose effects are known well enough to judge."
         return not_available("random_effects", fitted, why)
-    worst = min(shapes, key=lambda own: own.p_value if own.size > _SHAPE else 1 + own.p_value)
+    worst = min(shapes, key=lambda own: own.p_value if own.size > SHAPE_THAT_MATTERS else 1 + own.p_value)
     p_value = min(1, worst.p_value * len(shapes))
-    if p_value >= SIGNIFICANT or worst.size <= _SHAPE:
+    if p_value >= SIGNIFICANT or worst.size <= SHAPE_THAT_MATTERS:
         message = f"No evidence that the groups' effects are far from normal ({state_p(p_value)})."
         return Finding(check="random_effects", status="ok", message=message)
     message = (

@@ -6,7 +6,6 @@ from itertools import combinations, islice
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.diagnostics.verdicts import Remedy
 from app.engine.stream import Whole
 from app.formula.design import Design
 from app.formula.functions import arguments
@@ -14,6 +13,8 @@ from app.formula.references import columns_of
 from app.kinds import KINDS
 from app.model.fitted import Fitted
 from app.model.support import refusal
+from app.model.verdicts import Remedy
+from app.observations.accepts import USUAL_METHODS
 from app.observations.advice import formula_of, refit, terms_of
 from app.observations.piece import Piece, piece_of
 from app.spelling import option, snippet, spell_name, spell_string
@@ -70,7 +71,7 @@ def for_spread(fitted: Fitted) -> Remedy:
         return Remedy(f"Send {weights}, or add a random slope.") + _logged(fitted, "Or fit")
     if spec.std_errors != "classical":
         return _logged(fitted) + Remedy(f"For prediction intervals that follow the spread, send {weights}.")
-    errors = "hc1" if (fitted.leverage == 1).any() else "hc3"  # A leverage of 1 leaves HC3 undefined.
+    errors = "hc3" if (fitted.leverage < 1).all() else "hc1"  # A leverage of 1 leaves HC3 undefined.
     words = f"Send {option('std_errors', errors)}{_without_method(fitted)}, or {weights}."
     return Remedy(words, [refit(spec, f"Use {errors.upper()} errors", std_errors=errors)]) + _logged(fitted, "Or fit")
 
@@ -86,7 +87,7 @@ def for_dependence(fitted: Fitted) -> Remedy:
         words = f"The standard errors allow for this within clusters. Across them, send {newey_west} without `cluster`."
         return Remedy(words, ways)
     words = f"Send {newey_west}{_without_method(fitted)}; or, if rows come in groups, their `cluster`."
-    is_fitted = spec.link in KINDS["mixed"].accepts.links.get(spec.family, ()) and not fitted.model.kind.is_robust
+    is_fitted = spec.link in KINDS["mixed"].accepts.links.get(spec.family, ()) and spec.method in USUAL_METHODS
     return Remedy(words + " A random term such as `(1 | g)` also allows for groups." * is_fitted, ways)
 
 
@@ -106,6 +107,8 @@ def for_overlap(fitted: Fitted, columns: list[int]) -> Remedy:
     spans = zip(design.terms, design.spans, strict=True)
     gone = [term.variables for term, span in spans if not set(span).isdisjoint(columns)]
     left = [term for term in terms_of(design) if not any(variables <= set(term) for variables in gone)]
+    if design.groupings and not left:
+        return Remedy(f"Use a term that varies within {', '.join(design.groupings)}.")
     return _fit_and_compare(fitted, left) + Remedy("The terms that stay then also stand for the one that goes.")
 
 
@@ -130,7 +133,7 @@ def _richer_models(design: Design, variables: dict[str, Column]) -> list[tuple[l
 
 def _fit_and_compare(fitted: Fitted, terms: Sequence[Term]) -> Remedy:
     then = ", and test it against this model with POST /fit/compare" if refusal(fitted.model, "compare") is None else ""
-    formula = formula_of(fitted.model.design, terms)
+    formula = formula_of(fitted.model.spec, fitted.model.design, terms)
     return Remedy(f"Fit {snippet(formula)}{then}.", [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 
 
@@ -139,11 +142,11 @@ def _logged(fitted: Fitted, verb: str = "Fit") -> Remedy:
     design = fitted.model.design
     node = design.nodes[design.response]
     plain = node.kind == "name" and fitted.model.columns[node.value].kind == "number" and not design.offsets
-    if not plain or fitted.model.kind.has_link:
+    if not plain or fitted.model.kind.has_link or design.curve:
         return Remedy()
     if (y := (fitted.part_of or fitted).rows.totals.values).low <= 0 or y.high < 2 * y.low:
         return Remedy()
-    formula = formula_of(design, terms_of(design), f"log({design.response})")
+    formula = formula_of(fitted.model.spec, design, terms_of(design), f"log({design.response})")
     words = f"{verb} {snippet(formula)}, whose effects are ratios of geometric means and not differences."
     return Remedy(words, [refit(fitted.model.spec, f"Fit {formula}", formula=formula)])
 
@@ -154,7 +157,7 @@ def _robust(fitted: Fitted, method: str, verb: str) -> Remedy:
     if (
         spec.link not in KINDS["robust"].accepts.links.get(spec.family, ())
         or spec.sample
-        or spec.accepts.random_effects
+        or fitted.model.kind.name not in ("ols", "robust")
         or not _is_in_memory(fitted)
         or spec.method in (method, "bisquare")
     ):
@@ -184,9 +187,8 @@ def _without_row(fitted: Fitted, at: int, words: str) -> Remedy:
 def _subset_without(fitted: Fitted, at: int) -> str:
     """A condition on as few columns as tell this row from the others."""
     row, design = fitted.frame.take(slice(at, at + 1)), fitted.model.design
-    names = [
-        name for name in columns_of(design.nodes.values(), row.columns) if not np.isnan(row.columns[name].values[0])
-    ]
+    used = (name for name in columns_of(design.nodes.values(), row.columns) if name in row.columns)
+    names = [name for name in used if not np.isnan(row.columns[name].values[0])]
 
     def count_alike(piece: Piece) -> Ints:
         """Counts the rows that match this one in the first column, in the first two, and so on."""

@@ -11,7 +11,9 @@ from app.formula.terms import crossed_parts, summands
 from app.formula.tokens import tokenize
 from app.spelling import snippet, spell_name
 
-_AS_IVREG = "That is how R's ivreg writes instruments, which are not supported: what follows | is absorbed."
+_AS_IVREG = (
+    "That is how R's ivreg writes instruments. Here what follows | is absorbed, and y ~ w | x ~ z has instruments."
+)
 
 
 def refuse_arithmetic_names(formula: str, header: list[str]) -> None:
@@ -44,6 +46,9 @@ def refuse_terms_on_both_sides(response: Node, side: Node, absorbed: list[Node])
     formula = f"{response.text} ~ {others} | {' + '.join(effect.text for effect in absorbed)}"
     detail = f"{quote(*twice)} stands on both sides of the bar. {_AS_IVREG} To absorb it, write it only after the bar."
     ways = [suggest(f"Absorb {', '.join(twice)}", formula=formula)] if others else []
+    if others and (instruments := " + ".join(effect.text for effect in absorbed if effect.text not in twice)):
+        formula = f"{response.text} ~ {' + '.join(twice)} | {others} ~ {instruments}"
+        ways.insert(0, suggest(f"Instrument {others} with {instruments}", formula=formula))
     raise Problem("ambiguous_value", detail, term=twice[0], suggestions=ways)
 
 

@@ -1,13 +1,15 @@
 """Choosing the kind of model for a request, and refusing whatever that kind does not declare."""
 
-from app.errors import Problem, Suggestion, invalid_field, not_in_pieces, suggest
+from app.errors import Problem, Suggestion, idle_field, invalid_field, not_in_pieces, suggest
+from app.formula.curves import self_starting
+from app.formula.parts import FormulaParts
 from app.formula.syntax import Node
-from app.formula.terms import as_columns
 from app.kinds import KINDS
 from app.model.kind import Kind
 from app.observations.accepts import USUAL_METHODS
 from app.observations.families import FAMILIES
-from app.schemas.fit import FitRequest
+from app.schemas.fit import FOLD_FIELDS, FitMethod, FitRequest
+from app.schemas.scores import CrossValidationRequest
 from app.schemas.table import TableRequest
 from app.spelling import snippet
 
@@ -18,37 +20,38 @@ _ABOUT_ANY_MODEL = {
     *("formula", "response", "predictors", "family", "link", "method", "std_errors"),
     *("name", "conf_level", "store", "keep_rows", "ttl_seconds"),
 }
+_PARTS_IN_WORDS = {"fixed_effects": "absorbed effects", "random_effects": "random terms", "instruments": "instruments"}
 
 
-def choose_kind(request: FitRequest, response: Node, side: Node, absorbed: list[Node], *, has_random: bool) -> Kind:
-    """`side` has the terms before any bar, and `absorbed` those after it."""
-    family, link = request.family, request.link or FAMILIES[request.family].links[0]
-    by_method = [kind for kind in KINDS.values() if kind.accepts.method_for(request.method)]
-    by_method = [kind for kind in by_method if kind.accepts.random_effects == has_random]
-    if has_random and (absorbed or not any(link in kind.accepts.links.get(family, ()) for kind in by_method)):
-        mixed = [kind for kind in KINDS.values() if kind.accepts.random_effects]
-        detail = f"Random terms go with the usual fit of {_families(mixed)}, and with no absorbed effects."
-        is_method_alone = not absorbed and any(link in kind.accepts.links.get(family, ()) for kind in mixed)
-        raise Problem("not_supported", detail, suggestions=[_USUAL_METHOD] * is_method_alone)
-    if not by_method:
-        detail = f"The {request.method} method is for a formula with random terms, such as (1 | g)."
-        raise Problem("not_supported", detail, suggestions=[_USUAL_METHOD])
-    by_family = [kind for kind in by_method if link in kind.accepts.links.get(family, ())]
-    if not by_family:
-        detail = f"The {request.method} method is for {_families(by_method)}. Change `method` or `family`."
-        raise Problem("not_supported", detail, suggestions=[_USUAL_METHOD])
-    formula = f"{response.text} ~ {side.text} {as_columns(absorbed)}" if absorbed else ""
-    other_way = f" Or give each level a column: {snippet(formula)}." if absorbed else ""
-    ways = [suggest("Give each level a column", formula=formula)] if absorbed else []
-    kind = next((own for own in by_family if own.accepts.fixed_effects == bool(absorbed)), None)
-    if kind is None:
-        absorbing = [own for own in KINDS.values() if own.accepts.fixed_effects]
-        detail = f"Effects can be absorbed in the usual fit of {_families(absorbing)}."
-        if "binomial" in family:
-            # With few rows in a level, as in matched sets, a column for each level makes odds ratios far too large.
-            raise Problem("not_supported", f"{detail} Conditional logistic regression is not supported.")
-        raise Problem("not_supported", detail + other_way, suggestions=ways)
-    _check_options(kind, request, other_way, ways if request.method in USUAL_METHODS or has_random else [_USUAL_METHOD])
+def with_implied_fields(request: FitRequest, response: Node, side: Node) -> FitRequest:
+    """Surv() implies the Cox family, and a self-starting curve the nonlinear method."""
+    if response.is_call("Surv") and request.family == "gaussian":
+        return request.model_copy(update={"family": "cox"})
+    if response.is_call("Surv") != (request.family == "cox"):
+        ways = [suggest("Fit a Cox model", family=None, link=None)] if request.family != "cox" else []
+        raise invalid_field("family", "the cox family and a response such as Surv(time, status) go together.", *ways)
+    if request.method in USUAL_METHODS and any(map(self_starting, side.walk())):
+        return request.model_copy(update={"method": "nonlinear"})
+    return request
+
+
+def choose_kind(request: FitRequest, parts: FormulaParts) -> Kind:
+    asked = {
+        "fixed_effects": parts.has_fixed_effects,
+        "random_effects": bool(parts.random),
+        "instruments": bool(parts.instruments),
+    }
+    # With few rows in a level, as in matched sets, a column for each level makes odds ratios far too large.
+    has_columns = asked["fixed_effects"] and FAMILIES[request.family].links[0] != "logit"
+    nearby = (
+        [(_USUAL_METHOD, _matching(request, "least_squares", asked))] if request.method not in USUAL_METHODS else []
+    )
+    if has_columns:
+        as_columns = suggest("Give each level a column", formula=parts.with_a_column_for_each_level)
+        nearby.append((as_columns, _matching(request, request.method, asked | {"fixed_effects": False})))
+    if (kind := _matching(request, request.method, asked)) is None:
+        raise Problem("not_supported", _no_such_kind(request, asked), suggestions=[way for way, own in nearby if own])
+    _check_options(kind, request, [(way, own) for way, own in nearby if own and own is not kind])
     return kind
 
 
@@ -60,24 +63,96 @@ def check_in_parts(kind: Kind, request: FitRequest) -> None:
         raise not_in_pieces("Newey and West's method")
 
 
-def _check_options(kind: Kind, request: FitRequest, other_way: str, ways: list[Suggestion]) -> None:
+def _matching(request: FitRequest, method: FitMethod, asked: dict[str, bool]) -> Kind | None:
+    link = request.link or FAMILIES[request.family].links[0]
+    for kind in KINDS.values():
+        has_parts = all(getattr(kind.accepts, part) == is_asked for part, is_asked in asked.items())
+        if has_parts and kind.accepts.method_for(method) and link in kind.accepts.links.get(request.family, ()):
+            return kind
+    return None
+
+
+def _no_such_kind(request: FitRequest, asked: dict[str, bool]) -> str:
+    """Names the combination, and then what each of its features does go with."""
+    features = {
+        words: [kind for kind in KINDS.values() if getattr(kind.accepts, part)]
+        for part, words in _PARTS_IN_WORDS.items()
+        if asked[part]
+    }
+    if request.method not in USUAL_METHODS:
+        features[f"the {request.method} method"] = [
+            own for own in KINDS.values() if request.method in own.accepts.methods
+        ]
+    family = f"the {request.family} family" + (f" with the {request.link} link" if request.link else "")
+    sentences = [f"No model combines {family} with {' and '.join(features)}."]
+    sentences += [f"Fitline has {words} for {_families(kinds)}." for words, kinds in features.items()]
+    if request.method == "reml" and not asked["random_effects"]:
+        sentences.append("The reml method is for a formula with random terms, such as (1 | g).")
+    return " ".join(sentences)
+
+
+def _check_options(kind: Kind, request: FitRequest, nearby: list[tuple[Suggestion, Kind]]) -> None:
+    """`nearby` are the kinds that one change would lead to."""
     accepts, errors = kind.accepts, request.implied_std_errors
-    if accepts.std_errors == ("classical",) and errors not in ("classical", "design"):
-        own = suggest("Use the fit's own errors", std_errors=None, cluster=None, lags=None)
-        why = f"{kind.title.lower()} has no sandwich errors. Leave out this{' or `method`' if ways else ' field'}."
-        raise invalid_field("std_errors" if request.std_errors else "cluster", why, *ways, own)
+    if accepts.std_errors in ((), ("classical",)) and request.std_errors not in (
+        None,
+        "design" if accepts.std_errors else None,
+    ):
+        _refuse_sandwich(kind, request, nearby)
+    if accepts.std_errors == ("classical",) and errors == "cluster":
+        _refuse_sandwich(kind, request, nearby)
+    about_any = _ABOUT_ANY_MODEL.union(FOLD_FIELDS) if isinstance(request, CrossValidationRequest) else _ABOUT_ANY_MODEL
     for name, field in FitRequest.model_fields.items():
-        if name not in _ABOUT_ANY_MODEL and name not in accepts.options and getattr(request, name) != field.default:
-            detail = f"{kind.title} does not take `{name}`. Leave out this{' or `method`' * (not other_way)}."
-            raise Problem("not_supported", detail + other_way, suggestions=ways)
-    if errors not in accepts.std_errors:
-        detail = f"{kind.title} has no {errors} errors. It has {', '.join(accepts.std_errors)}.{other_way}"
-        nearest = [suggest("Use HC1 errors", std_errors="hc1")] if "hc1" in accepts.std_errors else []
-        raise Problem("not_supported", detail, suggestions=[*nearest, *ways])
+        option = field.alias or name
+        if name not in about_any and option not in accepts.options and getattr(request, name) != field.default:
+            ways = [way for way, own in nearby if option in own.accepts.options]
+            raise _not_taken(kind, request, option, ways)
+    if accepts.std_errors and errors not in accepts.std_errors:
+        ways = [suggest("Use HC1 errors", std_errors="hc1")] if "hc1" in accepts.std_errors else []
+        ways += [way for way, own in nearby if errors in own.accepts.std_errors]
+        detail = f"{kind.title} has no {errors} errors. It has {', '.join(accepts.std_errors)}.{_in_words(ways[1:])}"
+        raise Problem("not_supported", detail, suggestions=ways)
+
+
+def _refuse_sandwich(kind: Kind, request: FitRequest, nearby: list[tuple[Suggestion, Kind]]) -> None:
+    ways = [way for way, own in nearby if request.implied_std_errors in own.accepts.std_errors]
+    own_errors = suggest("Leave out the standard errors asked for", std_errors=None, cluster=None, lags=None)
+    lacks = "sandwich errors" if kind.accepts.std_errors else "standard errors"
+    why = f"{kind.title} has no {lacks}. Leave out this field.{_in_words(ways)}"
+    raise invalid_field("std_errors" if request.std_errors else "cluster", why, *ways, own_errors)
+
+
+def _not_taken(kind: Kind, request: FitRequest, option: str, ways: list[Suggestion]) -> Problem:
+    takers = [own.accepts for own in KINDS.values() if option in own.accepts.options]
+    methods = list(dict.fromkeys(method for own in takers for method in own.methods))
+    if len(takers) == 1:  # The option belongs to one method.
+        methods = ["elastic_net"] if option == "alpha" else methods
+        ways = [suggest(f"Use the {method} method", method=method) for method in methods]
+        return idle_field(option, f"it goes with `method` {' or '.join(methods)}.", *ways)
+    if option == "weights":
+        instead = {"frequency": "counts of rows", "sampling_weights": "sampling weights"}
+        ways += [
+            suggest(f"Take them as {words}", weights=None, **{name: request.weights})
+            for name, words in instead.items()
+            if name in kind.accepts.options and getattr(request, name) is None
+        ]
+    detail = f"{kind.title} does not take `{option}`. Leave it out.{_in_words(ways)}"
+    return Problem("not_supported", detail, suggestions=ways)
+
+
+def _in_words(ways: list[Suggestion]) -> str:
+    changes = (
+        (
+            way.label,
+            [snippet(str(value)) if name == "formula" else f"`{name}`" for name, value in way.fields.items()][-1],
+        )
+        for way in ways
+    )
+    return "".join(f" Or {label[0].lower()}{label[1:]} ({field})." for label, field in changes)
 
 
 def _families(kinds: list[Kind]) -> str:
-    pairs = (pair for kind in kinds for pair in kind.accepts.links.items())
+    pairs = dict.fromkeys(pair for kind in kinds for pair in kind.accepts.links.items())
     return ", ".join(
         f"the {family} family" + ("" if links == FAMILIES[family].links else f" with the {' or '.join(links)} link")
         for family, links in pairs

@@ -14,28 +14,26 @@ from app.fitting.plan import Plan, make_plan
 from app.fitting.row_choice import choose_rows
 from app.fitting.row_meaning import check_time, check_trials, refuse_lags_over_ties
 from app.fitting.sampling_units import count_units
-from app.formula.design import Design, learn_design
+from app.formula.design import learn_design
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt
 from app.formula.references import columns_of
 from app.formula.selection import Selection
 from app.formula.syntax import Node
-from app.model.equation import write_equation
-from app.model.estimates import Estimates
 from app.model.fitted import Fitted
 from app.model.identity import new_identity
-from app.model.kind import Fit
 from app.model.model import Model, Origin, Recipe
 from app.model.variables import counted_means, describe_variables, typical_values
 from app.notices import approximate
 from app.observations.families import FAMILIES
 from app.observations.observations import Observations, in_pieces
 from app.observations.piece import Piece
-from app.observations.response import choose_event
+from app.observations.response import settle_response
 from app.observations.spec import Sample, Spec
 from app.observations.weights import weights_of
 from app.schemas.base import Notice
-from app.schemas.fit import FitRequest, Variable
+from app.schemas.fit import FOLD_FIELDS, FitRequest
+from app.schemas.summary import Variable
 from app.settings import Limits
 from app.stats.moments import Moments
 from app.stats.sandwich import default_lags
@@ -72,7 +70,7 @@ def fit_selection(
     spec = _settle(plan, frame, variables)
     if plan.sampling_weights:
         spec = replace(spec, sample=Sample(units, _mean_weight(plan.sampling_weights, frames, design.learnt, limits)))
-    spec = replace(spec, event=choose_event(spec, plan.terms.response, values[design.response]))
+    spec = settle_response(spec, plan.terms.response, values[design.response], is_whole_table=group is None)
     if isinstance(chosen, Whole):
         pieces: Stream[Piece] = Whole(Piece(spec, design, frame, limits, values, groups))
     else:
@@ -98,7 +96,7 @@ def fit_selection(
         found.estimates,
         found.measures,
         found.details,
-        write_equation(plan.kind, spec, design, found, limits),
+        plan.kind.equation(spec, design, found, limits),
         Origin(
             table.source,
             usage.total_rows,
@@ -108,9 +106,13 @@ def fit_selection(
             is_in_parts=table.is_in_pieces,
             header={name: own for name in columns if (own := table.header[table.position(name)]) != name},
             twins=tuple(filter(table.has_twin, columns)),
+            group=f"{plan.by.text} = {group}" if plan.by and group is not None else None,
         ),
-        warnings + _about_design(plan, design, found) + about_trials + found.warnings + sketched,
+        warnings + _about_terms(plan) + about_trials + found.warnings + sketched,
     )
+    if found.estimates.aliased:
+        at = len(warnings) + plan.terms.repeats_response
+        model = replace(model, warnings=[*model.warnings[:at], _aliased(model), *model.warnings[at:]])
     if request.store:
         means = counted_means(variables, rows) if rows.has_counts else first_pass.means
         model = replace(model, typical=typical_values(variables, frame, means))
@@ -174,24 +176,26 @@ def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
         cluster=request.cluster,
         time=request.time or (dates[0] if len(dates) == 1 else None),
         lags=lags,
+        tau=request.tau or (0.5 if request.method == "quantile" else None),
+        alpha=request.alpha,
+        lambda_=request.lambda_,
+        **{name: getattr(request, name) for name in FOLD_FIELDS if name in plan.kind.accepts.options},
     )
 
 
-def _about_design(plan: Plan, design: Design, found: Fit) -> list[Notice]:
-    warnings = []
-    if plan.terms.repeats_response:
-        message = f"The response {quote(design.response)} was left out of the terms."
-        warnings.append(Notice(code="response_as_predictor", message=message))
-    if found.estimates.aliased:
-        warnings.append(_aliased(design, found.estimates))
-    return warnings
+def _about_terms(plan: Plan) -> list[Notice]:
+    message = f"The response {quote(plan.terms.response.text)} was left out of the terms."
+    return [Notice(code="response_as_predictor", message=message)] if plan.terms.repeats_response else []
 
 
-def _aliased(design: Design, estimates: Estimates) -> Notice:
-    basis, names, causes = estimates.basis, [design.names[at] for at in estimates.aliased], []
+def _aliased(model: Model) -> Notice:
+    design, estimates, every_name = model.design, model.estimates, model.parameter_names
+    basis, names, causes = estimates.basis, [every_name[at] for at in estimates.aliased], []
+    of_terms = set(model.term_parameters)
     for at, name in zip(np.searchsorted(basis.aliased, estimates.aliased[:5]).tolist(), names, strict=False):
-        others = [design.names[column] for column in basis.determined_by(at) if column or not design.intercept]
-        alone = "follows from the absorbed effects" if design.groupings else "does not vary"
+        others = [every_name[column] for column in basis.determined_by(at) if column in of_terms]
+        alone = f"does not vary within {', '.join(design.groupings)}" if design.groupings else "does not vary"
+        alone = "follows from the absorbed effects" if len(design.groupings) > 1 else alone
         causes.append(f"{quote(name)} follows from {quote(*others)}" if others else f"{quote(name)} {alone}")
     message = (
         f"Earlier terms determine {quote(*names)} on the rows used, so these have no estimate: {'; '.join(causes)}. "

@@ -17,8 +17,9 @@ from app.formula.rewriting import suggesting
 from app.formula.selection import group_labels
 from app.model.fitted import Fitted
 from app.reporting.summary import summarise
-from app.schemas.fit import GroupFit, GroupFits, GroupsRequest
+from app.schemas.fit import GroupsRequest
 from app.schemas.problem import ProblemDetails
+from app.schemas.summary import GroupFit, GroupFits
 from app.tables.column import rows_by_level
 from app.tables.source import TableSource
 

@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from app.engine.stream import Stream
-from app.errors import invalid_field, suggest
+from app.errors import Problem, invalid_field, suggest
 from app.fitting.ambiguity import refuse_arithmetic_names, refuse_terms_on_both_sides
-from app.fitting.choosing import check_in_parts, choose_kind
+from app.fitting.choosing import check_in_parts, choose_kind, with_implied_fields
 from app.fitting.options import check_options
+from app.formula.curves import curve_terms, read_curve
 from app.formula.evaluate import learning_calls
 from app.formula.functions import makes_labels
 from app.formula.parser import parse_formula
-from app.formula.random_terms import expand_random, split_random
+from app.formula.parts import FormulaParts, split_formula
 from app.formula.references import amounts_in, columns_of, mentioned_names, uses_of
 from app.formula.rewriting import formula_of
 from app.formula.selection import Selection, column_or_expression, require_columns, select
 from app.formula.syntax import Node, name_node
-from app.formula.terms import Terms, crossed_parts, expand_terms, split_absorbed, summands
+from app.formula.terms import Terms, crossed_parts, summands
 from app.lazy import lazy
 from app.model.kind import Kind
 from app.schemas.base import Notice
@@ -42,6 +43,7 @@ class Plan:
     by: Node | None
     sampling_weights: Node | None
     strata: Node | None
+    fold_by: Node | None  # The folds that choose a penalty.
     is_stored_model: bool  # Whether a stored model's rows are being found again. Its fit has settled every doubt.
     is_part: bool = False  # Whether it fits a group or a fold, of rows that were checked as a whole.
 
@@ -73,7 +75,7 @@ class Plan:
 
     @property
     def _groupings(self) -> list[Node]:
-        nodes = [*self.clusters, self.strata, *(own.group for own in self.terms.random)]
+        nodes = [*self.clusters, self.strata, self.fold_by, *(own.group for own in self.terms.random)]
         return [part for node in nodes if node for part in crossed_parts(node)]
 
     @lazy
@@ -105,21 +107,23 @@ def make_plan(
     source: TableSource, request: FitRequest, by: str | None = None, *, is_stored_model: bool = False
 ) -> Plan:
     """Opens the table, but reads none of its rows. `by` names a column that splits them."""
-    check_options(request)
     if request.lags is not None:
         source.limits.check("max_lags", request.lags, "lags", "Ask for fewer.")
+    source.limits.check("max_folds", request.folds or 0, "folds", "Ask for fewer.")
     formula = _formula(request)
     response, whole_side = parse_formula(formula, source.limits)
-    side, absorbed = split_absorbed(whole_side)
-    side, random = split_random(side)
-    kind = choose_kind(request, response, side, absorbed, has_random=bool(random))
-    named = mentioned_names([whole_side])
+    check_options(request := with_implied_fields(request, response, whole_side))
+    curve = read_curve(whole_side, request.start) if request.method == "nonlinear" else None
+    parts = FormulaParts(response, whole_side, [], []) if curve else split_formula(response, whole_side)
+    kind = choose_kind(request, parts)
+    named = [name for name in mentioned_names([whole_side]) if not curve or name not in curve.parameters]
     table = source.open([*mentioned_names([response]), *named])
     if table.is_in_pieces:
         check_in_parts(kind, request)
-    weights, cluster, groups, sampling_weights, strata = (
+    own_folds = request.fold_by if "fold_by" in kind.accepts.options else None
+    weights, cluster, groups, sampling_weights, strata, fold_by = (
         None if text is None else column_or_expression(table.has, text, table.limits)
-        for text in (request.weights, request.cluster, by, request.sampling_weights, request.strata)
+        for text in (request.weights, request.cluster, by, request.sampling_weights, request.strata, own_folds)
     )
     clusters = summands(cluster) if cluster else []
     if len(clusters) > 2:
@@ -128,27 +132,52 @@ def make_plan(
         _check_design(clusters, strata)
     if request.formula is not None and not is_stored_model:
         refuse_arithmetic_names(formula, table.header)
-        refuse_terms_on_both_sides(response, side, absorbed)
+        refuse_terms_on_both_sides(response, parts.side, parts.absorbed if parts.has_fixed_effects else [])
 
     @cache
     def dot() -> list[Node]:
         others = [name_node(name) for name in (request.frequency, request.time) if name is not None]
-        others += [node.children[-1] for node in random]
-        roles = [
-            node for node in (response, weights, cluster, groups, sampling_weights, strata, *others, *absorbed) if node
-        ]
+        others += filter(None, [weights, cluster, groups, sampling_weights, strata, fold_by])
+        roles = [*others, *parts.apart_from_the_terms]
         taken = {table.position(name) for name in columns_of(roles, table.header)}
         spelling = {table.position(name): name for name in named}
         positions = [table.position(name) for name in table.variables]
-        return [name_node(spelling.get(at, table.header[at]), side.position) for at in positions if at not in taken]
+        return [
+            name_node(spelling.get(at, table.header[at]), whole_side.position) for at in positions if at not in taken
+        ]
 
     require_columns(response, table)
-    terms = expand_terms(response, side, absorbed, dot, table.limits)
-    terms = replace(terms, random=expand_random(response, random, dot, table.limits))
-    require_columns(whole_side, table)  # Even one that is only removed, or a typing slip would leave it in.
+    if curve:
+        terms = curve_terms(response, whole_side, curve, table.header)
+        _require_columns_of_curve(terms, table)
+    else:
+        terms = parts.expand(dot, table.limits)
+        require_columns(whole_side, table)  # Even one that is only removed, or a typing slip would leave it in.
+    if kind.accepts.has_own_constant:
+        terms = replace(terms, intercept=True, has_own_constant=True)
     return Plan(
-        kind, request, table, formula, terms, weights, clusters, groups, sampling_weights, strata, is_stored_model
+        kind,
+        request,
+        table,
+        formula,
+        terms,
+        weights,
+        clusters,
+        groups,
+        sampling_weights,
+        strata,
+        fold_by,
+        is_stored_model,
     )
+
+
+def _require_columns_of_curve(terms: Terms, table: Table) -> None:
+    try:
+        for node in terms.variables:
+            require_columns(node, table)
+    except Problem as problem:
+        problem.detail += " If it is a parameter, give it a value in `start`."
+        raise
 
 
 def _check_design(clusters: list[Node], strata: Node | None) -> None:

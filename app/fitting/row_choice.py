@@ -54,7 +54,7 @@ def choose_rows(plan: Plan, selections: Stream[Selection]) -> Stream[Chosen]:
         return chosen
     (whole := chosen.whole()).usage.require_rows()
     scope, terms = Scope(whole.frame, {}, limits), plan.terms
-    if not plan.is_stored_model:
+    if not (plan.is_stored_model or terms.response.is_call("Surv")):
         refuse_absorbed_fractions(terms.absorbed, scope)
     frame, groups, warnings = plan.kind.informative_rows(scope, terms.response, terms.absorbed)
     return Whole(Chosen(frame, whole.usage, groups, tuple(warnings), scope.learnt))

@@ -38,12 +38,12 @@ def derivative(node: Node, name: str, scope: Scope) -> Slope:
 
 def _of_chain(node: Node, name: str, scope: Scope) -> Slope:
     first = node.children[0]
-    if not set(node.marks) <= _PARTIALS.keys():
+    if not set(node.marks) <= PARTIALS.keys():
         return None
     left, slope = scope.value(first), derivative(first, name, scope)
     for operator, operand in zip(node.marks, node.children[1:], strict=True):
         right = scope.value(operand)
-        by_left, by_right = _PARTIALS[operator](left.values, right.values)
+        by_left, by_right = PARTIALS[operator](left.values, right.values)
         slope = (
             None
             if operator == "%/%"
@@ -66,7 +66,7 @@ def _sum(*slopes: Slope) -> Slope:
     return np.sum(moving, axis=0) if moving else None
 
 
-_PARTIALS: dict[str, Callable[[Floats, Floats], tuple[Floats | float, Floats | float]]] = {
+PARTIALS: dict[str, Callable[[Floats, Floats], tuple[Floats | float, Floats | float]]] = {
     "+": lambda a, b: (1.0, 1.0),
     "-": lambda a, b: (1.0, -1.0),
     "*": lambda a, b: (b, a),

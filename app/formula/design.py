@@ -10,12 +10,13 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
+from app.formula.curves import learn_curve
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt, arguments
 from app.formula.parser import parse_expression
 from app.formula.references import columns_of
 from app.formula.syntax import Node, name_node
-from app.formula.terms import Terms
+from app.formula.terms import Curve, Terms
 from app.lazy import lazy
 from app.spelling import spell_name
 from app.stats.linalg.compact import CompactMatrix, Indicators
@@ -153,11 +154,18 @@ class Design:
     learnt: Learnt
     groupings: tuple[str, ...] = ()  # Terms that divide the rows into groups, and have no columns.
     random: tuple[RandomDesign, ...] = ()
+    instruments: tuple[Term, ...] = ()  # The terms of the first stage, the exogenous ones among them.
+    curve: Curve | None = None  # A nonlinear model's right side. Its terms are then the columns that it reads.
+
+    @lazy
+    def first_stage(self) -> "Design":
+        return replace(self, terms=self.instruments, instruments=())
 
     @property
     def all_terms(self) -> list[Term]:
-        """The fixed terms, and then those of each random block."""
-        return [*self.terms, *(term for own in self.random for term in own.terms)]
+        """The fixed terms, those of each random block, and the instruments."""
+        instruments = (term for term in self.instruments if term not in self.terms)
+        return [*self.terms, *(term for own in self.random for term in own.terms), *instruments]
 
     @lazy
     def factors(self) -> dict[str, Factor]:
@@ -170,6 +178,7 @@ class Design:
     def nodes(self) -> dict[str, Node]:
         """The tree of the response, and of each variable, offset and absorbed effect."""
         texts = (self.response, *self.factors, *self.offsets, *self.groupings, *(own.group for own in self.random))
+        texts += (self.curve.text,) if self.curve else ()
         return {text: name_node(text) if spell_name(text) == text else parse_expression(text, None) for text in texts}
 
     @lazy
@@ -254,17 +263,22 @@ def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]
         cells += 0 if node is terms.response else variables[node.text].values.size
     coded = {node.text: _full_coding(node, variables[node.text]) for node in terms.variables}
 
+    if terms.curve:
+        learn_curve(terms.curve, scope)
+
     def choose(own: Terms) -> tuple[Term, ...]:
         return _choose_contrasts([[coded[node.text] for node in term] for term in own.terms], own.intercept)
 
     design = Design(
         terms.response.text,
-        terms.intercept and not terms.absorbed,  # Absorbed effects hold it.
+        terms.intercept and not (terms.absorbed or terms.has_own_constant),  # Absorbed effects hold it.
         choose(terms),
         tuple(node.text for node in terms.offsets),
         MappingProxyType(dict(scope.learnt)),
         tuple(node.text for node in terms.absorbed),
         tuple(RandomDesign(own.group.text, own.effects.intercept, choose(own.effects)) for own in terms.random),
+        choose(terms.first_stage) if terms.first_stage else (),
+        terms.curve,
     )
     width = terms.intercept + sum(term.width for term in design.all_terms)
     limits.check("max_design_columns", width, "columns in the design", _SMALLER)

@@ -25,7 +25,7 @@ _MOST_PRODUCTS = 256
 
 def write_response(design: Design) -> str:
     """The left side of the equation."""
-    return _with_values(design, design.nodes[design.response].bare())
+    return write_expression(design, design.nodes[design.response].bare())
 
 
 def write_terms(design: Design, estimates: Floats, digits: int, limits: Limits) -> str:
@@ -99,13 +99,13 @@ def write_literal(level: str) -> str:
 def write_operand(design: Design, node: Node) -> str:
     """The expression, in brackets if a product could split it."""
     node = node.bare()
-    text = _with_values(design, node)
+    text = write_expression(design, node)
     return f"({text})" if node.kind in ("chain", "unary") and node.marks != ("^",) else text
 
 
-def _with_values(design: Design, node: Node) -> str:
+def write_expression(design: Design, node: Node) -> str:
     """The expression, with what it learnt written out. Each node is visited once."""
     if node.kind == "call" and node.text in design.learnt and not makes_labels(node):
         x = write_operand(design, arguments(node)["x"])
         return FUNCTIONS[node.value].written_out(x, design.learnt[node.text]) or node.text
-    return node.spelled_with([_with_values(design, child) for child in node.children])
+    return node.spelled_with([write_expression(design, child) for child in node.children])

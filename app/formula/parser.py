@@ -10,6 +10,7 @@ from app.errors import Problem, Rewrite, quote
 from app.formula.functions import FUNCTIONS, arguments
 from app.formula.syntax import Node, branch, name_node, spell_number, syntax_error
 from app.formula.tokens import Token, tokenize
+from app.formula.unknown_functions import unknown_function
 from app.settings import Limits
 from app.spelling import spell_string
 
@@ -17,8 +18,7 @@ COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _INFIX = {"|": 1, "||": 1, "&": 2, **dict.fromkeys(COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, ":": 8, "^": 10}
 _INFIX |= dict.fromkeys(("%in%", "%%", "%/%"), 7)
 _PREFIX = {"!": 3, "+": 9, "-": 9}
-_PACKAGES = ("", "base", "stats", "splines", "lubridate")
-_NO_NEIGHBOURS = "A prediction must not depend on the other rows of its batch, so send the result as a column."
+_PACKAGES = ("", "base", "stats", "splines", "lubridate", "survival")
 
 
 def _characters(sides: tuple[Node, Node]) -> int:
@@ -32,12 +32,14 @@ def _characters(sides: tuple[Node, Node]) -> int:
     lock=Lock(),
 )
 def parse_formula(text: str, limits: Limits) -> tuple[Node, Node]:
-    """The two sides of `response ~ terms`."""
+    """The two sides of `response ~ terms`. Any instruments stay in the right side, after their own `~`."""
     parser = _Parser(text, limits)
     response = parser.expression()
     parser.expect("~", "A formula reads response ~ terms, and a name with blanks goes in backticks.")
     parser.is_among_terms = True
     terms = parser.expression()
+    if parser.accept("~"):
+        terms = branch("chain", terms.position, [terms, parser.expression()], ["~"])
     parser.finish()
     return response, terms
 
@@ -127,9 +129,7 @@ class _Parser:
             problem.suggestions = [Rewrite("Fit the mixed model", f"Error({strata})", f"(1 | {strata})")]
             raise problem
         if function not in FUNCTIONS or package not in _PACKAGES:
-            advice = _NO_NEIGHBOURS if function in ("lag", "lead", "diff") else f"Use one of {', '.join(FUNCTIONS)}."
-            detail = f"At position {position}: there is no function {quote(written)}. {advice}"
-            raise Problem("unknown_function", detail, position=position)
+            raise unknown_function(written, position)
         names: list[str] = []
         values: list[Node] = []
         was_among_terms, self.is_among_terms = self.is_among_terms, False

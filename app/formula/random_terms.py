@@ -8,20 +8,6 @@ from app.formula.terms import RandomTerms, expand_terms
 from app.settings import Limits
 
 
-def split_random(side: Node) -> tuple[Node, list[Node]]:
-    """The fixed terms of a formula's right side, and each of its random terms without the brackets."""
-    is_sum = side.kind == "chain" and side.marks[0] in "+-"
-    parts = list(zip(("+", *side.marks), side.children, strict=True)) if is_sum else [("+", side)]
-    found = [part.children[0] for sign, part in parts if sign == "+" and _is_random(part)]
-    if not found:
-        return side, []
-    fixed = [(sign, part) for sign, part in parts if sign == "-" or not _is_random(part)]
-    if not fixed or fixed[0][0] == "-":
-        fixed.insert(0, ("+", Node("number", "1", side.position, "1")))
-    signs, nodes = zip(*fixed, strict=True)
-    return nodes[0] if len(nodes) == 1 else branch("chain", side.position, nodes, signs[1:]), found
-
-
 def expand_random(
     response: Node, written: list[Node], dot: Callable[[], Sequence[Node]], limits: Limits
 ) -> list[RandomTerms]:
@@ -45,5 +31,5 @@ def expand_random(
     return list(blocks.values())
 
 
-def _is_random(node: Node) -> bool:
+def is_random(node: Node) -> bool:
     return node.kind == "group" and node.children[0].kind == "chain" and node.children[0].marks[0] in ("|", "||")

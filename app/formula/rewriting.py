@@ -24,7 +24,9 @@ def suggesting(request: BaseModel | None, other_fields: Collection[str] = ()) ->
     except Problem as problem:
         sent = {} if request is None else vars(request)
         # A data set's rows are settled when it is stored.
-        taken = {*sent, *other_fields} - ({"skip_rows", "totals"} if sent.get("dataset_id") else set())
+        taken = {*(name.removesuffix("_") for name in sent), *other_fields} - (
+            {"skip_rows", "totals"} if sent.get("dataset_id") else set()
+        )
         found = (
             Suggestion(one.label, _rewritten(sent, one)) if isinstance(one, Rewrite) else one
             for one in problem.suggestions

@@ -26,11 +26,24 @@ class Terms:
     repeats_response: bool
     absorbed: list[Node]
     random: Sequence["RandomTerms"] = ()
+    first_stage: "Terms | None" = None  # The exogenous terms and the instruments.
+    curve: "Curve | None" = None
+    has_own_constant: bool = False  # Whether the terms are coded beside an intercept that gets no column.
 
     @property
     def variables(self) -> list[Node]:
         terms = [*self.terms, *(term for block in self.random for term in block.effects.terms)]
+        terms += self.first_stage.terms if self.first_stage else []
         return list({variable.text: variable for term in terms for variable in term}.values())
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A formula's right side as arithmetic."""
+
+    text: str
+    parameters: tuple[str, ...]
+    start: tuple[float, ...] | None  # None if the curve starts itself.
 
 
 @dataclass(frozen=True)
@@ -44,7 +57,7 @@ def split_absorbed(side: Node) -> tuple[Node, list[Node]]:
     if side.kind != "chain" or side.marks[0] != "|":
         return side, []
     if len(side.marks) > 1:
-        raise side.children[2].refuse("a formula has one | at most. Instrumental variables are not supported.")
+        raise side.children[2].refuse("a second | comes only before instruments, as in y ~ w | firm | x ~ z.")
     effects = list({effect.text: effect for effect in summands(side.children[1])}.values())
     for part in (part for effect in effects for part in crossed_parts(effect)):
         if part.kind not in ("name", "call") or part.is_call("offset"):
@@ -82,7 +95,7 @@ def expand_terms(
     limits.check("max_design_columns", len(ordered), "terms in the formula", "Use fewer variables or interactions.")
     if not ordered and not algebra.intercept:
         raise side.refuse("the formula leaves nothing to estimate. Add a term, or 1 for an intercept.")
-    if absorbed and not ordered:
+    if absorbed and not ordered and not response.is_call("Surv"):
         raise side.refuse("absorbed effects need a term beside them. For the groups' own means, write y ~ group.")
     terms = [tuple(variables[index] for index in _members(term)) for term in ordered]
     return Terms(

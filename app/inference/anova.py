@@ -46,19 +46,22 @@ def anova(fitted: Fitted, kind: int) -> Anova:
 
 def _wald_tests(fitted: Fitted, kind: int) -> Iterator[tuple[Verdict, float]]:
     """The test of each term, then that of them all, by the model's own covariance."""
-    design, estimates = fitted.model.design, coded_for(fitted, kind)
+    model, design, estimates = fitted.model, fitted.model.design, coded_for(fitted, kind)
     basis, covariance = estimates.basis, estimates.covariance
 
     def statistic(directions: Floats) -> float:
         return nan if estimates.infinite else wald_statistic(covariance, estimates.whitened, directions)
 
     for at, span in enumerate(design.spans):
-        directions, containing = directions_of(basis, design, at, kind), containing_columns(design, at, kind)
+        directions = directions_of(model, basis, at, kind)
+        containing = model.parameters_of(containing_columns(design, at, kind))
         found = statistic(directions)
         if containing:  # As in car::Anova: what the term adds to the joint test of those that contain it.
-            found = statistic(marginal(basis, [*span, *containing], [])) - statistic(marginal(basis, containing, []))
+            both = [*model.parameters_of(span), *containing]
+            found = statistic(marginal(basis, both, [])) - statistic(marginal(basis, containing, []))
         yield chi_squared_or_f(found, directions.shape[1], df2 := covariance.joint_df(directions)), df2
-    directions = np.eye(basis.rank)[:, design.intercept :]
+    is_plain = len(basis.center) == len(design.names)
+    directions = np.eye(basis.rank)[:, design.intercept :] if is_plain else marginal(basis, model.term_parameters, [])
     yield chi_squared_or_f(statistic(directions), directions.shape[1], df2 := covariance.joint_df(directions)), df2
 
 

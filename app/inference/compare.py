@@ -15,12 +15,11 @@ from app.formula.terms import crossed_parts
 from app.inference.significance import SINGULAR, kind_of_test, wald_statistic
 from app.model.fitted import Fitted
 from app.model.model import Model
+from app.observations.response import Response
 from app.schemas.anova import ComparedModel, Comparison
 from app.schemas.base import Notice
 from app.spelling import snippet, spell_name
 from app.stats.linalg.blocks import Block
-from app.stats.linalg.projection import Projection
-from app.stats.moments import norm
 from app.stats.tests.sums_of_squares import marginal
 from app.stats.tests.tails import Verdict, chi_squared_or_f
 
@@ -53,18 +52,21 @@ def compare_models(models: list[Model], with_rows: Callable[[Model], Fitted]) ->
 
 def _by_likelihood(models: list[Model], with_rows: Callable[[Model], Fitted]) -> Comparison:
     """Likelihood-ratio tests. The information criteria are those of maximum likelihood too."""
-    if any(
-        isnan(own.measures.log_likelihood) or own.design.groupings or own.spec.std_errors != "classical"
-        for own in models
-    ):
-        detail = "A mixed model is compared by likelihood, with models of classical errors and no absorbed effects."
+    if any(isnan(own.measures.log_likelihood) or own.spec.std_errors != "classical" for own in models):
+        detail = "These models are compared by likelihood, which needs classical errors. Use POST /fit/{id}/test."
         raise Problem("not_comparable", detail)
     _check_same_kind(models, with_rows)
-    is_nested, fits = [], list(map(with_rows, models))
-    for small, large in pairwise(fits):
-        _check_comparable(small, large, models)
-        is_nested.append(_has_random_terms_of(small.model.design, large.model.design) and _is_nested(small, large))
-    measures = [replace(own.model.measures, log_likelihood=own.model.kind.log_likelihood(own)) for own in fits]
+    if len({own.design.groupings for own in models}) > 1:
+        detail = "Models that are compared by likelihood must have the same strata, sets or absorbed effects."
+        raise Problem("not_comparable", detail)
+    is_nested, measures, small = [], [], None
+    for large in map(with_rows, models):
+        if small:
+            _check_comparable(small, large, models)
+            has_random_terms = _has_random_terms_of(small.model.design, large.model.design)
+            is_nested.append(has_random_terms and large.model.kind.contains(large, small))
+        measures.append(replace(large.model.measures, log_likelihood=large.model.kind.log_likelihood(large)))
+        small = large
     rows = [_row(replace(model, measures=own)) for model, own in zip(models, measures, strict=True)]
     warnings = models[-1].warnings_about("estimates")
     if not all(is_nested):
@@ -124,31 +126,13 @@ def _step(small: Fitted, large: Fitted, models: list[Model]) -> _Step | None:
     # A grouping has no columns whose span could be compared.
     if by_names := bool(small.model.design.groupings or large.model.design.groupings):
         _require_shared_terms(small, large)
-    elif not _is_nested(small, large):
+    elif not large.model.kind.contains(large, small):
         return None
     df, largest = small.model.measures.df_residual - large.model.measures.df_residual, models[-1]
     sum_sq, statistic = largest.kind.improvement(small, large, largest)
     if kind_of_test(largest).startswith("wald"):
         return _Step(sum_sq, (_wald_test_by_names if by_names else _wald_test)(small, large, df))
     return _Step(sum_sq, chi_squared_or_f(statistic, df, largest.estimates.covariance.df))
-
-
-def _is_nested(small: Fitted, large: Fitted) -> bool:
-    inner, outer = _span(small), _span(large)
-    # A random combination of the smaller design lies in the larger's span only if all of it does.
-    probe = inner.combine(np.random.default_rng(0).normal(size=inner.basis.rank))
-    offsets = (small.rows.whole.offset - large.rows.whole.offset) * np.sqrt(_weights(small))
-    tolerance, vectors = 1e-8 + 1e-14 * (inner.basis.condition + outer.basis.condition), np.array([probe, offsets])
-    return all(norm(rest) <= tolerance * norm(v) for v, rest in zip(vectors, outer.residuals(vectors), strict=True))
-
-
-def _span(fitted: Fitted) -> Projection:
-    return Projection(fitted.rows.blocks, fitted.model.kind.design_basis(fitted), has_constant=False)
-
-
-def _weights(fitted: Fitted) -> Floats:
-    weights = fitted.rows.whole.response.weights
-    return np.ones(len(fitted.rows)) if weights is None else weights
 
 
 def _wald_test(small: Fitted, large: Fitted, df: int) -> Verdict:
@@ -195,16 +179,19 @@ def _wald_test_by_names(small: Fitted, large: Fitted, df: int) -> Verdict:
 
 
 def _check_same_kind(models: list[Model], with_rows: Callable[[Model], Fitted]) -> None:
-    if len(kinds := dict.fromkeys(f"{model.spec.family} ({model.spec.link})" for model in models)) > 1:
+    if len(kinds := dict.fromkeys(model.kind.estimand(model) for model in models)) > 1:
         # Other rows or another response would spoil any comparison, so that is the cause to name.
         for one, other in pairwise(map(with_rows, models)):
             _check_comparable(one, other, models)
-        raise Problem("not_comparable", f"The models differ in family or link: {quote(*kinds)}. {_instead(models)}")
+        raise Problem(
+            "not_comparable", f"The models differ in family, link or method: {quote(*kinds)}. {_instead(models)}"
+        )
 
 
 def _instead(models: list[Model]) -> str:
     """How to choose among models of the same rows without a test. A density cannot be set against a probability."""
-    is_discrete = {model.family.distribution.is_discrete for model in models}
+    # A partial or conditional likelihood is of other outcomes than a full one.
+    is_discrete = {(own.family.distribution.is_discrete, own.measures.events is None) for own in models}
     if len(is_discrete) == 1 and not any(isnan(model.measures.log_likelihood) for model in models):
         return "Compare the `aic` in their summaries instead."
     return "Compare their scores from POST /fit/cross-validate instead."
@@ -215,15 +202,20 @@ def _check_comparable(one: Fitted, other: Fitted, models: list[Model]) -> None:
     same_table = a.origin.total_rows == b.origin.total_rows
     if a.measures.n != b.measures.n or (same_table and not np.array_equal(one.frame.rows, other.frame.rows)):
         why = f"were fitted to different rows ({a.measures.n:,} and {b.measures.n:,}). {_common_rows(models)}"
-    elif not np.allclose(one.observed, other.observed, rtol=1e-14, atol=0):
+    elif not _have_one_response(one.rows.whole.response, other.rows.whole.response):
         why = "have different responses. Fit the same response, from the same table, in each."
-    elif not np.allclose(_weights(one), _weights(other), rtol=1e-12, atol=0) or bool(a.spec.sample) != bool(
+    elif not np.allclose(one.prior_weights, other.prior_weights, rtol=1e-12, atol=0) or bool(a.spec.sample) != bool(
         b.spec.sample
     ):
         why = "have different weights. Fit each with the same `weights` and `sampling_weights`."
     else:
         return
     raise Problem("not_comparable", f"{quote(a.spec.formula)} and {quote(b.spec.formula)} {why}")
+
+
+def _have_one_response(one: Response, other: Response) -> bool:
+    same_times = one.spans is None or other.spans is None or np.array_equal(one.spans, other.spans)
+    return same_times and np.allclose(one.y, other.y, rtol=1e-14, atol=0)
 
 
 def _common_rows(models: list[Model]) -> str:

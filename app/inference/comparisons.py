@@ -28,7 +28,7 @@ def adjustment_of(request: MeansRequest) -> Adjustment | None:
 
 
 def compare_means(
-    fitted: Fitted, grid: ReferenceGrid, request: MeansRequest, adjust: Adjustment, level: float
+    fitted: Fitted, grid: ReferenceGrid, request: MeansRequest, adjust: Adjustment, level: float, outcome: str | None
 ) -> list[MeansComparison]:
     """One family of comparisons for each value of `by`."""
     compared = len(request.of)
@@ -40,7 +40,9 @@ def compare_means(
         family, within = slice(start, start + size), dict(zip(by, grid.places[start][compared:], strict=True))
         numbers = _compare(fitted.model, grid.rows[family], grid.offsets[family], pairs, adjust, level)
         for a, b, row in zip(earlier, later, records(numbers), strict=True):
-            comparisons.append(MeansComparison(contrast=f"{labels[b]} - {labels[a]}", at=within, **row))
+            comparisons.append(
+                MeansComparison(contrast=f"{labels[b]} - {labels[a]}", at=within, outcome=outcome, **row)
+            )
     return comparisons
 
 
@@ -72,7 +74,11 @@ def _compare(
         numbers = tested(model, found, found.critical_values(level if adjust == "none" else 1 - (1 - level) / count))
     if adjust in ("holm", "bonferroni"):
         numbers["p_value"] = adjust_p_values(numbers["p_value"], adjust)
-    rate = 1.0 if model.family.link.gives_ratios else model.kind.log_ratio_per_unit(model.design)
+    rate = (
+        1.0
+        if model.family.link.gives_ratios and not model.spec.outcomes
+        else model.kind.log_ratio_per_unit(model.design)
+    )
     return numbers | ratios(rate * found.values, rate * (numbers["conf_high"] - found.values))
 
 

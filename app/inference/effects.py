@@ -12,18 +12,20 @@ from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field, quote
 from app.formula.derivative import derivative
 from app.formula.design import Design
+from app.formula.equation import write_literal
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
 from app.lazy import lazy
 from app.model.contrasts import delta_method, explain_nulls, ratios, records, tested
+from app.model.equation import write_mean
 from app.model.fitted import Fitted
 from app.model.model import Model, Typical
 from app.model.outcomes import Outcome
 from app.model.variables import find_variable
 from app.observations.piece import counts_of, piece_of
 from app.schemas.base import Notice
-from app.schemas.fit import Variable
 from app.schemas.questions import Effect, Effects, EffectsRequest
+from app.schemas.summary import Variable
 from app.settings import Limits
 from app.stats.linalg.blocks import Block
 from app.stats.linalg.compact import CompactMatrix
@@ -73,14 +75,32 @@ def average_effects(fitted: Fitted, request: EffectsRequest) -> Effects:
                 numbers |= ratios(logs.values, logs.critical_values(level) * logs.std_errors)
             for group, row in zip(groups.labels, records(numbers), strict=True):
                 at = {groups.name: group} if groups.name else {}
-                effects.append(Effect(variable=name, contrast=contrast, outcome=outcome, at=at, **row))
-                names.append(f"{name} {contrast} {group}".rstrip())
+                effects.append(
+                    Effect(
+                        variable=name,
+                        contrast=contrast,
+                        outcome=outcome,
+                        at=at,
+                        units=_units(model, name, contrast, outcome),
+                        **row,
+                    )
+                )
+                names.append(" ".join(filter(None, [name, contrast, outcome, group])))
     stepped = {warning.column for warning in warnings}
     shown = [(name, effect) for name, effect in zip(names, effects, strict=True) if effect.variable not in stepped]
     values, errors = np.array([[effect.estimate, effect.std_error] for _, effect in shown]).reshape(-1, 2).T
     warnings = explain_nulls(model, [name for name, _ in shown], values, errors) + warnings
     warnings += model.kind.warnings_on_averages
     return Effects(conf_level=level, effects=effects, warnings=warnings)
+
+
+def _units(model: Model, name: str, contrast: str, outcome: str | None) -> str:
+    """What an effect is measured in."""
+    spec, design = model.spec, model.design
+    what = f"P({design.response} == {write_literal(outcome)})" if outcome else design.response
+    what = write_mean(spec, design) if spec.event is not None else what
+    step = "day" if model.columns[name].kind == "date" else "unit"
+    return f"{what} per {step} of {name}" if contrast == "slope" else what
 
 
 def _chosen(fitted: Fitted, names: list[str] | None) -> list[Variable]:
@@ -136,7 +156,9 @@ def _has_ratios(model: Model) -> bool:
     """A ratio must be of chances, or of the response column in its own units."""
     response = model.design.nodes[model.design.response].bare()
     is_amount = response.kind == "name" and model.columns[response.value].kind != "date"
-    return not model.design.groupings and (model.spec.is_binomial or is_amount or not isnan(_log_of_base(model)))
+    return not model.design.groupings and (
+        model.spec.is_binomial or bool(model.spec.outcomes) or is_amount or not isnan(_log_of_base(model))
+    )
 
 
 def _log_of_base(model: Model) -> float:

@@ -14,7 +14,7 @@ from app.formula.references import columns_of
 from app.model.fitted import Fitted
 from app.model.model import Nesting
 from app.model.variables import find_variable
-from app.schemas.fit import Variable
+from app.schemas.summary import Variable
 from app.schemas.table import Cell
 from app.tables.cells.raw import Cells
 from app.tables.cells.reader import ColumnReader
@@ -54,6 +54,14 @@ def make_grid(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> Referenc
     positions = zip(asked, _cell_positions(asked), strict=True)
     places = list(zip(*(axis.shown.take(at).cells() for axis, at in positions), strict=True))
     return ReferenceGrid(asked, places, *_averaged_design(fitted, asked, others))
+
+
+def cell_shares(fitted: Fitted, asked: list[Axis], others: list[Axis]) -> Floats:
+    """The weight of each combination of all the axes, of which the first varies fastest."""
+    weights = np.ones([len(axis) for axis in asked + others])
+    for nesting in fitted.nestings:
+        weights = weights * _shares(nesting, asked + others, asked)
+    return weights.ravel(order="F")
 
 
 def label_of(place: tuple[Cell, ...]) -> str:

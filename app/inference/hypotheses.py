@@ -17,8 +17,8 @@ from app.formula.syntax import Node, branch, name_node
 from app.inference.significance import SINGULAR, wald_statistic
 from app.model.contrasts import delta_method, explain_nulls, records, tested
 from app.model.model import Model
-from app.schemas.fit import JointHypothesis
 from app.schemas.questions import CovarianceMatrix, Hypotheses, HypothesesRequest, Hypothesis
+from app.schemas.summary import JointHypothesis
 from app.settings import Limits
 from app.spelling import snippet, spell_name
 from app.stats.moments import norm, norms

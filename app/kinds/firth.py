@@ -28,7 +28,7 @@ class Firth(ByNewton[GeneralisedDetails]):
     )
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "means", "effects", "diagnostics", "report"),
+        *("test", "covariance", "means", "effects", "diagnostics", "report", "inverse"),
     )
 
     def reason(self, model: Model[GeneralisedDetails], question: Question) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from app.kinds.absorbed.checks import check_within
 from app.kinds.absorbed.effects import AbsorbedEffects
 from app.kinds.absorbed.kind import OPTIONS, STD_ERRORS, WithFixedEffects
 from app.kinds.absorbed.within import count_coefficients, covariance_asked_for, effects_of, fit_within, slopes_of
@@ -13,13 +14,17 @@ from app.kinds.linear.f_test import f_test
 from app.kinds.linear.kind import Linear
 from app.kinds.linear.solution import no_residual_df, normal_log_likelihood
 from app.kinds.ols import OlsDetails
+from app.model.charts import Chart
 from app.model.estimates import Covariance
-from app.model.kind import Fit
+from app.model.fitted import Fitted
+from app.model.kind import RESIDUAL_PICTURES, Fit
 from app.model.measures import Measures
 from app.model.model import Model
+from app.model.verdicts import OwnChecks
 from app.observations.accepts import Accepts
 from app.observations.observations import Observations
 from app.schemas.base import Notice
+from app.schemas.fit import Picture
 from app.stats.moments import QUARTILES, Moments, norm, quantiles
 
 
@@ -34,8 +39,16 @@ class FixedEffects(WithFixedEffects[FixedEffectsDetails], Linear[FixedEffectsDet
     accepts = Accepts(("least_squares",), {"gaussian": ("identity",)}, STD_ERRORS, OPTIONS, fixed_effects=True)
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "effects", "anova", "compare"),
+        *("test", "covariance", "effects", "anova", "compare", "diagnostics", "report"),
     )
+    residual_checks = ("normal_residuals", "collinearity")
+    pictures = ("coefficients", *RESIDUAL_PICTURES, "added_variables")
+
+    def own_checks(self, fitted: Fitted) -> OwnChecks:
+        return check_within(fitted)
+
+    def chart(self, fitted: Fitted, picture: Picture) -> Chart:
+        return self.chart_within(fitted)
 
     def summary_fields(self, model: Model[FixedEffectsDetails]) -> dict[str, Any]:
         own = model.details.summary_fields() | {"within_r_squared": model.details.within_r_squared}

@@ -10,6 +10,7 @@ import numpy as np
 from app.arrays import Floats
 from app.engine.stream import Whole
 from app.errors import Problem, name_rows
+from app.kinds.absorbed.checks import check_within
 from app.kinds.absorbed.effects import AbsorbedEffects
 from app.kinds.absorbed.kind import OPTIONS, STD_ERRORS, WithFixedEffects
 from app.kinds.absorbed.within import (
@@ -25,17 +26,19 @@ from app.kinds.generalised.kind import Generalised
 from app.kinds.generalised.measures import GeneralisedDetails, measure_likelihood
 from app.kinds.generalised.solution import not_converged
 from app.kinds.standard_errors import sandwich_warnings
+from app.model.charts import Chart
 from app.model.estimates import Covariance
 from app.model.fitted import Fitted
-from app.model.kind import Fit
+from app.model.kind import RESIDUAL_PICTURES, Fit
 from app.model.linearised import generalised_block
 from app.model.model import Model
+from app.model.verdicts import OwnChecks
 from app.observations.accepts import Accepts
 from app.observations.families import family_of
 from app.observations.observations import Observations
 from app.observations.piece import PieceBlock
 from app.schemas.anova import AnovaRow
-from app.schemas.fit import Question
+from app.schemas.fit import Picture, Question
 from app.stats.likelihood.family import Family
 from app.stats.likelihood.newton import NotConverged, Step, minimise
 
@@ -55,10 +58,21 @@ class FixedEffectsPoisson(WithFixedEffects[FixedEffectsPoissonDetails], Generali
         OPTIONS,
         fixed_effects=True,
     )
-    questions = ("predict", "evaluate", "simulate", "export", "sql", "test", "covariance", "anova", "compare")
+    questions = (
+        *("predict", "evaluate", "simulate", "export", "sql"),
+        *("test", "covariance", "anova", "compare", "diagnostics", "report"),
+    )
+    residual_checks = ("quantile_residuals", "collinearity")
+    pictures = ("coefficients", *RESIDUAL_PICTURES, "added_variables")
     drops_levels_of_zeros = True
     tests_only_by_wald = True  # Fitting the effects again without each term would cost far more than it adds.
-    questions_from_rows = ("compare",)
+    questions_from_rows = ("compare", "diagnostics", "report")
+
+    def own_checks(self, fitted: Fitted) -> OwnChecks:
+        return check_within(fitted)
+
+    def chart(self, fitted: Fitted, picture: Picture) -> Chart:
+        return self.chart_within(fitted)
 
     def reason(self, model: Model[FixedEffectsPoissonDetails], question: Question) -> str:
         return super().reason(model, question) + (" Or read each `ratio`." if question == "effects" else "")

@@ -14,10 +14,10 @@ from app.kinds.generalised.solution import not_converged
 from app.kinds.glm import Glm
 from app.kinds.random.effects import RandomPart
 from app.kinds.random.errors import prediction_errors
-from app.kinds.random.kind import WithRandomEffects, among_all_effects, estimates_in
+from app.kinds.random.kind import WithRandomEffects, among_all_effects
 from app.kinds.random.solution import MixedDetails, RandomProblem
-from app.model.estimates import Covariance, Estimates
-from app.model.kind import Fit
+from app.model.estimates import Covariance, Estimates, estimates_in
+from app.model.kind import ROW_CHECKS, Fit
 from app.model.linearised import Linearised, generalised_block
 from app.model.measures import Measures
 from app.model.model import Model
@@ -51,7 +51,7 @@ class GeneralisedMixed(WithRandomEffects):
         ),
     )
 
-    residual_checks = ("quantile_residuals", "random_effects")
+    residual_checks = ("quantile_residuals", "random_effects", *ROW_CHECKS)
     has_working_weights = True
 
     def linearise(self, model: Model[MixedDetails], block: Block) -> Linearised:

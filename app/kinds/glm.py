@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, isinf, isnan, log
+from math import inf, isinf, log
 from typing import Any
 
 import numpy as np
@@ -11,14 +11,12 @@ import numpy as np
 from app.arrays import Floats
 from app.engine.progress import expect_passes
 from app.errors import Problem, quote
-from app.formula.design import Design
 from app.kinds.generalised.anova import deviance_rows
 from app.kinds.generalised.by_newton import ByNewton
-from app.kinds.generalised.measures import GeneralisedDetails, wald_test
+from app.kinds.generalised.measures import GeneralisedDetails, likelihood_ratio_test, wald_test
 from app.kinds.generalised.profile import profile_intervals
 from app.kinds.generalised.solution import Solved, firth_advice, not_converged
 from app.kinds.standard_errors import ALL_STD_ERRORS, sandwich_warnings
-from app.model.estimates import Estimates
 from app.model.fitted import Fitted
 from app.model.kind import Fit, ProfileIntervals
 from app.model.linearised import without_rows
@@ -26,11 +24,10 @@ from app.model.model import Model
 from app.notices import FoundRows
 from app.observations.accepts import Accepts
 from app.observations.advice import with_family
-from app.observations.families import FAMILIES, family_of, links_of
+from app.observations.families import family_of, links_of
 from app.observations.observations import Observations
 from app.observations.piece import row_numbers
 from app.schemas.anova import AnovaRow
-from app.schemas.fit import ChiSquaredTest
 from app.spelling import option
 from app.stats.likelihood.dispersion import CountRows, best_theta
 from app.stats.likelihood.family import Family
@@ -39,7 +36,6 @@ from app.stats.likelihood.newton import Maximum, NotConverged
 from app.stats.likelihood.separation import find_separated
 from app.stats.linalg.blocks import Block
 from app.stats.sketch import quantiles_of
-from app.stats.tests.tails import chi_squared_p_value
 
 # A last step that gained nothing, and yet moved a row's eta this far, may be on its way to infinity.
 _DRIFT = 1e-3
@@ -56,14 +52,17 @@ class Glm(ByNewton[GlmDetails]):
     name, title, details_type = "glm", "Generalised linear model", GlmDetails
     accepts = Accepts(
         methods=("maximum_likelihood",),
-        links=links_of(*FAMILIES) | {"gaussian": ("log",)},
+        links={
+            "gaussian": ("log",),
+            **links_of("binomial", "quasibinomial", "poisson", "quasipoisson", "negative_binomial", "gamma"),
+        },
         std_errors=ALL_STD_ERRORS,
         options=("subset", "weights", "frequency", "sampling_weights", "strata", "event", "cluster", "time", "lags"),
         tables_in_parts=True,
     )
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report"),
+        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report", "inverse"),
     )
 
     def is_consistent(self, model: Model[GlmDetails]) -> bool:
@@ -71,9 +70,7 @@ class Glm(ByNewton[GlmDetails]):
         return super().is_consistent(model) and has_theta == (model.spec.family == "negative_binomial")
 
     def summary_fields(self, model: Model[GlmDetails]) -> dict[str, Any]:
-        test = _likelihood_ratio(model.estimates, model.details, model.design)
-        is_valid = model.spec.std_errors == "classical"
-        return super().summary_fields(model) | {"theta": model.details.theta, "lr_test": test if is_valid else None}
+        return super().summary_fields(model) | {"theta": model.details.theta, "lr_test": likelihood_ratio_test(model)}
 
     def profile_intervals(self, fitted: Fitted, level: float) -> ProfileIntervals | None:
         is_valid = fitted.model.spec.std_errors == "classical"
@@ -101,8 +98,9 @@ class Glm(ByNewton[GlmDetails]):
             raise not_converged(rows)
         found = self.summarise(solved)
         estimates, details = found.estimates, GlmDetails(**vars(found.details), theta=solved.theta)
-        needs_test = _likelihood_ratio(estimates, details, rows.design) and not estimates.infinite
-        doubts = sandwich_warnings(estimates, has_test=not needs_test or bool(wald_test(estimates, rows.design)))
+        terms = range(rows.design.intercept, len(rows.design.names))
+        needs_test = estimates.rank > rows.design.intercept and not estimates.infinite
+        doubts = sandwich_warnings(estimates, has_test=not needs_test or bool(wald_test(estimates, terms)))
         return Fit(estimates, found.measures, details, found.warnings + doubts, found.digits)
 
     def maximise(self, likelihood: Likelihood, start: Floats) -> Maximum:
@@ -135,15 +133,6 @@ class Glm(ByNewton[GlmDetails]):
             f"{len(rows):,} rows, so no coefficient has a finite estimate. {advice}"
         )
         raise Problem("separation", detail, rows=separated.first, suggestions=ways)
-
-
-def _likelihood_ratio(estimates: Estimates, details: GlmDetails, design: Design) -> ChiSquaredTest | None:
-    """The test of the model against the one with no terms."""
-    df = len(design.names) - len(estimates.aliased) - design.intercept
-    if not (df and details.dispersion > 0) or isnan(explained := details.null_deviance - details.deviance):
-        return None
-    statistic = max(explained, 0) / details.dispersion
-    return ChiSquaredTest(statistic=statistic, df=df, p_value=chi_squared_p_value(statistic, df))
 
 
 def _touches_zero(solved: Solved) -> bool:

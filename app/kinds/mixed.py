@@ -13,11 +13,11 @@ from app.kinds.linear.intervals import linear_intervals
 from app.kinds.linear.solution import fit_linear
 from app.kinds.random.effects import RandomPart
 from app.kinds.random.errors import prediction_errors
-from app.kinds.random.kind import WithRandomEffects, among_all_effects, estimates_in
+from app.kinds.random.kind import WithRandomEffects, among_all_effects
 from app.kinds.random.solution import MixedDetails, RandomProblem
-from app.model.estimates import Covariance
+from app.model.estimates import Covariance, estimates_in
 from app.model.fitted import Fitted
-from app.model.kind import Fit
+from app.model.kind import ROW_CHECKS, Fit
 from app.model.linearised import Linearised, linear_block
 from app.model.measures import Measures
 from app.model.model import Model
@@ -42,7 +42,7 @@ class Mixed(WithRandomEffects):
         random_effects=True,
     )
 
-    residual_checks = ("normal_residuals", "random_effects")
+    residual_checks = ("normal_residuals", "random_effects", *ROW_CHECKS)
 
     def fit(self, rows: Observations) -> Fit[MixedDetails]:
         problem, start, n = RandomProblem(rows, needs_replicates=True), fit_linear(rows), len(rows)

@@ -18,7 +18,7 @@ from app.model.linearised import Linearised, linear_block
 from app.model.model import Model
 from app.observations.accepts import Accepts
 from app.observations.observations import Observations
-from app.schemas.fit import FTest
+from app.schemas.summary import FTest
 from app.stats.influence import Influence, influence
 from app.stats.moments import norm
 
@@ -45,7 +45,7 @@ class Ols(Linear[OlsDetails]):
     )
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report"),
+        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report", "inverse"),
     )
     has_closed_form_leave_one_out = True
 

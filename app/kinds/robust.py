@@ -33,7 +33,7 @@ class Robust(Linear[LinearDetails]):
     )
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "means", "effects", "diagnostics", "report"),
+        *("test", "covariance", "means", "effects", "diagnostics", "report", "inverse"),
     )
     is_robust = True
 

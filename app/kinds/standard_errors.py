@@ -34,16 +34,20 @@ def with_sandwich(
     df_residual: int,
     *,
     counts_coefficients: bool = True,
+    counts_clusters: bool = True,
 ) -> Covariance:
     """The sandwich covariance. In `blocks`, y is the working residual over the classical scale, with working weights.
 
     `counts_coefficients` says whether one-way clustering has the factor (n - 1) / (n - k), which R's `glm` lacks.
+    `counts_clusters` says whether it has the factor G / (G - 1) and t tests, which `coxph` lacks.
     """
     n, df, kind = len(rows), classical.df, rows.spec.std_errors
     if rows.spec.sample is not None:
         covariance, df = _design_based(rows, blocks, basis, rows.spec.sample)
     elif rows.spec.cluster is not None:
         covariance, df = _clustered(rows, blocks, basis, df_residual, counts_coefficients)
+        if not counts_clusters and len(rows.whole.clusters) == 1:
+            covariance, df = covariance * df / (df + 1), classical.df
     elif rows.spec.lags is not None:
         covariance = sandwich.newey_west(blocks.in_order(rows.whole.time_order), basis, rows.spec.lags)
     else:

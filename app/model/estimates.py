@@ -130,7 +130,7 @@ class Estimates:
         estimable = basis.estimable(centred, coordinates) if len(basis.aliased) else np.ones(len(weights), dtype=bool)
         # Summed in column order, as the last bits of a matrix product depend on the processor and on the other rows.
         sums = np.add.accumulate(kept * self.centred, axis=1)[:, -1] if basis.rank else 0.0
-        values = sums + weights[:, 0] * self.origin
+        values = sums + weights[:, :1].sum(axis=1) * self.origin
         errors, df = self.covariance.std_errors(coordinates), self.covariance.df_of(coordinates)
         return Combination(values, errors, df, estimable, coordinates)
 
@@ -138,3 +138,11 @@ class Estimates:
         """Rows of the design give no weight to the parameters that are not its columns."""
         more = len(self.coefficients) - rows.shape[1]
         return np.pad(rows, ((0, 0), (0, more))) if more else rows
+
+
+def estimates_in(basis: Basis, centred: Floats, origin: float, covariance: Covariance) -> Estimates:
+    """The estimates whose centred coefficients are these."""
+    coefficients = np.full(len(basis.center), nan)
+    coefficients[basis.kept] = centred
+    coefficients[:1] += origin - basis.center[basis.kept] @ centred
+    return Estimates(basis, coefficients, centred, origin, basis.coordinates[:, basis.kept] @ centred, covariance)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from math import hypot, isnan
+from math import hypot, isnan, nan
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from app.model.linearised import Linearised
 from app.model.model import Model, Nesting, Typical
 from app.model.nesting import find_nestings
 from app.model.variables import counted_means, typical_values
+from app.model.verdicts import OwnChecks
 from app.observations.observations import Observations, in_pieces
 from app.observations.piece import row_numbers
 from app.settings import Limits
@@ -21,6 +22,8 @@ from app.stats.influence import Influence
 from app.stats.linalg.projection import Projection
 from app.stats.moments import norm
 from app.tables.column import Frame
+
+_NEED_LEVERAGE = ("studentized", "cooks_distance", "dffits")
 
 
 @dataclass(frozen=True)
@@ -87,22 +90,43 @@ class Fitted:
     def observed(self) -> Floats:
         return self.rows.whole.response.y
 
+    @property
+    def prior_weights(self) -> Floats:
+        weights = self.rows.whole.response.weights
+        return np.ones(len(self.rows)) if weights is None else weights
+
     @lazy
     def each_row(self) -> Linearised:
         return Linearised.joined(self.rows.whole, self.linearised)
 
     @lazy
     def leverage(self) -> Floats:
-        return self.model.kind.leverages(self)
+        return self.model.kind.leverages(self) if self.has_leverages else np.full(len(self.rows), nan)
+
+    @property
+    def has_leverages(self) -> bool:
+        return "influence" in self.model.kind.residual_checks
 
     @lazy
     def influence(self) -> Influence:
+        if not self.has_leverages:  # The residuals can only be set against their common scale.
+            standardized = self.each_row.deviance_residuals / (self.model.kind.error_scale(self.model) or nan)
+            return Influence(standardized=standardized, **dict.fromkeys(_NEED_LEVERAGE, self.leverage))
         return self.model.kind.influence(self.model, self.each_row, self.leverage, self._norm_without)
+
+    @lazy
+    def row_measures(self) -> dict[str, Floats]:
+        return self.model.kind.row_measures(self)
+
+    @lazy
+    def own_checks(self) -> OwnChecks:
+        return self.model.kind.own_checks(self)
 
     @lazy
     def robust_weights(self) -> Floats | None:
         """The share of its weight that each row kept; None unless the method discounts rows."""
-        return self.model.kind.robust_weights(self.model, self.each_row.residuals)
+        kind = self.model.kind
+        return kind.robust_weights(self.model, self.each_row.residuals) if kind.is_robust else None
 
     @property
     def set_aside(self) -> Mask:

@@ -21,6 +21,7 @@ class Measures:
     log_likelihood: float = nan
     parameters: int = 0  # How many the information criteria count.
     smearing: Smearing | None = None  # For a log or root response.
+    events: int | None = None  # A partial likelihood has a term for each event, so its BIC counts these.
 
     @property
     def aic(self) -> float:
@@ -28,4 +29,4 @@ class Measures:
 
     @property
     def bic(self) -> float:
-        return -2 * self.log_likelihood + log(self.n) * self.parameters
+        return -2 * self.log_likelihood + log(self.events or self.n) * self.parameters

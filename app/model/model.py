@@ -1,6 +1,6 @@
 """A fitted model: all that is needed to answer for it, in a size that does not grow with the rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import nan
 from typing import Any, Generic, Literal
@@ -19,7 +19,7 @@ from app.model.outcomes import OutcomeMap
 from app.model.predictor import Predictor
 from app.observations.spec import Spec
 from app.schemas.base import Notice
-from app.schemas.fit import Variable
+from app.schemas.summary import Variable
 from app.schemas.table import Source
 from app.stats.likelihood.family import Family
 from app.tables.column import ColumnType
@@ -34,6 +34,8 @@ _WARNINGS_ABOUT: dict[Subject, tuple[WarningCode, ...]] = {
         "no_residual_df",
         "constant_column",
         "singular_fit",
+        "weak_instruments",
+        "not_unique",
     ),
     "terms": ("aliased_terms", "no_intercept", "undefined_statistic"),
     "rows": ("total_row", "rows_dropped", "singletons_dropped"),
@@ -83,6 +85,7 @@ class Origin:
     # The table's spelling of names that the request spelled otherwise.
     header: Mapping[str, str] = field(default_factory=dict)
     twins: tuple[str, ...] = ()  # The columns whose name another has too, but for letter case.
+    group: str | None = None  # For one of several groups' models, such as "Species = setosa".
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,16 @@ class Model(Generic[Details]):
     def parameter_names(self) -> list[str]:
         return self.kind.parameter_names(self)
 
+    def parameters_of(self, columns: Iterable[int]) -> list[int]:
+        """The positions of the estimates that belong to these columns of the design."""
+        width, columns = len(self.design.names), list(columns)
+        return [block * width + column for block in range(self.kind.blocks_of_estimates(self)) for column in columns]
+
+    @lazy
+    def term_parameters(self) -> list[int]:
+        """The positions of the estimates that belong to terms, and not to an intercept or a threshold."""
+        return self.parameters_of(range(self.design.intercept, len(self.design.names)))
+
     @lazy
     def unlearnt_calls(self) -> list[Node]:
         """The calls, such as median(x), whose figure an earlier release did not store and no rows could give."""
@@ -148,6 +161,10 @@ class Model(Generic[Details]):
             for texts in (design.offsets, design.factors)
         )
         return frozenset(in_offsets) - set(in_terms)
+
+    def titled(self, text: str) -> str:
+        """The text, followed by the model's group if it has one."""
+        return f"{text}, for {self.origin.group}" if self.origin.group else text
 
     @property
     def shape(self) -> tuple[int, int]:

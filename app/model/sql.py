@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from app.errors import quote
+from app.formula.curves import as_arithmetic, with_values
 from app.formula.evaluate import Scope
 from app.formula.sql.dialects import DIALECTS, SqlDialect
 from app.formula.sql.text import case, joined, literal, no_sql
@@ -13,7 +14,6 @@ from app.formula.sql.writer import SqlWriter
 from app.formula.terms import crossed_parts
 from app.model.model import Model
 from app.model.sql_sums import SqlSums
-from app.schemas.fit import LinkName
 from app.settings import Limits
 from app.tables.column import Frame
 
@@ -31,18 +31,20 @@ def prediction_sql(model: Model, dialect_name: str, limits: Limits) -> str:
     sums = SqlSums(model.design, model.estimates.basis.center, _writer(model, dialect, limits))
     parts = [part.sql(sums) for part in model.predictor.parts]
     eta = dialect.checked(joined("+", [summand for part in parts for summand in part.summands]))
-    fit, conditions = _mean(model.spec.link, eta, dialect), [own for part in parts for own in part.conditions]
+    fit, conditions = _mean(model.family.link.name, eta, dialect), [own for part in parts for own in part.conditions]
     return case([(joined("AND", conditions), fit)]) if conditions else fit
 
 
 def check_sql(model: Model) -> None:
     """Raises if no database can compute the model's link or one of its terms. It is quick, as it writes no sum."""
     design, dialect = model.design, DIALECTS["duckdb"]
-    _mean(model.spec.link, "", dialect)
+    _mean(model.family.link.name, "", dialect)
     if (most := max((part.most_levels for part in model.predictor.group_effects), default=0)) > _MOST_LEVELS:
         raise no_sql(f"a grouping has {most:,} levels")
     groupings = [*design.groupings, *(own.group for own in design.random)]
     nodes = [part for text in groupings for part in crossed_parts(design.nodes[text])]
+    if curve := design.curve:
+        nodes.append(with_values(as_arithmetic(design.nodes[curve.text]), dict.fromkeys(curve.parameters, 1.5)))
     for node in [*nodes, *(design.nodes[text] for text in (*design.factors, *design.offsets))]:
         if node.kind != "name":
             _writer(model, dialect, _default_limits()).terms(node)
@@ -57,7 +59,7 @@ def _writer(model: Model, dialect: SqlDialect, limits: Limits) -> SqlWriter:
     return SqlWriter(dialect, model.columns, scope, model.origin.header)
 
 
-def _mean(link: LinkName, eta: str, dialect: SqlDialect) -> str:
+def _mean(link: str, eta: str, dialect: SqlDialect) -> str:
     """No step overflows, however far out eta is."""
     match link:
         case "identity":

@@ -10,9 +10,11 @@ import numpy as np
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
 from app.formula.design import Design, Factor, Term
+from app.formula.functions.categories import crossed_in_sql
 from app.formula.sql.text import case, joined, literal, within_limit
 from app.formula.sql.values import Sql
 from app.formula.sql.writer import SqlWriter
+from app.formula.terms import crossed_parts
 from app.lazy import lazy
 
 
@@ -81,3 +83,9 @@ class SqlSums:
             if products
             else choices[0]
         )
+
+
+def value_by_level(sums: SqlSums, grouping: str, levels: tuple[str, ...], values: Floats) -> str:
+    """The value of each row's level of a grouping; NULL for any other level."""
+    group = crossed_in_sql(list(map(sums.writer.value, crossed_parts(sums.design.nodes[grouping]))), ":")
+    return case(zip(map(group.has, levels), map(literal, values), strict=True))

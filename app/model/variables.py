@@ -12,7 +12,7 @@ from app.formula.terms import crossed_parts
 from app.model.model import Typical
 from app.observations.observations import Observations
 from app.observations.piece import Piece
-from app.schemas.fit import Variable
+from app.schemas.summary import Variable
 from app.spelling import nearest_name, spell_name
 from app.stats.moments import Moments
 from app.tables.cells.use import Use

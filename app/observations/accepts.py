@@ -17,7 +17,10 @@ class Accepts:
     options: tuple[str, ...] = ()  # The other fields of a request, such as `weights`.
     fixed_effects: bool = False  # Whether the formula has terms after a bar.
     random_effects: bool = False  # Whether it has terms such as (1 | g).
+    instruments: bool = False  # Whether it ends in x ~ z.
     tables_in_parts: bool = False  # Whether it can pass over a table that is not in memory.
+    has_own_constant: bool = False  # Whether thresholds or a baseline stand in for the intercept.
+    has_matched_sets: bool = False  # Whether the rows of a group are compared only with each other.
 
     def method_for(self, asked: FitMethod) -> FitMethod | None:
         """The kind's own name for the method; None if it has no such method."""

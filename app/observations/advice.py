@@ -5,6 +5,7 @@ from typing import Any
 
 from app.errors import Suggestion
 from app.formula.design import Design
+from app.formula.terms import crossed_parts
 from app.observations.accepts import USUAL_METHODS
 from app.observations.families import FAMILIES
 from app.observations.spec import Spec
@@ -35,11 +36,15 @@ def terms_of(design: Design) -> list[tuple[str, ...]]:
     return [tuple(factor.text for factor in term.factors) for term in design.terms]
 
 
-def formula_of(design: Design, terms: Sequence[tuple[str, ...]], response: str | None = None) -> str:
+def formula_of(spec: Spec, design: Design, terms: Sequence[tuple[str, ...]], response: str | None = None) -> str:
     """A condition such as x > 1 needs its brackets back."""
     conditions = {text for text, node in design.nodes.items() if node.kind in ("chain", "unary")}
     parts = [":".join(f"({text})" if text in conditions else text for text in term) for term in terms]
-    parts = [*(["0"] if terms and not design.intercept else []), *parts, *design.offsets]
-    return " + ".join(
-        [f"{response or design.response} ~ {' + '.join(parts) or 1}", *(own.text for own in design.random)]
-    )
+    has_constant = design.intercept or design.groupings or spec.accepts.has_own_constant
+    parts = [*(["0"] if terms and not has_constant else []), *parts, *design.offsets]
+    parts = [*(parts or ["1"]), *(own.text for own in design.random)]
+    formula = f"{response or design.response} ~ {' + '.join(parts)}"
+    if design.groupings and spec.family == "cox":
+        strata = (part.text for text in design.groupings for part in crossed_parts(design.nodes[text]))
+        return f"{formula} + strata({', '.join(strata)})"
+    return f"{formula} | {' + '.join(design.groupings)}" if design.groupings else formula

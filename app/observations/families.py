@@ -25,6 +25,10 @@ FAMILIES: dict[FamilyName, Choice] = {
     # Until its theta is known it is Poisson, from whose fit its own starts.
     "negative_binomial": Choice(Poisson(), ("log",), estimates_dispersion=False),
     "gamma": Choice(Gamma(), ("inverse", "log", "identity"), estimates_dispersion=True),
+    # These have likelihoods of their own. The distribution is that of one of their parts: a cut, a choice, an event.
+    "ordinal": Choice(Binomial(), ("logit", "probit"), estimates_dispersion=False),
+    "multinomial": Choice(Binomial(), ("logit",), estimates_dispersion=False),
+    "cox": Choice(Poisson(), ("log",), estimates_dispersion=False),
 }
 
 

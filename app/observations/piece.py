@@ -71,6 +71,11 @@ class Piece:
         ]
 
     @lazy
+    def group_codes(self) -> Ints:
+        """Each row's stratum or matched set, from 0. Without a grouping, all rows have the same."""
+        return self.groups[0].values.astype(np.intp) if self.groups else np.zeros(len(self), np.intp)
+
+    @lazy
     def random_groups(self) -> dict[str, Column]:
         """Each row's level of each random term's grouping."""
         return {own.group: group_labels(self.design.nodes[own.group], self.scope) for own in self.design.random}

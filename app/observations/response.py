@@ -1,13 +1,16 @@
 """A response as its family needs it, or a refusal that says why it cannot be."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
 from app.arrays import Floats, Ints, Mask
 from app.errors import ErrorCode, Problem, Rewrite, Suggestion, invalid_field, name_rows, quote
 from app.formula.syntax import Node
+from app.observations.accepts import USUAL_METHODS
 from app.observations.advice import refit, with_family
+from app.observations.outcomes import choose_outcomes, choose_status, statuses
 from app.observations.spec import Spec
 from app.spelling import option, snippet, spell_string
 from app.stats.moments import is_zero_or_one
@@ -26,6 +29,16 @@ class Response:
     weights: Floats | None  # In the fit: the request's weights, times any trials of cbind() and any sampling weights.
     trials: Floats | None = None  # Each row's trials, for a binomial response in groups.
     counts: Floats | None = None  # How many observations each row is; None if rows count alike.
+    spans: Floats | None = None  # (rows, 2) For survival times, the start and the end of each row's time at risk.
+
+
+def settle_response(spec: Spec, node: Node, column: Column, *, is_whole_table: bool) -> Spec:
+    """The spec with the response's event or its outcomes. `column` has every value."""
+    if spec.family in ("ordinal", "multinomial"):
+        return replace(spec, outcomes=choose_outcomes(spec, node, column))
+    if spec.family == "cox":
+        return replace(spec, event=choose_status(spec, node, column, is_whole_table=is_whole_table and not spec.subset))
+    return replace(spec, event=choose_event(spec, node, column))
 
 
 def choose_event(spec: Spec, node: Node, column: Column) -> str | None:
@@ -51,6 +64,10 @@ def read_response(
     if spec.is_binomial:
         response = _binomial(spec, check, column, weights)
         response = replace(response, counts=response.weights)
+    elif spec.outcomes:
+        response = Response(column.as_category(node.text).with_levels(spec.outcomes).values, None)
+    elif spec.family == "cox":
+        response = _survival(spec, check, column)
     else:
         response = Response(_amounts(spec, check, column), weights)
     if sampling_weights is None or spec.sample is None:
@@ -60,6 +77,17 @@ def read_response(
     return replace(response, weights=fitted, counts=counted)
 
 
+def _survival(spec: Spec, check: "_Check", column: Column) -> Response:
+    """A row with no start is at risk from before the time zero, so an event at zero counts."""
+    start, stop, _ = column.values.T
+    check.refuse((start < 0) | (stop < 0), "has a negative time. Correct it, or leave such rows out with `subset`")
+    if has_start := len(check.node.children) == 3:
+        check.refuse(stop <= start, "does not end after it starts. Correct it, or leave such rows out with `subset`")
+    status = statuses(column)
+    events = status.look_up([level == spec.event for level in status.levels])
+    return Response(events, None, spans=np.column_stack([start if has_start else np.full(len(stop), -inf), stop]))
+
+
 def _amounts(spec: Spec, check: "_Check", column: Column) -> Floats:
     node = check.node
     logistic, quasi = [with_family(spec, "binomial")], [with_family(spec, "quasipoisson")]
@@ -67,9 +95,15 @@ def _amounts(spec: Spec, check: "_Check", column: Column) -> Floats:
         problem = node.refuse(f"the response must be one column, unless it is cbind(yes, no) with {_BINOMIAL}.")
         problem.suggestions = logistic if node.is_call("cbind") else []
         raise problem
+    if column.kind == "category" and len(column.levels) > 2 and not column.sent.value_labels:
+        detail = f"{quote(node.text)} holds text ({quote(*column.levels[:3])}). Send `family` ordinal or multinomial."
+        is_plain = spec.method in USUAL_METHODS and not (spec.accepts.fixed_effects or spec.accepts.random_effects)
+        ways = [with_family(spec, "multinomial")] if is_plain and len(column.levels) <= 10 else []
+        code: ErrorCode = "non_numeric_column" if spec.family == "gaussian" else "invalid_response"
+        raise Problem(code, detail, column=node.text, suggestions=ways)
     if column.kind == "category" and (spec.family != "gaussian" or len(column.levels) == 2):
         detail = f"{quote(node.text)} holds text ({quote(*column.levels[:3])}). For two categories, send {_BINOMIAL}."
-        code: ErrorCode = "non_numeric_column" if spec.family == "gaussian" else "invalid_response"
+        code = "non_numeric_column" if spec.family == "gaussian" else "invalid_response"
         raise Problem(code, detail, column=node.text, suggestions=logistic if len(column.levels) == 2 else [])
     y = column.numbers(node.text)
     if spec.family == "gamma":
@@ -134,7 +168,11 @@ def _event_among(spec: Spec, node: Node, levels: tuple[str, ...], column: Column
     if len(levels) > 2 or (len(levels) < 2 and event is None):
         example = f"I({node.text} == {spell_string(levels[-1])})"
         ways = [Rewrite(f"Set {levels[-1]} against the rest", node.text, example)] if len(levels) > 2 else []
-        advice = f"Choose two with `subset`, or set one against the rest: {snippet(example)}." if ways else ""
+        advice = (
+            f"Use the multinomial family, two with `subset`, or one against the rest: {snippet(example)}."
+            if ways
+            else ""
+        )
         detail = f"A binomial response has two categories, but {quote(node.text)} has {quote(*levels)}. {advice}"
         raise Problem("invalid_response", detail.rstrip(), column=node.text, suggestions=[] if event else ways)
     event = levels[1] if event is None else event.upper() if column.kind == "logical" else event

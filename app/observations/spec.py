@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from app.formula.selection import column_or_expression
 from app.formula.syntax import Node
 from app.observations.accepts import Accepts
-from app.schemas.fit import FamilyName, FitMethod, LinkName, StdErrors
+from app.schemas.fit import FamilyName, FitMethod, LambdaRule, LinkName, Scheme, StdErrors
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,15 @@ class Spec:
     sampling_weights: str | None = None
     strata: str | None = None
     sample: Sample | None = None
+    outcomes: tuple[str, ...] = ()  # The levels of an ordinal or multinomial response.
+    tau: float | None = None
+    alpha: float | None = None
+    lambda_: float | LambdaRule | None = None
+    # The folds that choose a penalty:
+    scheme: Scheme | None = None
+    folds: int | None = None
+    seed: int | None = None
+    fold_by: str | None = None
 
     def sampling_weights_node(self, columns: Collection[str]) -> Node | None:
         text = self.sampling_weights

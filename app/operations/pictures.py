@@ -12,36 +12,29 @@ from app.errors import idle_field
 from app.inference.effects import average_effects
 from app.inference.means import marginal_means
 from app.model.fitted import Fitted
+from app.model.support import require_picture
 from app.operations.context import Context
 from app.operations.correlation import open_pair
 from app.operations.results import Document
-from app.prediction.curves import trace_curves
 from app.schemas.correlation import ScatterRequest
-from app.schemas.fit import Question
+from app.schemas.fit import Picture
 from app.schemas.matrix import MatrixRequest
 from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureQuery
 from app.schemas.questions import EffectsRequest, MeansRequest
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
-_NEEDED: dict[str, Question] = {"coefficients": "predict", "random-effects": "random_effects"}
 
 
-def plot_model(context: Context, reference: str, kind: str, query: ModelPlotQuery) -> Document:
+def plot_model(context: Context, reference: str, kind: Picture, query: ModelPlotQuery) -> Document:
     if kind != "fit" and (idle := query.model_dump(by_alias=True, exclude_defaults=True, exclude={"format", "width"})):
         raise idle_field(min(idle), "it applies only to the picture `fit`.")
-    # A picture of the fit or of its residuals needs all that the diagnostics do.
-    question = _NEEDED.get(kind, "diagnostics")
-    fitted, curves, overlays = context.fitted_for(question, reference), None, []
+    fitted, *others = (context.with_rows(context.model(own)) for own in [reference, *query.others])
+    for own in [fitted, *others]:
+        require_picture(own.model, kind)
     declare_heavy()
-    from app.plots.model import draw_titled
+    from app.plots.model import draw_titled, drawing_of
 
-    if kind == "fit":
-        curves = trace_curves(fitted, query.x, query.x_min, query.x_max)
-        overlays = [
-            trace_curves(context.fitted_for(question, other), curves.x_name, query.x_min, query.x_max)
-            for other in query.others
-        ]
-    draw = partial(draw_titled, fitted=fitted, kind=kind, curves=curves, overlays=overlays)
+    draw = partial(draw_titled, drawing=drawing_of(fitted, kind, query, others), model=fitted.model)
     return _picture(draw, _file_stem(fitted, kind), query.format, query.width)
 
 
@@ -107,4 +100,5 @@ def _picture(
 def _file_stem(fitted: Fitted, what: str) -> str:
     """Only plain letters and digits of a name go into a header."""
     identity = fitted.model.identity
-    return "-".join([*(re.findall("[A-Za-z0-9]+", (identity.name or "")[:60]) or [str(identity.id)[:10]]), what])
+    name, group = (re.findall("[A-Za-z0-9]+", (text or "")[:60]) for text in (identity.name, fitted.model.origin.group))
+    return "-".join([*(name or [str(identity.id)[:10]]), *group, what])

@@ -6,8 +6,8 @@ from app.operations.context import Context
 from app.operations.results import Columns
 from app.prediction import normal, simulate
 from app.prediction.cross_validation import cross_validate
+from app.prediction.evaluation import evaluate
 from app.prediction.predict import predict_columns, predict_rows
-from app.prediction.scores import evaluate
 from app.prediction.simulate import Draw
 from app.schemas.predict import Predictions, PredictRequest
 from app.schemas.queries import TableFormat

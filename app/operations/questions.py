@@ -14,11 +14,14 @@ from app.inference.hypotheses import covariance_matrix, wald_tests
 from app.inference.means import marginal_means
 from app.operations.context import Context
 from app.operations.results import Columns, Document
+from app.prediction.inverse import invert
 from app.reporting.summary import summarise
+from app.reporting.table import table_of_models
+from app.reporting.table_formats import WRITERS, as_cells
 from app.reporting.text import summary_text
 from app.schemas.anova import Anova, Comparison, ComparisonRequest
 from app.schemas.diagnostics import Diagnostics
-from app.schemas.fit import Summary
+from app.schemas.model_table import ModelTable, ModelTableQuery, ModelTableRequest
 from app.schemas.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery, TableFormat
 from app.schemas.questions import (
     CovarianceMatrix,
@@ -26,10 +29,13 @@ from app.schemas.questions import (
     EffectsRequest,
     Hypotheses,
     HypothesesRequest,
+    Inverse,
+    InverseRequest,
     Means,
     MeansRequest,
     RandomEffects,
 )
+from app.schemas.summary import Summary
 
 _ROWS_BY_DEFAULT = 1000
 
@@ -86,6 +92,22 @@ def means(context: Context, reference: str, request: MeansRequest, format: Table
 def effects(context: Context, reference: str, request: EffectsRequest, format: TableFormat) -> Effects | Columns:
     found = average_effects(context.fitted_for("effects", reference), request)
     return Columns.of_records(found.effects, found.warnings) if format == "csv" else found
+
+
+def inverse(context: Context, reference: str, request: InverseRequest, format: TableFormat) -> Inverse | Columns:
+    found = invert(context.model_for("inverse", reference), request, context.limits)
+    return Columns.of_records(found.estimates, found.warnings) if format == "csv" else found
+
+
+def tabulate(context: Context, request: ModelTableRequest, query: ModelTableQuery) -> ModelTable | Columns | Document:
+    table = table_of_models([context.with_rows(context.model(reference)) for reference in request.model_ids], request)
+    if query.format == "csv":
+        head, *rows = as_cells(table, exact=True)
+        return Columns([[(name, pa.array(cells)) for name, *cells in zip(head, *rows, strict=True)]], table.warnings)
+    if query.format == "json":
+        return table
+    write, media_type = WRITERS[query.format]
+    return Document(write(table), media_type)
 
 
 def get_random_effects(context: Context, reference: str, format: TableFormat) -> RandomEffects | Columns:

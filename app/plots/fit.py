@@ -14,6 +14,7 @@ from app.model.fitted import Fitted
 from app.model.units import own_units
 from app.plots.axes import name_axis
 from app.plots.canvas import INK, RED, Canvas, colours
+from app.plots.coefficients import use_log_scale
 from app.plots.lettering import POINTS_AN_INCH, TICKS
 from app.plots.points import draw_points, group_keys
 from app.prediction.curves import Curves
@@ -49,6 +50,8 @@ def draw_fit(canvas: Canvas, fitted: Fitted, curves: Curves, overlays: Sequence[
         canvas.note(f"Fitted values with {level} confidence intervals.")
     else:
         _draw_lines(canvas, axes, curves, level)
+        if curves.has_log_x:
+            _use_log_scale(canvas, axes, curves)
         if 0 < (aside := fitted.set_aside).sum() <= 500:
             axes.plot(
                 curves.x.values[aside],
@@ -100,6 +103,14 @@ def _draw_lines(canvas: Canvas, axes: Axes, curves: Curves, level: str) -> None:
         canvas.note(f"Shaded: the {level} {' band and the wider '.join(band.name for band in bands)} band.")
     name_axis(axes.xaxis, curves.x_name, curves.x)
     name_axis(axes.yaxis, curves.y_name, curves.y)
+
+
+def _use_log_scale(canvas: Canvas, axes: Axes, curves: Curves) -> None:
+    least, most = curves.positions.min(), curves.positions.max()
+    if (blanks := curves.x.values <= 0).any():
+        axes.plot(np.full(blanks.sum(), least), curves.y.values[blanks], "<", color=INK, fillstyle="none")
+        canvas.note(f"Rows with {curves.x_name} at zero are drawn at the left edge.")
+    use_log_scale(canvas, axes, (least / 1.2, most * 1.2))
 
 
 def _draw_means(canvas: Canvas, axes: Axes, curves: Curves) -> None:

@@ -1,5 +1,6 @@
 """Fitting text into its room, by the widths of its letters. Rooms and sizes are in points."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -111,7 +112,15 @@ def _excerpt(text: str, forks: Sequence[int], length: int) -> str:
             start -= 1
         spans.append((start, max(fork + 1, start + length)))
     kept, end = "", 0
-    for start, stop in sorted(spans):
+    for start, stop in sorted(_with_whole_numbers(text, *span) for span in spans):
         kept += f"…{text[start:stop]}" if start > end + 1 else text[end:stop]
         end = max(end, stop)
     return kept
+
+
+def _with_whole_numbers(text: str, start: int, stop: int) -> tuple[int, int]:
+    """Widens a span that would cut a number, since what is left of 11 reads as 1, which may be another level."""
+    for found in re.finditer(r"\d+(?:[.,]\d+)*", text) if start < stop else ():
+        if len(found[0]) <= _LONGEST_WORD and found.start() < stop and start < found.end():
+            start, stop = min(start, found.start()), max(stop, found.end())
+    return start, stop

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -12,11 +12,14 @@ from app.errors import Problem
 from app.kinds.generalised.text import state_wald
 from app.model.equation import write_mean
 from app.model.fitted import Fitted
+from app.model.support import require_picture
 from app.numerals import show, state_p
 from app.plots.canvas import render
-from app.plots.model import draw_model
+from app.plots.model import Drawing, drawing_of
 from app.reporting.summary import summarise
-from app.reporting.text import coefficient_table, ratio_name
+from app.reporting.text import coefficient_table
+from app.schemas.fit import Picture
+from app.schemas.queries import ModelPlotQuery
 from app.version import __version__
 
 # Splitting at it gives words, a fence, the code inside it, words again, and so on.
@@ -45,6 +48,13 @@ _CHECKS = {
     "independence": ("Independent errors", "order"),
     "influence": ("Influence of single rows", "leverage"),
     "collinearity": ("Overlap between predictors", None),
+    "proportional_odds": ("Proportional odds", None),
+    "proportional_hazards": ("Proportional hazards", "proportional-hazards"),
+    "information": ("Enough rows", None),
+    "instrument_strength": ("Strong instruments", "first-stage"),
+    "instrument_agreement": ("Instruments that agree", None),
+    "endogeneity": ("The need for instruments", None),
+    "penalty": ("The penalty", "cross-validation"),
 }
 
 
@@ -55,12 +65,14 @@ class _Picture:
 
 
 def write_report(fitted: Fitted) -> str:
-    def picture(kind: str, width: int | None) -> _Picture:
+    @cache
+    def drawing(kind: Picture) -> Drawing:
+        require_picture(fitted.model, kind)
+        return drawing_of(fitted, kind, ModelPlotQuery())
+
+    def picture(kind: Picture, width: int | None) -> _Picture:
         try:
-            return _Picture(
-                uri="data:image/svg+xml;base64,"
-                + b64encode(render(partial(draw_model, fitted=fitted, kind=kind), "svg", width)).decode()
-            )
+            return _Picture(uri="data:image/svg+xml;base64," + b64encode(render(drawing(kind), "svg", width)).decode())
         except Problem as problem:
             return _Picture(excuse=problem.detail)
 
@@ -71,7 +83,9 @@ def write_report(fitted: Fitted) -> str:
         response=fitted.model.design.response,
         kind=fitted.model.kind,
         mean=write_mean(fitted.model.spec, fitted.model.design),
-        ratio=ratio_name(summary),
+        title=fitted.model.titled(summary.name or summary.formula),
+        measures=list(fitted.model.kind.text_lines(summary)),
+        has_leverages=fitted.has_leverages,
         intercept=fitted.model.design.intercept,
         coefficients=coefficient_table(summary),
         warnings={warning.message: warning for warning in [*summary.warnings, *diagnostics.warnings]}.values(),

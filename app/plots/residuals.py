@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from app.arrays import Floats
 from app.diagnostics.evidence import is_binary, quantile_residuals
-from app.errors import Problem, name_rows
+from app.errors import name_rows
 from app.model.fitted import Fitted
 from app.plots.axes import RoomyLocator, name_axis
 from app.plots.canvas import FAINT, MUTED, RED, Canvas
@@ -20,11 +20,11 @@ _STANDARDIZED = "Standardized residual"
 
 
 def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
-    if not fitted.has_residuals:
-        raise Problem("not_supported", "The fit leaves no residual variation, so there is nothing to diagnose.")
+
     kinds, grid = [kind], (1, 1)
     if kind == "diagnostics":
-        kinds = ["residuals", *(["calibration", "roc"] if is_binary(fitted) else ["qq", "scale-location"]), "leverage"]
+        kinds = ["residuals", *(["calibration", "roc"] if is_binary(fitted) else ["qq", "scale-location"])]
+        kinds.append("leverage" if fitted.has_leverages else "order")
         grid = (4, 1) if canvas.is_narrow else (2, 2)
         canvas.resize(10, 12 if canvas.is_narrow else 7)
     for axes, name in zip(canvas.figure.subplots(*grid, squeeze=False).flat, kinds, strict=True):
@@ -34,6 +34,8 @@ def draw_diagnostic(canvas: Canvas, fitted: Fitted, kind: str) -> None:
         draw(canvas, axes, fitted)
     if fitted.model.design.random:
         canvas.note("The fitted values include the groups' effects. Those are shrunk, so residuals may rise with them.")
+    if not fitted.has_leverages and kind not in ("residuals", "order"):
+        canvas.note("Absorbed effects have no leverages, so the residuals are only divided by their common scale.")
     if len(alone := fitted.frame.rows[fitted.leverage == 1]) and kind not in (
         "residuals",
         "order",

@@ -9,7 +9,7 @@ import numpy as np
 from app.engine.progress import expect_passes, tracked
 from app.engine.stream import Whole
 from app.engine.supervision import checkpoint
-from app.errors import Problem, invalid_field, quote, suggest
+from app.errors import Problem, quote
 from app.fitting.fit import fit_selection
 from app.fitting.plan import Plan, make_plan
 from app.fitting.sampling_units import count_units
@@ -17,10 +17,9 @@ from app.formula.evaluate import Scope
 from app.formula.functions import function_of
 from app.formula.references import columns_of
 from app.formula.selection import Selection, group_labels
-from app.formula.syntax import Node
 from app.model.fitted import Fitted
 from app.notices import about_rows, overflow
-from app.prediction.folds import AT_RANDOM, Folds, make_folds
+from app.observations.folds import AT_RANDOM, Folds, folds_by, make_folds
 from app.prediction.scores import Outcomes, predict_outcomes
 from app.schemas.base import Notice
 from app.schemas.scores import CrossValidation, CrossValidationRequest, FoldScores
@@ -35,34 +34,44 @@ _NO_PAIRS = Notice(
 )
 
 
+_NO_CONCORDANCE = Notice(
+    code="undefined_statistic",
+    message="The concordance compares rows of one fold, and no fold has a pair to compare. Use fewer folds.",
+)
+
+
 def cross_validate(source: TableSource, request: CrossValidationRequest) -> CrossValidation:
-    if request.fold_by is not None and {request.folds, request.seed, request.scheme} != {None}:
-        alone = suggest("Use only fold_by", folds=None, seed=None, scheme=None)
-        raise invalid_field("fold_by", "send either this, or `scheme`, `folds` and `seed`, not both.", alone)
-    source.limits.check("max_folds", request.folds or 0, "folds", "Ask for fewer.")
     plan = make_plan(source, request, request.fold_by)
     selection, unlabelled = plan.select().whole(), []
     if plan.by:
         labelled = selection.frame.complete(names := columns_of([plan.by], plan.table.header))
         selection, unlabelled = selection.take(labelled), selection.dropped(names, labelled)
+    plan = _for_inner_folds(plan, selection)
     whole = fit_selection(plan, Whole(selection), count_units(plan, Whole(selection)))
-    folds = _by_column(plan.by, selection, whole) if plan.by else make_folds(request, whole)
+    folds = _folds(plan, request, selection, whole)
     members, count = folds.members, len(whole.frame)
     checkpoint(cells=len(members) * (count * len(whole.model.design.names) + 5000))
     if len(members) == count and _has_closed_form(whole):
-        outcomes, doubts = _leave_one_out(whole), list[Notice]()
+        every, doubts = _leave_one_out(whole), list[Notice]()
+        by_fold = {name: every.take(rows) for name, rows in members.items()}
     else:
-        outcomes, doubts = _refit_each(plan, whole, folds)
+        by_fold, doubts = _refit_each(plan, whole, folds)
+    outcomes, numbers = (
+        Outcomes.joined(list(by_fold.values())),
+        whole.frame.rows[np.concatenate(list(members.values()))],
+    )
     why = "no row that it is predicted from has its level, or can otherwise determine it, so it is not scored."
-    is_lost = np.isnan(outcomes.predicted) & ~np.isnan(folds.labels.values)
-    lost = about_rows("unknown_level", np.unique(whole.frame.rows[is_lost]), why)
-    scores, by_fold = outcomes.scores(), {name: outcomes.take(rows) for name, rows in members.items()}
+    lost = about_rows("unknown_level", np.unique(numbers[np.isnan(outcomes.predicted + outcomes.observed)]), why)
+    scores = outcomes.scores()
+    scores.n_dropped += count - len(numbers)
     if not scores.n:
         detail = "No row can be predicted from the other folds. Is the column that makes the folds among the terms?"
         ways = [] if folds.scheme in (None, "random") else [AT_RANDOM]
         raise Problem("too_few_rows", detail, suggestions=ways)
     scores.n_dropped += whole.model.origin.n_dropped + (int(np.count_nonzero(~labelled)) if plan.by else 0)
-    if not isnan(scores.log_loss):
+    if outcomes.own is not None:
+        doubts += [_NO_CONCORDANCE] if "concordance" in outcomes.own and isnan(scores.concordance) else []
+    elif not isnan(scores.log_loss):
         scores.auc = nan if len(members) == count else _auc_within(by_fold.values())
         doubts += [_NO_PAIRS] if isnan(scores.auc) else []
     return CrossValidation(
@@ -75,13 +84,21 @@ def cross_validate(source: TableSource, request: CrossValidationRequest) -> Cros
     )
 
 
-def _by_column(by: Node, selection: Selection, whole: Fitted) -> Folds:
-    frame = selection.frame.take(selection.frame.locate(whole.frame.rows))
-    labels = group_labels(by, Scope(frame, {}, whole.limits))
-    whole.limits.check("max_folds", len(labels.levels), "folds", "Choose a column with fewer values for `fold_by`.")
-    if len(labels.levels) < 2:
-        raise Problem("too_few_rows", "The column `fold_by` has only one value in the rows used.")
-    return Folds(labels)
+def _for_inner_folds(plan: Plan, selection: Selection) -> Plan:
+    """A penalty is chosen anew in each fit, by ten folds of the same scheme, or by the values left of `fold_by`."""
+    has_enough = (
+        plan.by
+        and plan.fold_by
+        and len(group_labels(plan.by, Scope(selection.frame, {}, plan.table.limits)).levels) > 2
+    )
+    changes = {"folds": None} | ({} if has_enough else {"fold_by": None})
+    return replace(plan, request=plan.request.model_copy(update=changes))
+
+
+def _folds(plan: Plan, request: CrossValidationRequest, selection: Selection, whole: Fitted) -> Folds:
+    if plan.by is None:
+        return make_folds(whole.rows, request.scheme, request.folds, request.seed, whole.model.origin.total_rows)
+    return folds_by(plan.by, Scope(selection.frame.take(selection.frame.locate(whole.frame.rows)), {}, whole.limits))
 
 
 def _auc_within(folds: Iterable[Outcomes]) -> float:
@@ -94,7 +111,7 @@ def _auc_within(folds: Iterable[Outcomes]) -> float:
     return concordant / total if total else nan
 
 
-def _refit_each(plan: Plan, whole: Fitted, folds: Folds) -> tuple[Outcomes, list[Notice]]:
+def _refit_each(plan: Plan, whole: Fitted, folds: Folds) -> tuple[dict[str, Outcomes], list[Notice]]:
     frame, spec, members = whole.frame, whole.model.spec, folds.members
     # The rows are already repeated, and every fold must agree on the event.
     plan = replace(
@@ -102,24 +119,29 @@ def _refit_each(plan: Plan, whole: Fitted, folds: Folds) -> tuple[Outcomes, list
         request=plan.request.model_copy(update={"frequency": None, "event": spec.event, "store": False}),
         is_part=True,
     )
-    results, separated, units = np.full((5, len(frame)), nan), [], spec.sample.units if spec.sample else {}
+    by_fold, separated, units = {}, [], spec.sample.units if spec.sample else {}
+    # Each fold's fit scales any sampling weights in its own way, so the counts are those of the whole.
+    counts = np.ones(len(frame)) if whole.rows.whole.response.counts is None else whole.rows.whole.response.counts
     expect_passes(1)
     for name, held_out in tracked(members.items(), len(members)):
         checkpoint()
         try:
             model = fit_selection(plan, Whole(Selection.of(frame.take(folds.rows_to_fit(held_out)))), units).model
-            found = predict_outcomes(model, frame.take(held_out), spec.conf_level, plan.table.limits)[0]
+            by_fold[name], _ = predict_outcomes(
+                model, frame.take(held_out), spec.conf_level, whole.limits, counts[held_out]
+            )
         except Problem as problem:
             problem.detail = (
                 f"{'Before' if folds.scheme == 'forward' else 'Without'} fold {quote(name)}: {problem.detail}"
             )
             raise
-        results[:4, held_out] = found.observed, found.predicted, found.covered, found.losses
+
         separated += [name] if model.estimates.infinite else []
     message = f"Without fold {quote(*separated)} the fit is separated, and rows that rest on that are not scored."
-    counts = whole.rows.whole.response.counts  # Each fold's fit has scaled any sampling weights in its own way.
-    results[4] = 1 if counts is None else counts
-    return Outcomes(*results), [Notice(code="separation", message=message)] if separated else []
+    message = (
+        f"Without fold {quote(*separated)} the fit is separated, so its scores are rough." if spec.outcomes else message
+    )
+    return by_fold, [Notice(code="separation", message=message)] if separated else []
 
 
 def _has_closed_form(whole: Fitted) -> bool:

@@ -11,12 +11,12 @@ from app.arrays import Floats
 from app.errors import Problem, invalid_field
 from app.model.equation import write_mean
 from app.model.fitted import Fitted
-from app.model.model import Typical
+from app.model.model import Model, Typical
 from app.model.units import own_units
 from app.model.variables import find_variable, labels_of
 from app.numerals import show
-from app.prediction.forecast import forecast
-from app.schemas.fit import Variable
+from app.prediction.forecast import Forecast, forecast
+from app.schemas.summary import Variable
 from app.schemas.table import Kind
 from app.tables.cells.raw import Cells
 from app.tables.cells.reader import ColumnReader
@@ -42,13 +42,59 @@ class Curves:
     positions: Floats  # (groups, points)
     lines: dict[str, Floats]  # fit and the intervals' ends, each (groups, points)
     held: list[str]
+    has_log_x: bool
 
     @property
     def is_coloured(self) -> bool:
         return len(self.positions) <= _MOST_GROUPS
 
 
+@dataclass(frozen=True)
+class Layout:
+    """The rows at which a picture's lines are predicted."""
+
+    x_name: str
+    x: Column
+    group_name: str
+    groups: Column
+    positions: Floats  # (groups, points)
+    held: list[str]
+    frame: Frame
+
+    def forecast(self, fitted: Fitted) -> Forecast:
+        try:
+            return forecast(fitted.model, self.frame, fitted.model.spec.conf_level, fitted.limits, refuse_unknown=False)
+        except Problem as problem:
+            if problem.code != "non_finite_value":
+                raise
+            detail = f"{problem.term} has no finite value somewhere along the line. Narrow `x_min` and `x_max`."
+            raise Problem("non_finite_value", detail, term=problem.term) from None
+
+
 def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = None, high: str | None = None) -> Curves:
+    model, columns, layout = fitted.model, fitted.frame.columns, lay_out(fitted, x_name, low, high)
+    units, numbers = own_units(model.design), layout.forecast(fitted).numbers
+    y_kind: Kind = "date" if units.name in columns and columns[units.name].kind == "date" else "number"
+    return Curves(
+        model.titled(model.identity.name or model.spec.formula),
+        layout.x_name,
+        layout.x,
+        units.name if model.spec.event is None else write_mean(model.spec, model.design),
+        Column(y_kind, units.restore(fitted.observed)),
+        layout.group_name,
+        layout.groups,
+        layout.positions,
+        {
+            name: units.restore(line).reshape(layout.positions.shape)
+            for name, line in numbers.items()
+            if name != "std_error"
+        },
+        layout.held,
+        _logs(model, layout.x_name) and bool((layout.positions > 0).all()),
+    )
+
+
+def lay_out(fitted: Fitted, x_name: str | None, low: str | None, high: str | None) -> Layout:
     model, frame = fitted.model, fitted.frame
     along = _axis_variable(model.variables, x_name)
     others = [variable for variable in model.variables if variable is not along]
@@ -60,6 +106,9 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
         else Column("category", np.zeros(len(frame)), ("All rows",))
     )
     positions = _positions(x, groups, low, high)
+    if along and _logs(model, along.name) and (positions[:, -1] > 0).all() and (x.values > 0).any():
+        least = np.where(positions[:, 0] > 0, positions[:, 0], np.nanmin(x.values[x.values > 0]) / 4)
+        positions = np.geomspace(least, positions[:, -1], positions.shape[1], axis=1)
     count, points = positions.shape
     values = {variable.name: np.repeat(row, points) for variable, row in zip(split, combinations, strict=True)}
     if along:
@@ -69,32 +118,18 @@ def trace_curves(fitted: Fitted, x_name: str | None = None, low: str | None = No
     held = []
     for variable in others:
         if variable not in split:
-            value, label = _held(fitted.typical[variable.name], variable)
+            value, label = held_value(fitted.typical[variable.name], variable)
             values[variable.name] = np.full(count * points, value)
             held.append(f"{variable.name} = {label}")
     columns = {name: frame.columns[name].type.holding(v) for name, v in values.items()}
-    try:
-        grid = Frame(np.arange(1, count * points + 1), columns)
-        numbers = forecast(model, grid, model.spec.conf_level, fitted.limits, refuse_unknown=False).numbers
-    except Problem as problem:
-        if problem.code != "non_finite_value":
-            raise
-        detail = f"{problem.term} has no finite value somewhere along the line. Narrow `x_min` and `x_max`."
-        raise Problem("non_finite_value", detail, term=problem.term) from None
-    units = own_units(model.design)
-    y_kind: Kind = "date" if units.name in frame.columns and frame.columns[units.name].kind == "date" else "number"
-    return Curves(
-        model.identity.name or model.spec.formula,
-        along.name if along else "",
-        x,
-        units.name if model.spec.event is None else write_mean(model.spec, model.design),
-        Column(y_kind, units.restore(fitted.observed)),
-        ", ".join(variable.name for variable in split),
-        groups,
-        positions,
-        {name: units.restore(line).reshape(count, points) for name, line in numbers.items() if name != "std_error"},
-        held,
-    )
+    group_name, grid = ", ".join(variable.name for variable in split), Frame(np.arange(1, count * points + 1), columns)
+    return Layout(along.name if along else "", x, group_name, groups, positions, held, grid)
+
+
+def _logs(model: Model, name: str) -> bool:
+    """Whether the model is a curve in the log of this variable, as a dose-response curve is."""
+    parts = model.design.nodes[model.design.curve.text].walk() if model.design.curve else ()
+    return any(part.is_call("log", "log2", "log10") and part.children[0].value == name for part in parts)
 
 
 def _axis_variable(variables: Sequence[Variable], name: str | None) -> Variable | None:
@@ -167,9 +202,9 @@ def _bound(field: str, text: str | None, x: Column, default: float) -> float:
     return float(column.values[0])
 
 
-def _held(typical: Typical, variable: Variable) -> tuple[float, str]:
+def held_value(typical: Typical, variable: Variable) -> tuple[float, str]:
     """A number's mean, or a category's reference level."""
-    if variable.levels:
+    if typical.levels:
         return typical.stored[0], typical.levels[0]
     mean = typical.mean
     return mean, date_texts(np.array([np.floor(mean)]))[0] if variable.type == "date" else show(mean)

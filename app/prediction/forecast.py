@@ -33,6 +33,7 @@ class Forecast:
     level: float
     numbers: dict[str, Floats]  # fit, std_error, conf_low, conf_high, pred_low, pred_high
     eta: Floats  # The fit on the link's scale.
+    usable: Mask  # The rows that have a prediction.
     extrapolation: Mask
     rows: NewRows
     warnings: list[Notice]
@@ -105,7 +106,7 @@ def forecast(
     numbers, doubts = model.kind.intervals(model, rows, eta, std_errors, t_critical(level, found.df))
     warnings += doubts
     extrapolation = _extrapolation(model, frame, found.leverage, usable, warnings)
-    return Forecast(level, numbers, eta, extrapolation, rows, warnings, _probabilities(model, rows, usable))
+    return Forecast(level, numbers, eta, usable, extrapolation, rows, warnings, _probabilities(model, rows, usable))
 
 
 def _extrapolation(model: Model, frame: Frame, leverage: Floats | float, usable: Mask, warnings: list[Notice]) -> Mask:

@@ -1,12 +1,13 @@
 """Predictions as a JSON result, or as columns beside the input's."""
 
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import product, repeat
 from math import isnan, nan
 
 import numpy as np
 
 from app.arrays import Floats
+from app.engine.supervision import checkpoint
 from app.errors import Problem, suggest
 from app.formula.operators import logical, number
 from app.model.contrasts import records
@@ -15,14 +16,16 @@ from app.model.units import own_units
 from app.notices import about_rows
 from app.prediction.forecast import Forecast, forecast, load_new_rows, open_new_rows
 from app.schemas.base import Notice
-from app.schemas.predict import BackTransformed, Prediction, Predictions, PredictRequest
+from app.schemas.predict import BackTransformed, Prediction, Predictions, PredictRequest, Survival
 from app.schemas.table import SentCell
 from app.settings import Limits
-from app.tables.column import Frame
+from app.tables.column import Column, Frame, number_label
 from app.tables.data_cells import DataCells
 from app.tables.export import Named
 from app.tables.source import TableSource
 from app.tables.table import Table
+
+_MORE, _FEWER = "tens of chances in a JSON answer", "Send fewer rows or `times`, or ask for `format=csv`."
 
 
 def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> Predictions:
@@ -39,6 +42,12 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
         rows = zip(*(values.tolist() for values in restored.values()), strict=True)
         back = (BackTransformed(fit=fit, pred_low=low, pred_high=high, mean=mean) for fit, low, high, mean in rows)
     numbers = zip(*(values.tolist() for values in (*found.numbers.values(), found.eta)), strict=True)
+    table.limits.check(
+        "max_json_rows", len(frame) * (len(request.times or ()) + len(found.probabilities)) // 10, _MORE, _FEWER
+    )
+    others = zip(
+        back, kept, _chances(found), _curves(request, _survival(model, found, request, table.limits)), strict=False
+    )
     predictions: list[Prediction] = [
         {
             "row": row,
@@ -51,13 +60,17 @@ def predict_rows(model: Model, source: TableSource, request: PredictRequest) -> 
             "link_fit": eta,
             "probabilities": chances,
             "most_likely": (chances and max(chances, key=chances.__getitem__)) or None,
+            "survival": curve,
             "extrapolation": None if isnan(fit) and not chances else outside,
             "back_transformed": None if isnan(fit) else own,
             "values": values,
         }
-        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, own, values, chances in zip(
-            frame.rows.tolist(), numbers, found.extrapolation.tolist(), back, kept, _chances(found), strict=False
-        )
+        for row, (fit, std_error, conf_low, conf_high, pred_low, pred_high, eta), outside, (
+            own,
+            values,
+            chances,
+            curve,
+        ) in zip(frame.rows.tolist(), numbers, found.extrapolation.tolist(), others, strict=False)
     ]
     return Predictions(
         model_id=model.identity.id,
@@ -76,7 +89,14 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
     added = {name: number(values) for name, values in found.numbers.items()}
     added |= {"link_fit": number(found.eta)} if model.kind.has_link else {}
     added |= {f"probability_{outcome}": number(values) for outcome, values in found.probabilities.items()}
-    added["extrapolation"] = logical(np.where(np.isnan(found.numbers["fit"]), nan, found.extrapolation))
+    has_answer = found.usable if found.probabilities else ~np.isnan(found.numbers["fit"])
+    if found.probabilities:
+        likeliest = np.argmax(list(found.probabilities.values()), axis=0)
+        added["most_likely"] = Column("category", np.where(has_answer, likeliest, nan), tuple(found.probabilities))
+    survival = _survival(model, found, request, table.limits)
+    for (at, time), (name, values) in product(enumerate(request.times or ()), survival.items()):
+        added[f"survival_{number_label(time)}{'' if name == 'estimate' else f'_{name}'}"] = number(values[:, at])
+    added["extrapolation"] = logical(np.where(has_answer, found.extrapolation, nan))
     added |= {f"back_transformed_{name}": number(values) for name, values in restored.items()}
     given = [
         (f"{name}_input" if name in added else name, text)
@@ -84,6 +104,30 @@ def predict_columns(model: Model, source: TableSource, request: PredictRequest) 
         if name or text.null_count < len(text)
     ]
     return [[*given, *added.items()]], table.warnings + found.warnings
+
+
+def _survival(model: Model, found: Forecast, request: PredictRequest, limits: Limits) -> dict[str, Floats]:
+    """The estimates and their ends at each of `times`. Any warning joins the forecast's."""
+    if request.times is None:
+        return {}
+    limits.check("max_cells", cells := 3 * len(found.eta) * len(request.times), "survival estimates", _FEWER)
+    checkpoint(cells=cells * (len(model.design.names) + 1) + 10_000 * len(request.times))
+    numbers, warnings = model.kind.survival(model, found.rows, found.usable, np.array(request.times), found.level)
+    found.warnings.extend(warnings)
+    return numbers
+
+
+def _curves(request: PredictRequest, survival: dict[str, Floats]) -> Iterable[list[Survival] | None]:
+    if request.times is None:
+        return repeat(None)
+    times = request.times
+    return (
+        [
+            Survival(time=t, estimate=own, conf_low=low, conf_high=high)
+            for t, own, low, high in zip(times, *row, strict=True)
+        ]
+        for row in zip(*(values.tolist() for values in survival.values()), strict=True)
+    )
 
 
 def _chances(found: Forecast) -> Iterable[dict[str, float] | None]:

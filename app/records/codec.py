@@ -8,6 +8,7 @@ from pydantic_core import from_json, to_json
 
 from app.formula.design import Design, Factor, RandomDesign, Term
 from app.formula.functions import read_states, write_states
+from app.formula.terms import Curve
 from app.kinds import KINDS
 from app.model.estimates import Covariance, Estimates
 from app.model.identity import Identity
@@ -16,9 +17,9 @@ from app.model.model import Model, Nesting, Origin, Recipe, Typical
 from app.model.units import Smearing
 from app.observations.spec import Sample, Spec
 from app.records.old import upgraded
-from app.records.schema import ModelRecord, Record, TermRecord
+from app.records.schema import DesignRecord, ModelRecord, Record, TermRecord
 from app.schemas.base import Notice
-from app.schemas.fit import Variable
+from app.schemas.summary import Variable
 from app.schemas.table import Source
 from app.stats.linalg.basis import Basis
 from app.tables.column import AsSent, ColumnType
@@ -45,19 +46,12 @@ def as_document(model: Model) -> dict[str, Any]:
 def from_document(document: dict[str, Any], format: int) -> Model:
     """The model in a record of this format or an earlier one."""
     record = ModelRecord.model_validate(upgraded(document, format), from_attributes=False)
-    kind, spec, design, estimates, origin = (
-        KINDS[record.kind],
-        record.spec,
-        record.design,
-        record.estimates,
-        record.origin,
-    )
-    random = tuple(_load(RandomDesign, own, terms=_terms(own.terms)) for own in design.random)
+    kind, spec, estimates, origin = KINDS[record.kind], record.spec, record.estimates, record.origin
     return Model(
         kind=kind,
         identity=_load(Identity, record.identity),
         spec=_load(Spec, spec, accepts=kind.accepts, sample=_load(Sample, spec.sample)),
-        design=_load(Design, design, terms=_terms(design.terms), random=random, learnt=read_states(record.learnt)),
+        design=_design(record.design, record.learnt),
         columns={name: _load(ColumnType, own, sent=_load(AsSent, own.sent)) for name, own in record.columns.items()},
         variables=[_load(Variable, own) for own in record.variables],
         estimates=_load(
@@ -73,6 +67,18 @@ def from_document(document: dict[str, Any], format: int) -> Model:
         warnings=[Notice(**own.model_dump()) for own in record.warnings],
         typical=None if record.typical is None else {name: _load(Typical, own) for name, own in record.typical.items()},
         nestings=tuple(_load(Nesting, own) for own in record.nestings),
+    )
+
+
+def _design(record: DesignRecord, learnt: dict[str, Any]) -> Any:
+    return _load(
+        Design,
+        record,
+        terms=_terms(record.terms),
+        learnt=read_states(learnt),
+        random=tuple(_load(RandomDesign, own, terms=_terms(own.terms)) for own in record.random),
+        instruments=_terms(record.instruments),
+        curve=_load(Curve, record.curve),
     )
 
 

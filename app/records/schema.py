@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from app.arrays import Floats, Ints
 from app.errors import WarningCode
-from app.schemas.fit import FamilyName, FitMethod, LinkName, StdErrors
+from app.schemas.fit import FamilyName, FitMethod, LambdaRule, LinkName, Scheme, StdErrors
 from app.schemas.table import Kind
 
 
@@ -48,6 +48,14 @@ class SpecRecord(Record):
     sampling_weights: str | None
     strata: str | None
     sample: SampleRecord | None
+    outcomes: tuple[str, ...]
+    tau: float | None
+    alpha: float | None
+    lambda_: float | LambdaRule | None
+    scheme: Scheme | None
+    folds: int | None
+    seed: int | None
+    fold_by: str | None
 
 
 class FactorRecord(Record):
@@ -67,6 +75,12 @@ class RandomDesignRecord(Record):
     terms: tuple[TermRecord, ...]
 
 
+class CurveRecord(Record):
+    text: str
+    parameters: tuple[str, ...]
+    start: tuple[float, ...] | None
+
+
 class DesignRecord(Record):
     response: str
     intercept: bool
@@ -74,6 +88,8 @@ class DesignRecord(Record):
     offsets: tuple[str, ...]
     groupings: tuple[str, ...]
     random: tuple[RandomDesignRecord, ...]
+    instruments: tuple[TermRecord, ...]
+    curve: CurveRecord | None
 
 
 class AsSentRecord(Record):
@@ -140,6 +156,7 @@ class MeasuresRecord(Record):
     log_likelihood: float
     parameters: int
     smearing: SmearingRecord | None
+    events: int | None
 
 
 class SourceRecord(Record):
@@ -173,6 +190,7 @@ class OriginRecord(Record):
     is_in_parts: bool
     header: dict[str, str]
     twins: tuple[str, ...]
+    group: str | None
 
 
 class SuggestionRecord(Record):

@@ -14,6 +14,7 @@ from app.formula.references import columns_of
 from app.formula.selection import column_or_expression
 from app.model.estimates import Estimates
 from app.model.model import Model
+from app.observations.outcomes import MOST_OUTCOMES
 from app.schemas.base import Label
 from app.schemas.export import invalid_model
 from app.settings import Limits
@@ -25,18 +26,25 @@ def validate_model(model: Model, limits: Limits) -> None:
     """Sizes come first, so that nothing large is built from a record that only claims to be large."""
     _check_design(model, limits)
     _check_variables(model, limits)
+    _require(len(model.spec.outcomes) <= MOST_OUTCOMES, "its outcomes")
     _check_estimates(model.estimates, len(model.parameter_names), model.design)
     spec, measures, accepts = model.spec, model.measures, model.kind.accepts
     TypeAdapter(Label | None).validate_python(model.identity.name)
     _require(0 < spec.conf_level < 1 and spec.link in accepts.links.get(spec.family, ()), "its options")
-    _require(spec.method in accepts.methods and spec.std_errors in accepts.std_errors, "its options")
-    _require(bool(model.design.groupings) == accepts.fixed_effects, "its terms")
+    _require(
+        spec.method in accepts.methods and spec.std_errors in (accepts.std_errors or [spec.std_errors]), "its options"
+    )
+    _require(bool(model.design.groupings) == accepts.fixed_effects or spec.family == "cox", "its terms")
+    _require(bool(model.design.instruments) == accepts.instruments, "its terms")
+    _require(bool(model.design.curve) == (spec.method == "nonlinear"), "its terms")
+    _require(len(set(spec.outcomes)) == len(spec.outcomes), "its outcomes")
+    _require((len(spec.outcomes) > 1) == (spec.family in ("ordinal", "multinomial")), "its outcomes")
     _require(bool(model.design.random) == accepts.random_effects, "its terms")
     _require((spec.sampling_weights is None) == (spec.sample is None) == (spec.std_errors != "design"), "its options")
     _require(spec.sample is None or 0 < spec.sample.mean_weight < inf, "its options")
     counts = measures.df_residual, model.estimates.rank, model.origin.n_dropped, measures.parameters
     _require(
-        min(counts) >= 0 and sum(counts[:2]) <= measures.n and max(*counts, measures.n) < 2**53 and measures.n > 0,
+        min(counts) >= 0 and max(*counts, measures.n) < 2**53 and 0 < (measures.events or 1) <= measures.n >= counts[0],
         "its counts",
     )
     _require("test" not in model.kind.questions or not isnan(model.estimates.covariance.df), "its covariance")
@@ -54,7 +62,9 @@ def _check_design(model: Model, limits: Limits) -> None:
     width = design.intercept + len(design.random) + sum(term.width for term in terms)
     limits.check("max_design_columns", width, "columns in the design", advice)
     limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", advice)
-    _require(width > 0 and not (design.groupings and design.intercept), "its terms")
+    _require(
+        (width > 0 or model.kind.accepts.has_own_constant) and not (design.groupings and design.intercept), "its terms"
+    )
     parse_formula(spec.formula, limits)
     texts = [
         design.response,
@@ -62,6 +72,8 @@ def _check_design(model: Model, limits: Limits) -> None:
         *design.offsets,
         *design.groupings,
         *(own.group for own in design.random),
+        *design.first_stage.factors,
+        *([design.curve.text] if design.curve else []),
     ]
     expressions = [text for text in texts if spell_name(text) != text and not re.fullmatch("`[^`]*`", text)]
     limits.check("max_formula_length", sum(map(len, expressions)) // 2, "characters in the formula", advice)
@@ -75,7 +87,7 @@ def _check_design(model: Model, limits: Limits) -> None:
         function = function_of(text)
         _require(function is not None and function.is_valid(state), "what its terms have learnt")
     for factor in (factor for term in terms for factor in term.factors):
-        _require(factor.levels == design.factors[factor.text].levels and factor.is_valid, "its categories")
+        _require(factor.levels == design.factors.get(factor.text, factor).levels and factor.is_valid, "its categories")
 
 
 def _check_variables(model: Model, limits: Limits) -> None:
@@ -137,7 +149,9 @@ def _check_estimates(estimates: Estimates, width: int, design: Design) -> None:
     _require(np.diag(basis.whitening).all() and not np.tril(basis.whitening, -1).any(), "its covariance")
     _require(not covariance.df < 0 and not covariance.scale < 0 and not isinf(covariance.scale), "its covariance")
     _require(isnan(covariance.scale) or not isnan(covariance.df), "its covariance")
-    _require(not basis.center[0] and (design.intercept or not (basis.center.any() or estimates.origin)), "its columns")
+    _require(
+        not basis.center[:1].any() and (design.intercept or not (basis.center.any() or estimates.origin)), "its columns"
+    )
     # The coefficients that are shown must be the ones that predict.
     has_value = np.isin(np.arange(width), kept) & ~np.isin(np.arange(width), estimates.infinite)
     _require(
@@ -146,7 +160,7 @@ def _check_estimates(estimates: Estimates, width: int, design: Design) -> None:
     )
     used = estimates.centred.copy()
     used[:1] += estimates.origin - basis.center[kept] @ estimates.centred
-    size = np.abs(estimates.centred) @ basis.sizes[kept] + abs(estimates.origin) * basis.sizes[0]
+    size = np.abs(estimates.centred) @ basis.sizes[kept] + abs(estimates.origin) * basis.sizes[:1].sum()
     gaps = np.nan_to_num(np.abs(used - estimates.coefficients[kept])) * basis.spreads[kept]
     _require((gaps <= 1e-9 * size + 100 * estimates.noise).all(), "its coefficients")
 

@@ -3,30 +3,29 @@
 from math import isfinite
 
 from app.model.kind import Kind
-from app.numerals import show, show_p
-from app.schemas.fit import Summary
-
-
-def ratio_name(summary: Summary) -> str | None:
-    """What exp() of a coefficient is, if it is anything."""
-    if summary.link == "logit":
-        return "odds ratio"
-    return (
-        None if summary.link != "log" else "ratio of means" if summary.family in ("gaussian", "gamma") else "rate ratio"
-    )
+from app.numerals import show, show_p, show_ratio
+from app.schemas.summary import Coefficient, Summary
 
 
 def coefficient_table(summary: Summary) -> list[list[str]]:
     """Where there are ratios, the interval shown is theirs."""
-    level, ratio = f"{100 * summary.conf_level:g}%", ratio_name(summary)
-    is_t = isfinite(summary.coefficients[0].df)
+    level, ratio = f"{100 * summary.conf_level:g}%", summary.ratio_name
+    is_t = any(isfinite(row.df) for row in summary.coefficients)
     table = [["Term", "Estimate", "Std. error", "t" if is_t else "z", "p"]]
     table[0] += [*([ratio.capitalize()] if ratio else []), f"{level} low", f"{level} high"]
     for row in summary.coefficients:
         ends = (row.ratio, row.ratio_low, row.ratio_high) if ratio else (row.conf_low, row.conf_high)
         test = [show(row.std_error), show(row.statistic), show_p(row.p_value)]
-        table.append([row.term, show(row.estimate, 6), *test, *map(show, ends)])
+        table.append(
+            [label_of_coefficient(row), show(row.estimate, 6), *test, *map(show_ratio if ratio else show, ends)]
+        )
+    if summary.std_errors is None:
+        return [[*row[:2], *row[5:-2]] for row in table]
     return table
+
+
+def label_of_coefficient(row: Coefficient) -> str:
+    return row.term if row.outcome is None else f"{row.outcome}: {row.term}"
 
 
 def summary_text(summary: Summary, kind: Kind) -> str:
@@ -35,8 +34,10 @@ def summary_text(summary: Summary, kind: Kind) -> str:
     family = ("family", "link", "event", "intervals") if kind.has_link else ()
     options = (
         "name",
+        "group",
         *family,
         "method",
+        "tau",
         "std_errors",
         "subset",
         "weights",
@@ -54,10 +55,11 @@ def summary_text(summary: Summary, kind: Kind) -> str:
         "",
         *("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table),
         *(f"Reference level of {own.term}: {own.level}" for own in summary.reference_levels),
+        summary.reading,
         "",
         *kind.text_lines(summary),
         *(f"Absorbed: {effect.term}, with {effect.levels:,} levels" for effect in summary.absorbed),
-        f"AIC: {show(summary.aic, 6)}, BIC: {show(summary.bic, 6)}",
+        *([f"AIC: {show(summary.aic, 6)}, BIC: {show(summary.bic, 6)}"] if isfinite(summary.aic) else []),
         *(f"Warning ({warning.code}): {warning.message}" for warning in summary.warnings),
     ]
     # A label must not be able to send commands to the terminal.

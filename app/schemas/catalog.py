@@ -1,7 +1,7 @@
 """Lists of stored models, and their aliases."""
 
 from app.schemas.base import Options, Result, Shape
-from app.schemas.fit import ModelHeader
+from app.schemas.summary import ModelHeader
 
 
 class ModelList(Result):

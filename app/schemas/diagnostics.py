@@ -6,7 +6,7 @@ from pydantic import Field
 
 from app.errors import Suggestion
 from app.schemas.base import Number, Result, Shape
-from app.schemas.fit import ChiSquaredTest, FTest
+from app.schemas.summary import ChiSquaredTest, FTest
 from app.schemas.table import Cell
 
 Check = Literal[
@@ -20,6 +20,13 @@ Check = Literal[
     "independence",
     "influence",
     "collinearity",
+    "proportional_odds",
+    "proportional_hazards",
+    "information",
+    "instrument_strength",
+    "instrument_agreement",
+    "endogeneity",
+    "penalty",
 ]
 RowOrder = Literal["row", "abs_residual", "leverage", "cooks_distance"]
 
@@ -81,8 +88,19 @@ class Tests(Shape):
     """Pearson's test that counts vary no more than their family allows."""
     hosmer_lemeshow: ChiSquaredTest | None = None
     """That a binary response's events are as frequent as predicted."""
+    proportional_odds: ChiSquaredTest | None = None
+    """The score test that an ordinal model's coefficients are the same at every threshold."""
+    proportional_hazards: ChiSquaredTest | None = None
+    """The score test that a Cox model's hazard ratios do not change with time, as `cox.zph`."""
+    lack_of_fit: FTest | None = None
+    """For a curve fitted to replicates: that it misses their means by no more than they scatter."""
     outlier: OutlierTest | None = None
     """The most extreme row, with a Bonferroni p-value."""
+
+
+class TermTest(ChiSquaredTest):
+    term: str
+    """The term."""
 
 
 class Inflation(Shape):
@@ -114,6 +132,8 @@ class Diagnostics(Result):
     """One for each assumption."""
     tests: Tests
     """The tests behind the findings."""
+    term_tests: list[TermTest]
+    """The test of proportional odds or of proportional hazards, for each term."""
     auc: Number
     """For a binomial model: the chance that an event has a higher fitted value than a non-event."""
     vif: list[Inflation]

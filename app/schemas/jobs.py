@@ -5,10 +5,10 @@ from typing import Literal
 
 from app.schemas.base import Result, Shape
 from app.schemas.datasets import DatasetSummary
-from app.schemas.fit import GroupFits, Summary
 from app.schemas.matrix import CorrelationMatrix
 from app.schemas.problem import ProblemDetails
 from app.schemas.scores import CrossValidation
+from app.schemas.summary import GroupFits, Summary
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 JobKind = Literal["fit", "fit_groups", "cross_validate", "correlate_matrix", "create_dataset"]

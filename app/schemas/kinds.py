@@ -17,6 +17,8 @@ class KindDescription(Shape):
     """Whether its formula has terms after a `|`."""
     random_effects: bool
     """Whether its formula has terms such as `(1 | g)`."""
+    instruments: bool
+    """Whether its formula ends in instruments, as `y ~ w | x ~ z` does."""
     std_errors: list[StdErrors]
     """The standard errors that it can give."""
     options: list[str]

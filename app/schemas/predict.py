@@ -20,9 +20,23 @@ class PredictRequest(TableRequest):
     """The same for a row in which a term has no finite value, such as the log of zero."""
     keep: Annotated[list[str], Field(max_length=1000)] | None = None
     """Columns to give back with each prediction, such as a key. A CSV answer has all of them by default."""
+    times: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=1, max_length=1000)] | None = None
+    """For a Cox model: the times at which to give each row's chance of having had no event."""
 
 
-# These two are dicts: making 100,000 models would take five times as long as all the rest.
+# These are dicts: making 100,000 models would take five times as long as all the rest.
+@with_config(use_attribute_docstrings=True)
+class Survival(TypedDict):
+    time: float
+    """One of `times`."""
+    estimate: Number
+    """The chance of no event up to and including that time; null past the longest time that was followed."""
+    conf_low: Number
+    """The lower end of its confidence interval."""
+    conf_high: Number
+    """The upper end of its confidence interval."""
+
+
 @with_config(use_attribute_docstrings=True)
 class BackTransformed(TypedDict):
     fit: Number
@@ -40,7 +54,8 @@ class Prediction(TypedDict):
     row: int
     """The position among the table's data rows, from 1."""
     fit: Number
-    """The expected response."""
+    """The expected response. A Cox or conditional logistic model gives a ratio to a reference row, and a model of
+    several outcomes gives `probabilities` instead."""
     std_error: Number
     """The standard error of `fit`."""
     conf_low: Number
@@ -57,6 +72,8 @@ class Prediction(TypedDict):
     """Where a model has several outcomes, the chance of each."""
     most_likely: str | None
     """The outcome with the greatest chance."""
+    survival: list[Survival] | None
+    """For a Cox model, the survival at each of `times`."""
     extrapolation: bool | None
     """Whether the row lies outside the data fitted."""
     back_transformed: BackTransformed | None

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from app.schemas.base import Level, Number, Options, Result, Shape
-from app.schemas.fit import JointHypothesis
+from app.schemas.summary import JointHypothesis
 from app.schemas.table import Cell
 
 Adjustment = Literal["tukey", "holm", "bonferroni", "none"]
@@ -109,6 +109,8 @@ class InOwnUnits(Shape):
 
 
 class Mean(Estimate, _Placed):
+    outcome: str | None = None
+    """Where a model gives the chances of several outcomes, the one whose chance this is."""
     back_transformed: InOwnUnits | None = None
     """For a log or root response, the same in the column's own units."""
 
@@ -120,6 +122,9 @@ class _Contrasted(_Placed):
 
 class MeansComparison(Difference, _Contrasted):
     """On the link's scale. Under a log or logit link, or for a log response, the ratio is that of means or of odds."""
+
+    outcome: str | None = None
+    """Where a model gives the chances of several outcomes, the one whose chances are compared, as a difference."""
 
 
 class Means(QuestionAnswer):
@@ -150,6 +155,8 @@ class Effect(Difference, _Contrasted, _OfVariable):
 
     outcome: str | None = None
     """Where a model gives the chances of several outcomes, the one whose chance changes."""
+    units: str
+    """What the estimate is measured in, such as `mpg per unit of wt`. P(…) is a chance, from 0 to 1."""
 
 
 class Effects(QuestionAnswer):
@@ -173,3 +180,32 @@ class RandomEffect(Shape):
 class RandomEffects(Result):
     effects: list[RandomEffect]
     """By block, then by level."""
+
+
+class InverseRequest(Question):
+    variable: str
+    """The numeric variable to solve for, such as a concentration."""
+    responses: Annotated[list[float | None], Field(min_length=1, max_length=2000)]
+    """New single readings, in the response column's own units. For a generalised model, each is a mean or a chance."""
+    at: dict[str, Cell] = Field(default_factory=dict)
+    """The value of each of the model's other variables."""
+
+
+class InverseEstimate(Shape):
+    response: Number
+    """The reading."""
+    estimate: Number
+    """The value of the variable whose prediction is the reading; null if there is none, or several."""
+    conf_low: Number
+    """The least value whose interval holds the reading; null if there is no bound."""
+    conf_high: Number
+    """The greatest such value."""
+    extrapolation: bool | None
+    """Whether the estimate lies beyond the range fitted."""
+
+
+class Inverse(QuestionAnswer):
+    variable: str
+    """The variable that was solved for."""
+    estimates: list[InverseEstimate]
+    """One for each reading, in order."""

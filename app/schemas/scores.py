@@ -1,20 +1,41 @@
 """Scoring a model's predictions of rows that it was not fitted to."""
 
 from math import nan
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from app.schemas.base import Level, Number, Seed, Shape
-from app.schemas.fit import FitRequest
+from app.schemas.base import Level, Number, Shape
+from app.schemas.fit import FitRequest, Scheme
 from app.schemas.table import TableRequest, TableResult
-
-Scheme = Literal["random", "clusters", "forward"]
 
 
 class EvaluationRequest(TableRequest):
     conf_level: Level | None = None
     """The level of the prediction intervals whose coverage is counted. By default the model's."""
+    by: str | None = None
+    """A column, within each of whose values the rows are scored too."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """For a binary response: count a row as a predicted event if its chance is at least this."""
+
+
+class Classification(Shape):
+    """What a threshold makes of a binary model's chances. Each count is of observations."""
+
+    threshold: float
+    """The least chance that counts as a predicted event."""
+    true_positives: float
+    """Events that were predicted."""
+    false_positives: float
+    """Non-events that were predicted as events."""
+    false_negatives: float
+    """Events that were missed."""
+    true_negatives: float
+    """Non-events that were predicted as such."""
+    precision: Number
+    """The share of the predicted events that happened."""
+    recall: Number
+    """The share of the events that were predicted."""
 
 
 class Scores(Shape):
@@ -36,27 +57,39 @@ class Scores(Shape):
     coverage: Number = nan
     """The share of responses inside their prediction intervals."""
     log_loss: Number = nan
-    """For a binary response: minus the mean log of the chance given to what happened."""
+    """For a response in categories: minus the mean log of the chance given to what happened."""
     brier: Number = nan
-    """For a binary response: the mean squared error of the chances."""
+    """For a response in categories: the mean squared error of the chances, summed over more than two outcomes."""
     auc: Number = nan
     """For a binary response: the chance that an event has a higher prediction than a non-event."""
 
+    accuracy: Number = nan
+    """For an ordinal or multinomial response: the share of rows whose most likely outcome happened."""
+    concordance: Number = nan
+    """For survival times and matched sets: the share of comparable pairs that the model puts in the right order."""
+    quantile_loss: Number = nan
+    """For a quantile regression: the mean of the loss that it minimises, also called the pinball loss."""
+    share_below: Number = nan
+    """For a quantile regression: the share of responses at or under their prediction. It should be near `tau`."""
 
-class Evaluation(TableResult, Scores):
-    pass
+
+class EvaluatedScores(Scores):
+    classification: Classification | None = None
+    """The counts at the `threshold`, if one was sent."""
+
+
+class SegmentScores(EvaluatedScores):
+    group: str
+    """The value of `by`."""
+
+
+class Evaluation(TableResult, EvaluatedScores):
+    groups: list[SegmentScores] = Field(default_factory=list)
+    """The scores within each value of `by`."""
 
 
 class CrossValidationRequest(FitRequest):
-    scheme: Scheme | None = None
-    """`clusters` keeps each cluster in one fold, and `forward` predicts each stretch of time from those before it. By
-    default `clusters` with a `cluster`, `forward` with a `time`, and otherwise `random`."""
-    folds: Annotated[int, Field(ge=2)] | None = None
-    """How many folds: by default 10. As many as there are rows leaves one out at a time."""
-    seed: Seed | None = None
-    """Makes the folds repeatable."""
-    fold_by: str | None = None
-    """Instead of `folds`: a column, each of whose values is a fold."""
+    """The fields of a fit. `scheme`, `folds`, `seed` and `fold_by` make the folds."""
 
 
 class FoldScores(Scores):

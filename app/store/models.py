@@ -16,8 +16,8 @@ from app.records.codec import decode_model, encode_model
 from app.records.rows import count_cells, decode_rows, encode_rows
 from app.reporting.summary import header_of
 from app.schemas.catalog import ModelList
-from app.schemas.fit import ModelHeader
 from app.schemas.queries import ListQuery
+from app.schemas.summary import ModelHeader
 from app.settings import MIB
 from app.store import datasets, lifecycle, lookup
 from app.store.answers import Receipt, write_once

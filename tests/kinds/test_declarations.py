@@ -1,28 +1,26 @@
 """Every kind, crossed with every option, question and form of table: it answers, or refuses as it has declared."""
 
-from dataclasses import replace
+import json
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.linalg import block_diag
-from scipy.stats import norm
 
 from app.kinds import KINDS
 from app.kinds.linear.kind import Linear
 from app.kinds.linear.solution import LinearDetails, fit_linear
 from app.model.estimates import NO_COVARIANCE
-from app.model.outcomes import InverseLink, Outcome
 from app.observations.accepts import Accepts
-from app.schemas.fit import FamilyName, Question, StdErrors
-from app.stats.likelihood.links import LINKS
-from tests.helpers import answer, assert_matches, assert_refused
+from app.schemas.fit import FamilyName, Picture, Question, StdErrors
+from tests.helpers import answer, assert_refused
 
 draw, N = np.random.default_rng(1), 60
 ROWS = pd.DataFrame({"x": draw.normal(size=N), "g": np.resize(list("abc"), N), "t": np.arange(N)})
 ROWS = ROWS.assign(firm=ROWS.t // 6, site=ROWS.t // 30, w=draw.integers(1, 4, N), flag=draw.integers(0, 2, N))
-ROWS = ROWS.assign(y=1 + draw.negative_binomial(2, 0.2, N))
+ROWS = ROWS.assign(
+    y=1 + draw.negative_binomial(2, 0.2, N), z=ROWS.x + draw.normal(size=N), grade=draw.integers(1, 4, N)
+)
 OPTIONS = {
     "subset": {"subset": "t > 1"},
     "weights": {"weights": "w"},
@@ -33,8 +31,17 @@ OPTIONS = {
     "time": {"time": "t"},
     "lags": {"lags": 2, "std_errors": "newey_west"},
     "event": {"event": "0", "family": "binomial", "link": None},
+    "tau": {"tau": 0.3},
+    "alpha": {"alpha": 0.3, "method": "elastic_net"},
+    "lambda": {"lambda": 0.1},
+    "scheme": {"scheme": "random"},
+    "folds": {"folds": 3},
+    "seed": {"seed": 3},
+    "fold_by": {"fold_by": "firm"},
 }
 NEEDED_BY = {"cluster": OPTIONS["cluster"], "design": OPTIONS["sampling_weights"]}
+RESPONSES = {"cox": "Surv(y, flag)"} | dict.fromkeys(["binomial", "quasibinomial"], "flag")
+RESPONSES |= dict.fromkeys(["ordinal", "multinomial"], "grade")
 on_each_kind = pytest.mark.parametrize("name", list(KINDS))
 
 
@@ -51,12 +58,11 @@ def declared(api, name):
 def request_for(kind, **changes):
     family, links = next(iter(kind["families"].items()))
     fields = {"method": kind["methods"][0], "family": family, "link": links[0]} | changes
-    formula = (
-        ("flag" if fields["family"] in ("binomial", "quasibinomial") else "y")
-        + " ~ x + g"
-        + " | firm" * kind["fixed_effects"]
-        + " + (1 | firm)" * kind["random_effects"]
-    )
+    terms = " ~ " + ("g" if kind["instruments"] else "x + g") + " | firm" * kind["fixed_effects"]
+    terms += " + (1 | firm)" * kind["random_effects"] + " | x ~ z" * kind["instruments"]
+    if fields["method"] == "nonlinear":
+        terms, fields = ' ~ a * exp(b * x) + c * (g == "a")', {"start": json.dumps({"a": 5, "b": 0, "c": 0})} | fields
+    formula = RESPONSES.get(fields["family"], "y") + terms
     return {"formula": formula, **{name: value for name, value in fields.items() if value is not None}}
 
 
@@ -67,14 +73,20 @@ def ask(api, model, question):
             return api.try_predict(model, file)
         case "evaluate" | "simulate":
             return api.send_table(f"{path}/{question}", file)
-        case "test" | "means" | "effects":
-            bodies = {"test": {"hypotheses": ["x = 0"]}, "means": {"of": ["g"]}, "effects": {}}
+        case "test" | "means" | "effects" | "inverse":
+            last = model["coefficients"][-1]
+            name = ":".join(filter(None, [last["outcome"], last["term"]]))
+            bodies = {"test": {"hypotheses": [f"{name} = 0"]}, "means": {"of": ["g"]}, "effects": {}}
+            bodies["inverse"] = {"variable": "x", "responses": [0.5, 9], "at": {"g": "a"}}
             return api.post(f"{path}/{question}", json=bodies[question])
         case "compare":
             return api.post("/fit/compare", json={"model_ids": [model["id"], model["id"]]})
         case "sql":
             return api.get(f"{path}/export?format=sql&dialect=sqlite")
     return api.get(f"{path}/{question.replace('_', '-')}")
+
+
+SEEN_IN_THE_REPORT = ("residuals", "qq", "scale-location", "leverage", "order")
 
 
 def assert_keeps_its_word(api, model, kind, *, report=False):
@@ -87,6 +99,10 @@ def assert_keeps_its_word(api, model, kind, *, report=False):
             assert (response.status_code, response.json()["code"]) in [(422, "not_supported"), (422, "rows_not_kept")]
         elif report or question != "report":
             assert (response := ask(api, model, question)).status_code == 200, (question, response.text)
+    for picture in get_args(Picture) if report else ():
+        if picture not in model["pictures"] or picture not in ("diagnostics", *SEEN_IN_THE_REPORT):
+            status = api.get(f"/fit/{model['id']}/plots/{picture}?format=svg").status_code
+            assert status == (200 if picture in model["pictures"] else 422), picture
     imported = answer(api.post("/fit/import", json=api.about(model, "export")))
     assert imported["coefficients"] == model["coefficients"]
 
@@ -112,7 +128,8 @@ def test_each_form_of_table(service, tmp_path, name):
 @on_each_kind
 def test_each_option(api, name):
     kind = declared(api, name)
-    cases = [(changes, option in kind["options"]) for option, changes in OPTIONS.items()]
+    options = OPTIONS | ({"event": {"event": "0"}} if name == "cox" else {})
+    cases = [(changes, option in kind["options"]) for option, changes in options.items()]
     cases += [({"std_errors": own} | NEEDED_BY.get(own, {}), own in kind["std_errors"]) for own in get_args(StdErrors)]
     cases += [({"method": method}, True) for method in kind["methods"]]
     for changes, is_declared in cases:
@@ -154,70 +171,5 @@ def test_a_new_kind_is_a_class_and_a_line_and_is_allowed_nothing_by_default(api,
     assert (model["supports"], model["coefficients"][1]["std_error"]) == (["predict", "export"], None)
     assert_keeps_its_word(api, model, kind)
     for changes in [*OPTIONS.values(), {"family": "binomial", "link": None}, {"std_errors": "hc1"}]:
-        assert api.try_fit(table=ROWS.to_parquet(), **request_for(kind, **changes)).status_code == 422
-
-
-class EitherSide:
-    """The chances that a response lies under or over its mean of 5, given errors of a known spread."""
-
-    names = ("under", "over")
-
-    def __init__(self, estimates):
-        self.mean = InverseLink(replace(estimates, origin=estimates.origin - 5), LINKS["probit"])
-
-    def at(self, *rows):
-        return self.both(self.mean.at(*rows)[0], 1)
-
-    def slopes(self, *rows):
-        return self.both(self.mean.slopes(*rows)[0], 0)
-
-    def both(self, over, total):
-        return [Outcome(total - over.values, lambda weights: -over.summed_gradients(weights)), over]
-
-
-class TwoOutcomes(Bare):
-    """A kind with two outcomes, and a parameter that is no column of the design: a known 7, give or take sigma."""
-
-    questions = ("predict", "export", "effects", "test", "covariance")
-
-    def fit(self, rows):
-        linear = fit_linear(rows)
-        found = linear.finished(linear.estimates.covariance)
-        old, basis = found.estimates, found.estimates.basis
-        longer = {name: np.append(getattr(basis, name), 1.0) for name in ("spreads", "sizes")}
-        basis = replace(
-            basis,
-            center=np.append(basis.center, 0),
-            kept=np.arange(basis.rank + 1),
-            whitening=block_diag(basis.whitening, 1),
-            dependencies=np.zeros((basis.rank + 1, 0)),
-            **longer,
-        )
-        more = {name: np.append(getattr(old, name), 7) for name in ("coefficients", "centred", "whitened")}
-        measures = replace(found.measures, df_residual=found.measures.df_residual - 1)
-        return replace(found, estimates=replace(old, basis=basis, **more), measures=measures)
-
-    def parameter_names(self, model):
-        return [*model.design.names, "extra"]
-
-    def coefficient_columns(self, model):
-        return {}
-
-    def outcome_map(self, model):
-        return EitherSide(model.estimates)
-
-
-def test_a_kind_may_have_several_outcomes_and_parameters_beyond_the_design(api, monkeypatch):
-    monkeypatch.delitem(KINDS, "robust")
-    monkeypatch.setitem(KINDS, "bare", TwoOutcomes())
-    model = api.fit("y ~ x", ROWS.to_parquet(), method="huber")
-    slope, intercept = np.polyfit(ROWS.x, ROWS.y, 1)
-    assert_matches(model["coefficients"][2], {"term": "extra", "estimate": 7, "std_error": model["sigma"]})
-    tested = answer(api.post(f"/fit/{model['id']}/test", json={"hypotheses": ["extra = x"]}))
-    assert_matches(tested["hypotheses"][0]["estimate"], 7 - slope)
-    over, row = norm.cdf(intercept + slope - 5), api.predict(model, {"x": [1]})["predictions"][0]
-    assert_matches(row, {"probabilities": {"under": 1 - over, "over": over}, "most_likely": "over"})
-    rise = slope * norm.pdf(intercept + slope * ROWS.x - 5).mean()
-    effects = answer(api.post(f"/fit/{model['id']}/effects", json={}))["effects"]
-    assert_matches(effects, [{"outcome": "under", "estimate": -rise}, {"outcome": "over", "estimate": rise}])
-    assert_keeps_its_word(api, api.fit("y ~ x + g", ROWS.to_parquet(), method="huber"), declared(api, "bare"))
+        response = api.try_fit(table=ROWS.to_parquet(), **request_for(kind, **changes))
+        assert response.status_code == 422 or response.json()["kind"] != "bare"

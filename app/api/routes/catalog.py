@@ -8,9 +8,9 @@ from app.api.route import new_router
 from app.operations import catalog, exports
 from app.schemas.catalog import AliasList, AliasRequest, AliasResult, ModelList
 from app.schemas.export import Export
-from app.schemas.fit import Summary
 from app.schemas.kinds import KindList
 from app.schemas.queries import ExportQuery, ImportQuery, ListQuery
+from app.schemas.summary import Summary
 
 router = new_router("Models")
 

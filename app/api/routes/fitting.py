@@ -5,7 +5,8 @@ from app.api.responses import created, located
 from app.api.route import new_router
 from app.api.routes.jobs import AS_JOB, accept
 from app.operations import fitting
-from app.schemas.fit import FitRequest, GroupFits, GroupsRequest, Summary
+from app.schemas.fit import FitRequest, GroupsRequest
+from app.schemas.summary import GroupFits, Summary
 
 router = new_router("Regression")
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
 from fastapi.responses import HTMLResponse
@@ -8,6 +8,7 @@ from app.api.responses import also
 from app.api.route import new_router
 from app.operations import pictures
 from app.schemas.correlation import ScatterRequest
+from app.schemas.fit import Picture
 from app.schemas.matrix import MatrixRequest
 from app.schemas.queries import MatrixPlotQuery, ModelPlotQuery, PictureQuery
 from app.schemas.questions import EffectsRequest, MeansRequest
@@ -15,21 +16,9 @@ from app.schemas.questions import EffectsRequest, MeansRequest
 router = new_router("Pictures")
 
 Kind = Annotated[
-    Literal[
-        "fit",
-        "diagnostics",
-        "residuals",
-        "qq",
-        "scale-location",
-        "leverage",
-        "order",
-        "calibration",
-        "roc",
-        "coefficients",
-        "random-effects",
-    ],
+    Picture,
     Path(
-        description="Which picture. `diagnostics` is a panel of four; `calibration` and `roc` are for binomial models.",
+        description="Which picture, out of those that the model's summary lists. `diagnostics` is a panel of four.",
         openapi_examples={"fit": {"value": "fit"}},
     ),
 ]

@@ -8,7 +8,7 @@ from app.api.route import new_router
 from app.operations import questions
 from app.schemas.anova import Anova, Comparison, ComparisonRequest
 from app.schemas.diagnostics import Diagnostics
-from app.schemas.fit import Summary
+from app.schemas.model_table import ModelTable, ModelTableQuery, ModelTableRequest
 from app.schemas.queries import AnovaQuery, DiagnosticsQuery, SummaryQuery, TableFormat
 from app.schemas.questions import (
     CovarianceMatrix,
@@ -16,10 +16,13 @@ from app.schemas.questions import (
     EffectsRequest,
     Hypotheses,
     HypothesesRequest,
+    Inverse,
+    InverseRequest,
     Means,
     MeansRequest,
     RandomEffects,
 )
+from app.schemas.summary import Summary
 
 router = new_router("Regression")
 
@@ -60,6 +63,26 @@ async def anova(call: Call, id: ModelId, query: Annotated[AnovaQuery, Query()]) 
 async def compare(call: Call, body: ComparisonRequest) -> Comparison:
     """As R's `anova(m1, m2, …)`: each model is tested against the next smaller one."""
     return await call.run(questions.compare, body)
+
+
+@router.post(
+    "/fit/table",
+    operation_id="tabulateModels",
+    summary="Set models side by side",
+    response_model=ModelTable,
+    responses=also("text/csv", "text/markdown", "text/x-tex", "text/html"),
+)
+async def table(call: Call, body: ModelTableRequest, query: Annotated[ModelTableQuery, Query()]) -> Response:
+    """A regression table for a paper, with a column for each model. It marks those whose rows or responses differ."""
+    return await call.answer(questions.tabulate, body, query)
+
+
+@router.post(
+    "/fit/{id}/inverse", operation_id="invert", summary="Read a model backwards", response_model=Inverse, **_CSV
+)
+async def inverse(call: Call, id: ModelId, body: InverseRequest, format: TableFormat = "json") -> Response:
+    """Turns each reading into the value that would give it, with an interval: a calibration, or an LD50."""
+    return await call.answer(questions.inverse, id, body, format)
 
 
 @router.get(

@@ -6,7 +6,18 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from app.formula.functions import arithmetic, bases, categories, choices, dates, intervals, learnt_values, splines
+from app.formula.functions import (
+    arithmetic,
+    bases,
+    categories,
+    choices,
+    curves,
+    dates,
+    intervals,
+    learnt_values,
+    splines,
+    survival,
+)
 from app.formula.functions.function import Function
 from app.formula.syntax import Node
 
@@ -19,6 +30,8 @@ FUNCTIONS: dict[str, Function[Any]] = {
     **splines.FUNCTIONS,
     **categories.FUNCTIONS,
     **intervals.FUNCTIONS,
+    **survival.FUNCTIONS,
+    **curves.FUNCTIONS,
 }
 
 

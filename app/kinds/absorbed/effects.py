@@ -8,13 +8,10 @@ import numpy as np
 
 from app.arrays import Floats
 from app.formula.design import Design
-from app.formula.functions.categories import crossed_in_sql
-from app.formula.sql.text import case, joined, literal
-from app.formula.sql.values import Sql
-from app.formula.terms import crossed_parts
+from app.formula.sql.text import joined
 from app.lazy import lazy
 from app.model.predictor import Contribution, GroupEffects, NewRows, SqlPart
-from app.model.sql_sums import SqlSums
+from app.model.sql_sums import SqlSums, value_by_level
 from app.observations.piece import piece_of
 from app.settings import Limits
 from app.stats.linalg.blocks import Block
@@ -71,14 +68,13 @@ class AbsorbedEffects(GroupEffects):
         return Contribution(total, std_errors=nan, estimable=np.abs(drift) < 1e-6 * size)
 
     def sql(self, sums: SqlSums) -> SqlPart:
-        parts = (crossed_parts(sums.design.nodes[effect.term]) for effect in self.effects)
-        groups = [crossed_in_sql(list(map(sums.writer.value, own)), ":") for own in parts]
-        pairs = list(zip(groups, self.effects, strict=True))
-        values = [_by_level(group, effect.levels, effect.values) for group, effect in pairs]
-        if len(pairs) == 1 and not self.null_slopes.any():
+        values = [value_by_level(sums, own.term, own.levels, own.values) for own in self.effects]
+        if len(values) == 1 and not self.null_slopes.any():
             return SqlPart(values, [])
         slopes = sums.combination(self.null_slopes)
-        drift = joined("+", [slopes, *(_by_level(group, own.levels, own.null_direction) for group, own in pairs)])
+        drift = joined(
+            "+", [slopes, *(value_by_level(sums, own.term, own.levels, own.null_direction) for own in self.effects)]
+        )
         return SqlPart(values, [f"ABS({drift}) < 1e-6 * (ABS({slopes}) + 1)"])
 
     def text(self, digits: int, limits: Limits) -> list[str]:
@@ -94,7 +90,3 @@ class AbsorbedEffects(GroupEffects):
             and all(0 < len(set(effect.levels)) == len(effect.levels) for effect in self.effects)
             and all(array.shape == (size,) and np.isfinite(array).all() for size, array in arrays)
         )
-
-
-def _by_level(group: Sql, levels: tuple[str, ...], values: Floats) -> str:
-    return case(zip(map(group.has, levels), map(literal, values), strict=True))

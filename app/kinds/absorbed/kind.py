@@ -7,14 +7,19 @@ from app.formula.design import Design
 from app.formula.evaluate import Scope
 from app.formula.syntax import Node
 from app.formula.terms import as_columns
+from app.kinds.absorbed.checks import within_the_effects
 from app.kinds.absorbed.effects import AbsorbedEffects
 from app.kinds.absorbed.rows import without_idle_rows
+from app.model.added_variables import added_variables
+from app.model.charts import Chart
 from app.model.estimates import Estimates
-from app.model.kind import Kind
+from app.model.fitted import Fitted
+from app.model.kind import Kind, only_the_fit
 from app.model.model import Model
 from app.model.predictor import NewRows, Predictor, Terms
 from app.schemas.base import Notice
-from app.schemas.fit import Absorbed, Question, StdErrors
+from app.schemas.fit import Question, StdErrors
+from app.schemas.summary import Absorbed
 from app.spelling import snippet
 from app.tables.column import Column, Frame
 
@@ -44,6 +49,10 @@ class WithFixedEffects(Kind[D]):
             f"Give each level a column instead, with {snippet(columns)}."
         )
 
+    def chart_within(self, fitted: Fitted) -> Chart:
+        within = within_the_effects(fitted)
+        return added_variables(fitted, within.blocks, within.qr.basis)
+
     def is_consistent(self, model: Model[D]) -> bool:
         return super().is_consistent(model) and model.details.absorbed.suits(model.design)
 
@@ -57,6 +66,6 @@ class WithFixedEffects(Kind[D]):
     def intervals(
         self, model: Model[D], rows: NewRows, eta: Floats, std_errors: Floats, critical: Floats | float
     ) -> tuple[dict[str, Floats], list[Notice]]:
-        unknown = dict.fromkeys(("std_error", "conf_low", "conf_high", "pred_low", "pred_high"), std_errors)
+
         message = "The uncertainty of absorbed effects is not estimated, so these predictions have no intervals."
-        return {"fit": model.family.link.inverse(eta)} | unknown, [Notice(code="undefined_statistic", message=message)]
+        return only_the_fit(model.family.link.inverse(eta)), [Notice(code="undefined_statistic", message=message)]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 from math import nan
+from typing import Any
 
 import numpy as np
 
 from app.engine.supervision import declare_heavy
-from app.kinds.generalised.measures import GeneralisedDetails
 from app.model.model import Model
 from app.model.term_tests import containing_columns
 from app.schemas.anova import AnovaRow
@@ -15,14 +15,15 @@ from app.stats.tests.tails import chi_squared_or_f
 
 
 def deviance_rows(
-    model: Model[GeneralisedDetails], kind: int, refit: Callable[[list[int]], tuple[float, int]] | None
+    model: Model[Any], kind: int, refit: Callable[[list[int]], tuple[float, int]] | None
 ) -> Iterator[AnovaRow]:
     """The row of each term, then those of the regression, the residuals and the total.
 
     `refit` gives the deviance and the rank with only some columns. Without it the rows have only their df.
     """
     design, details, df_residual = model.design, model.details, model.measures.df_residual
-    everything, rank = frozenset(range(len(design.names))), len(design.names) - len(model.estimates.aliased)
+    everything, rank = frozenset(range(len(design.names))), len(model.parameter_names) - len(model.estimates.aliased)
+    constants = len(model.parameter_names) - len(model.term_parameters)
     declare_heavy()
 
     @cache
@@ -33,7 +34,7 @@ def deviance_rows(
         if refit is None:
             return nan, len(everything - absent - set(model.estimates.aliased))
         if len(absent) == len(everything) - design.intercept:
-            return details.null_deviance, design.intercept
+            return details.null_deviance, constants
         return refit(sorted(everything - absent))
 
     def row(term: str, absent: frozenset[int], columns: range) -> AnovaRow:
@@ -48,4 +49,4 @@ def deviance_rows(
         yield row(term.label, frozenset(absent), span)
     yield row("Regression", frozenset(), range(design.intercept, len(everything)))
     yield AnovaRow(term="Residuals", df=df_residual, deviance=details.deviance)
-    yield AnovaRow(term="Total", df=df_residual + rank - design.intercept, deviance=details.null_deviance)
+    yield AnovaRow(term="Total", df=df_residual + rank - constants, deviance=details.null_deviance)

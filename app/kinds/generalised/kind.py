@@ -7,28 +7,30 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from app.arrays import Floats
-from app.kinds.generalised.measures import GeneralisedDetails, wald_test
+from app.kinds.generalised.measures import GeneralisedDetails, deviance_fields, wald_test
 from app.kinds.generalised.text import generalised_measures
-from app.kinds.linear.solution import factorise_rows
+from app.kinds.linear.solution import span_of_design
 from app.kinds.standard_errors import undefined_errors
 from app.model.fitted import Fitted
-from app.model.kind import Kind
+from app.model.kind import LINEAR_PICTURES, ROW_CHECKS, Kind, ResidualCheck
 from app.model.linearised import Linearised, generalised_block, without_separated
 from app.model.model import Model
 from app.model.predictor import NewRows
 from app.notices import about_rows
 from app.schemas.base import Notice
-from app.schemas.fit import Question, Summary
+from app.schemas.fit import Picture, Question
+from app.schemas.summary import Summary
 from app.stats.influence import Influence, deviance_influence
-from app.stats.linalg.basis import Basis
 from app.stats.linalg.blocks import Block
+from app.stats.linalg.projection import Projection
 
 D = TypeVar("D", bound=GeneralisedDetails)
 
 
 class Generalised(Kind[D]):
     questions_from_rows: ClassVar[tuple[Question, ...]] = (*Kind.questions_from_rows, "anova")
-    residual_checks = ("link_test", "quantile_residuals")
+    residual_checks: ClassVar[tuple[ResidualCheck, ...]] = ("link_test", "quantile_residuals", *ROW_CHECKS)
+    pictures: ClassVar[tuple[Picture, ...]] = (*LINEAR_PICTURES, "calibration", "roc")
     has_working_weights = True
 
     def is_consistent(self, model: Model[D]) -> bool:
@@ -36,13 +38,10 @@ class Generalised(Kind[D]):
 
     def summary_fields(self, model: Model[D]) -> dict[str, Any]:
         details = model.details
-        return {
-            "deviance": details.deviance,
-            "null_deviance": details.null_deviance,
-            "deviance_explained": 1 - details.deviance / (details.null_deviance or nan),
+        return deviance_fields(details) | {
             "dispersion": details.dispersion,
             "iterations": details.iterations,
-            "wald_test": wald_test(model.estimates, model.design),
+            "wald_test": wald_test(model.estimates, model.term_parameters),
         }
 
     def text_lines(self, summary: Summary) -> Iterator[str]:
@@ -58,8 +57,8 @@ class Generalised(Kind[D]):
         warnings += undefined_errors(rows.frame.rows[usable & ~impossible & ~np.isfinite(numbers["conf_high"])])
         return numbers | dict.fromkeys(("pred_low", "pred_high"), np.full(len(eta), nan)), warnings
 
-    def design_basis(self, fitted: Fitted) -> Basis:
-        return factorise_rows(fitted.rows, fitted.rows.blocks)[1].basis
+    def span(self, fitted: Fitted) -> Projection:
+        return span_of_design(fitted.rows)
 
     def improvement(self, small: Fitted, large: Fitted, largest: Model[D]) -> tuple[float, float]:
         if largest.spec.family == "negative_binomial":  # Each has its own theta, and so its own kind of deviance.

@@ -1,29 +1,32 @@
 """The measures of a generalised fit, from its means."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from math import isinf, isnan, nan
+from typing import Any
 
 import numpy as np
 
 from app.engine.stream import Stream
 from app.errors import quote
-from app.formula.design import Design
 from app.kinds.generalised.overdispersion import dispersion_test, explain_overdispersion, is_overdispersed
 from app.kinds.linear.solution import no_residual_df
 from app.model.estimates import Estimates
 from app.model.linearised import Linearised
 from app.model.measures import Measures
+from app.model.model import Model
 from app.observations.observations import Observations
 from app.observations.piece import trials_of
 from app.schemas.base import Notice
-from app.schemas.fit import JointHypothesis
+from app.schemas.summary import ChiSquaredTest, JointHypothesis
 from app.stats import sandwich
 from app.stats.likelihood.distributions import Gaussian
 from app.stats.likelihood.family import Family
 from app.stats.moments import QUARTILES
 from app.stats.sketch import Sketch
-from app.stats.tests.tails import chi_squared_or_f
+from app.stats.tests.sums_of_squares import marginal
+from app.stats.tests.tails import chi_squared_or_f, chi_squared_p_value
 
 
 @dataclass(frozen=True)
@@ -70,12 +73,31 @@ def measure_likelihood(
     return measures, GeneralisedDetails(deviance, null_deviance, dispersion, iterations), warnings
 
 
-def wald_test(estimates: Estimates, design: Design) -> JointHypothesis | None:
-    """The test of all terms, where a sandwich rules out the likelihood ratio."""
-    covariance, first = estimates.covariance, int(design.intercept)
-    if covariance.root is None or estimates.infinite or not (df1 := estimates.rank - first):
+def deviance_fields(details: GeneralisedDetails) -> dict[str, Any]:
+    explained = 1 - details.deviance / (details.null_deviance or nan)
+    return {"deviance": details.deviance, "null_deviance": details.null_deviance, "deviance_explained": explained}
+
+
+def likelihood_ratio_test(model: Model[Any]) -> ChiSquaredTest | None:
+    """The test of the model against the one with no terms. It needs classical errors."""
+    details, df = model.details, len(model.term_parameters) - len(model.estimates.aliased)
+    explained = details.null_deviance - details.deviance
+    if model.spec.std_errors != "classical" or not (df and details.dispersion > 0) or isnan(explained):
         return None
-    if isnan(statistic := sandwich.wald(estimates.whitened[first:] / covariance.scale, covariance.root[first:])):
+    statistic = max(explained, 0) / details.dispersion
+    return ChiSquaredTest(statistic=statistic, df=df, p_value=chi_squared_p_value(statistic, df))
+
+
+def wald_test(estimates: Estimates, parameters: Collection[int]) -> JointHypothesis | None:
+    """The test of all the terms' parameters, where a sandwich rules out the likelihood ratio."""
+    covariance = estimates.covariance
+    if covariance.root is None or estimates.infinite:
+        return None
+    directions = marginal(estimates.basis, parameters, [])
+    if not (df1 := directions.shape[1]):
+        return None
+    standardised = estimates.whitened @ directions / covariance.scale
+    if isnan(statistic := sandwich.wald(standardised, directions.T @ covariance.root)):
         return None
     df2 = None if isinf(covariance.df) else int(covariance.df)
     return JointHypothesis(df1=df1, df2=df2, **vars(chi_squared_or_f(statistic, df1, covariance.df)))

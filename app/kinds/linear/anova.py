@@ -25,7 +25,7 @@ def variance_rows(fitted: Fitted, kind: int) -> Iterator[AnovaRow]:
 
     coded = coded_for(fitted, kind)
     for at, term in enumerate(design.terms):
-        directions = directions_of(coded.basis, design, at, kind)
+        directions = directions_of(model, coded.basis, at, kind)
         yield row(term.label, norm(coded.whitened @ directions), directions.shape[1])
     explained, model_df = norm(estimates.whitened[design.intercept :]), estimates.basis.rank - design.intercept
     yield row("Regression", explained, model_df)

@@ -9,11 +9,13 @@ from app.errors import quote
 from app.formula.evaluate import Scope
 from app.formula.references import columns_of
 from app.kinds.standard_errors import undefined_errors
+from app.model.kind import only_the_fit
 from app.model.model import Model
 from app.model.predictor import NewRows
 from app.notices import about_rows
 from app.observations.weights import weights_of
 from app.schemas.base import Notice
+from app.stats.likelihood.links import LINKS
 
 
 def linear_intervals(
@@ -44,3 +46,11 @@ def _new_weights(model: Model, scope: Scope, usable: Mask, warnings: list[Notice
     message = f"a weighted model's prediction interval needs a positive weight, from the column {quote(*names)}."
     warnings += about_rows("weights_needed", frame.rows[usable & ~(weights > 0)], message, next(iter(names), None))
     return np.where(weights > 0, weights, nan)
+
+
+def confidence_intervals(
+    rows: NewRows, fit: Floats, std_errors: Floats, critical: Floats | float
+) -> tuple[dict[str, Floats], list[Notice]]:
+    """For a model that says nothing of how a single response scatters about the fit."""
+    numbers = only_the_fit(fit) | LINKS["identity"].with_interval(fit, std_errors, critical * std_errors)
+    return numbers, undefined_errors(rows.frame.rows[~np.isnan(fit) & ~np.isfinite(numbers["conf_high"])])

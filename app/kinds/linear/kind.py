@@ -1,8 +1,8 @@
 """What the kinds share whose response is a prediction plus an error."""
 
 from collections.abc import Callable, Iterator
-from math import inf, nan
-from typing import Any, TypeVar
+from math import inf, nan, sqrt
+from typing import Any, ClassVar, TypeVar
 
 from app.arrays import Floats
 from app.formula.design import Design
@@ -11,7 +11,7 @@ from app.kinds.linear.intervals import linear_intervals
 from app.kinds.linear.solution import LinearDetails
 from app.kinds.linear.text import linear_measures
 from app.model.fitted import Fitted
-from app.model.kind import Kind
+from app.model.kind import LINEAR_PICTURES, ROW_CHECKS, Kind, ResidualCheck
 from app.model.linearised import Linearised, linear_block
 from app.model.model import Model
 from app.model.predictor import NewRows
@@ -20,16 +20,18 @@ from app.observations.observations import Observations
 from app.observations.piece import counts_of
 from app.schemas.anova import AnovaRow
 from app.schemas.base import Notice
-from app.schemas.fit import Summary
-from app.stats.linalg.basis import Basis
+from app.schemas.fit import Picture
+from app.schemas.summary import Summary
 from app.stats.linalg.blocks import Block
+from app.stats.linalg.projection import Projection
 from app.stats.moments import EPSILON, norm
 
 D = TypeVar("D", bound=LinearDetails)
 
 
 class Linear(Kind[D]):
-    residual_checks = ("reset", "normal_residuals")
+    residual_checks: ClassVar[tuple[ResidualCheck, ...]] = ("reset", "normal_residuals", *ROW_CHECKS)
+    pictures: ClassVar[tuple[Picture, ...]] = LINEAR_PICTURES
 
     def is_consistent(self, model: Model[D]) -> bool:
         return model.details.std_estimates.shape == (len(model.design.names),) and not model.details.sigma < 0
@@ -59,21 +61,27 @@ class Linear(Kind[D]):
         return log_of_response_base(design)
 
     def smearing(self, model: Model[D], rows: Callable[[], Observations]) -> Smearing | None:
-        if not (units := own_units(model.design)).function:
-            return None
-        return units.smearing(rows().blocks.mapped(lambda own: (self.linearise(model, own).errors, counts_of(own))))
+        return smearing_of(model, rows)
 
     def anova_rows(self, fitted: Fitted, type: int) -> Iterator[AnovaRow]:
         return variance_rows(fitted, type)
 
-    def design_basis(self, fitted: Fitted) -> Basis:
-        return fitted.model.estimates.basis
+    def span(self, fitted: Fitted) -> Projection:
+        return Projection(fitted.rows.blocks, fitted.model.estimates.basis, has_constant=False)
 
     def improvement(self, small: Fitted, large: Fitted, largest: Model[D]) -> tuple[float, float]:
-        size = norm(small.each_row.residuals - large.each_row.residuals)
+        # The fall is d (d + 2 e). Without a curve, the larger fit's residuals e are at right angles to the change d.
+        change, is_curved = small.each_row.residuals - large.each_row.residuals, bool(large.model.design.curve)
+        size = sqrt(max(float(change @ (change + 2 * large.each_row.residuals)), 0)) if is_curved else norm(change)
         adds_terms = small.model.measures.df_residual != large.model.measures.df_residual
         size = size if adds_terms and size > large.model.estimates.noise else 0.0
         return size * size, (size / (largest.estimates.covariance.scale or nan)) ** 2
 
     def linearise(self, model: Model[D], block: Block) -> Linearised:
         return linear_block(model.estimates, block, model.predictor.fitted_group_effects(block))
+
+
+def smearing_of(model: Model, rows: Callable[[], Observations]) -> Smearing | None:
+    if not (units := own_units(model.design)).function:
+        return None
+    return units.smearing(rows().blocks.mapped(lambda own: (model.kind.linearise(model, own).errors, counts_of(own))))

@@ -24,6 +24,7 @@ from app.schemas.base import Notice
 from app.spelling import option
 from app.stats.linalg.blocks import Block, Blocks
 from app.stats.linalg.least_squares import Solution, solve
+from app.stats.linalg.projection import Projection
 from app.stats.linalg.qr import Factorisation, factorise
 from app.stats.linalg.refinement import sharpened
 from app.stats.moments import EPSILON, QUARTILES, Moments, Range, is_zero_or_one, norm, norms
@@ -187,6 +188,10 @@ def factorise_rows(rows: Observations, blocks: Blocks) -> tuple[Blocks, Factoris
         raise too_large() from None
 
 
+def span_of_design(rows: Observations) -> Projection:
+    return Projection(rows.blocks, factorise_rows(rows, rows.blocks)[1].basis, has_constant=False)
+
+
 def normal_log_likelihood(n: int, size: float, log_weights: float) -> float:
     """The Gaussian log-likelihood, from the norm of the weighted residuals; NaN for a perfect fit."""
     return (log_weights - n * (log(2 * pi / n) + 1 + 2 * log(size))) / 2 if size > 0 else nan
@@ -195,6 +200,13 @@ def normal_log_likelihood(n: int, size: float, log_weights: float) -> float:
 def no_residual_df() -> Notice:
     message = "There are as many coefficients as rows, so there are no standard errors. Add rows or drop terms."
     return Notice(code="no_residual_df", message=message)
+
+
+def exact_fit_warnings(sigma: float) -> list[Notice]:
+    if isnan(sigma):
+        return [no_residual_df()]
+    message = "The model gives the response exactly, so there is no error to test against."
+    return [] if sigma else [Notice(code="perfect_fit", message=message)]
 
 
 def too_large() -> Problem:

@@ -3,30 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import isnan, nan
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
 
 from app.arrays import Floats
 from app.formula.design import Design, RandomDesign
-from app.kinds.linear.solution import factorise_rows
+from app.kinds.linear.solution import span_of_design
 from app.kinds.random.effects import BlockEffects, RandomPart
 from app.kinds.random.errors import PredictorErrors
 from app.kinds.random.solution import MOST_DENSE_COLUMNS, MOST_PARAMETERS, MixedDetails
-from app.model.estimates import Covariance, Estimates
+from app.model.estimates import Estimates
 from app.model.fitted import Fitted
-from app.model.kind import Kind
+from app.model.kind import RESIDUAL_PICTURES, Kind
 from app.model.model import Model
 from app.model.predictor import NewRows, Predictor, Terms
-from app.model.term_tests import directions_of
 from app.numerals import show
-from app.schemas.anova import AnovaRow
-from app.schemas.fit import RandomCovariance, Summary
+from app.schemas.fit import Picture
 from app.schemas.questions import RandomEffect
+from app.schemas.summary import RandomCovariance, Summary
 from app.stats.influence import Influence
 from app.stats.linalg.basis import Basis
 from app.stats.linalg.blocks import Blocks
+from app.stats.linalg.projection import Projection
 from app.stats.linalg.qr import factorise
 from app.stats.mixed.cholesky import Equations
 from app.stats.moments import norms
@@ -36,7 +36,12 @@ class WithRandomEffects(Kind[MixedDetails]):
     details_type = MixedDetails
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
-        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report", "random_effects"),
+        *("test", "covariance", "means", "effects", "anova", "compare", "diagnostics", "report"),
+        *("inverse", "random_effects"),
+    )
+    pictures: ClassVar[tuple[Picture, ...]] = (
+        *("fit", "coefficients", *RESIDUAL_PICTURES),
+        *("leverage", "calibration", "roc", "random-effects"),
     )
     tests_only_by_wald = compares_by_likelihood = True
 
@@ -87,15 +92,6 @@ class WithRandomEffects(Kind[MixedDetails]):
             for term, mode, error in zip(design.columns.names, *(part.tolist() for part in row), strict=True)
         ]
 
-    def anova_rows(self, fitted: Fitted, type: int) -> Iterator[AnovaRow]:
-        """The rows have only their degrees of freedom, as a mixed model has no one sum of squares to divide."""
-        design, basis = fitted.model.design, fitted.model.estimates.basis
-        for at, term in enumerate(design.terms):
-            yield AnovaRow(term=term.label, df=directions_of(basis, design, at, type).shape[1])
-        yield AnovaRow(term="Regression", df=basis.rank - design.intercept)
-        yield AnovaRow(term="Residuals", df=fitted.model.measures.df_residual)
-        yield AnovaRow(term="Total", df=fitted.model.measures.n - design.intercept)
-
     def leverages(self, fitted: Fitted) -> Floats:
         """A row's pull on its own fitted value, through the coefficients and through its groups' effects."""
         variances = fitted.rows.blocks.stack(lambda block: PredictorErrors.of_fitted(fitted.model, block).variances)
@@ -105,8 +101,8 @@ class WithRandomEffects(Kind[MixedDetails]):
     def working_basis(self, fitted: Fitted, blocks: Blocks) -> Basis:
         return factorise(blocks, intercept=fitted.model.design.intercept, provenance=fitted.rows.provenance).basis
 
-    def design_basis(self, fitted: Fitted) -> Basis:
-        return factorise_rows(fitted.rows, fitted.rows.blocks)[1].basis
+    def span(self, fitted: Fitted) -> Projection:
+        return span_of_design(fitted.rows)
 
 
 def among_all_effects(found: Influence, leverage: Floats, rank: int) -> Influence:
@@ -132,11 +128,3 @@ def _covariance(design: RandomDesign, effects: BlockEffects) -> RandomCovariance
         std_devs=sizes.tolist(),
         correlations=correlations.tolist(),
     )
-
-
-def estimates_in(basis: Basis, centred: Floats, origin: float, covariance: Covariance) -> Estimates:
-    """The estimates whose centred coefficients are these."""
-    coefficients = np.full(len(basis.center), nan)
-    coefficients[basis.kept] = centred
-    coefficients[:1] += origin - basis.center[basis.kept] @ centred
-    return Estimates(basis, coefficients, centred, origin, basis.coordinates[:, basis.kept] @ centred, covariance)

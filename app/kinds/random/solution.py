@@ -129,7 +129,7 @@ class RandomProblem:
             simpler = [replace(design, terms=design.terms[:-1])] if design.intercept or len(design.terms) > 1 else []
         whole = self._rows.design
         random = (*whole.random[:at], *simpler, *whole.random[at + 1 :])
-        formula = formula_of(replace(whole, random=random), terms_of(whole))
+        formula = formula_of(self._rows.spec, replace(whole, random=random), terms_of(whole))
         message = (
             f"{what} The estimates hold, but the data do not support so much. A simpler model is {snippet(formula)}."
         )

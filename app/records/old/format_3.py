@@ -17,7 +17,8 @@ def _nulls(keys: str) -> Document:
     return dict.fromkeys(keys.split())
 
 
-_SPEC = {"family": "gaussian", "link": "identity"}
+_SPEC = {"family": "gaussian", "link": "identity", "outcomes": ()}
+_SPEC |= _nulls("tau alpha lambda_ scheme folds seed fold_by")
 _SPEC |= _nulls("subset weights cluster time lags event frequency sampling_weights strata sample")
 _SOURCE = _nulls("compression encoding delimiter decimal header_row sheet sheets epoch date_order na_values")
 _FIT = {"conf_level": 0.95, "family": "gaussian", "method": "least_squares", "store": True, "keep_rows": True}
@@ -46,7 +47,7 @@ def from_format_3(old: Document) -> Document:
         "identity": old["identity"],
         "spec": spec,
         "design": {key: design[key] for key in ("response", "intercept", "offsets")}
-        | {"groupings": design.get("absorbed", ()), "random": ()}
+        | {"groupings": design.get("absorbed", ()), "random": (), "instruments": (), "curve": None}
         | {"terms": [{"factors": [{"ordered": False} | own for own in term["factors"]]} for term in design["terms"]]},
         "columns": {name: _column(own) for name, own in old["columns"].items()},
         "variables": [own | {end: _number(own.get(end)) for end in ("min", "max")} for own in old["variables"]],
@@ -55,7 +56,7 @@ def from_format_3(old: Document) -> Document:
         # Very many absorbed effects were counted as more than the rows, which left negative degrees of freedom.
         | {"covariance": covariance | {"df": max(float(covariance["df"]), 0), "variations": None}},
         "measures": {key: measures[key] for key in ("n", "residual_quartiles", "log_likelihood", "parameters")}
-        | {"df_residual": max(measures["df_residual"], 0), "smearing": measures.get("smearing")},
+        | {"df_residual": max(measures["df_residual"], 0), "smearing": measures.get("smearing"), "events": None},
         "equation": old["equation"],
         "origin": _origin(old["origin"]),
         "warnings": [_nulls("column term rows") | own | {"suggestions": []} for own in old["warnings"]],
@@ -108,6 +109,7 @@ def _origin(old: Document) -> Document:
     source, recipe = old["source"], old.get("recipe")
     return (
         {"rows_kept": True, "is_in_parts": False, "header": {}, "twins": ()}
+        | {"group": f"{recipe['request'].get('by')} = {recipe['group']}" if recipe and recipe["group"] else None}
         | old
         | {"source": source and _SOURCE | source}
         | {"recipe": recipe and recipe | {"request": _FIT | recipe["request"], "format": 3}}

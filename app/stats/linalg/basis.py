@@ -107,3 +107,20 @@ class Basis:
         """The kept columns that take part in determining the `at`-th aliased one, but for an intercept."""
         shares = np.abs(self.whitening @ self.dependencies[:, at]) * self.spreads[self.kept]
         return np.extract(shares > max(1e-6 * self.spreads[self.aliased[at]], 100 * self.tolerances[at]), self.kept)
+
+
+def basis_of_root(root: Floats, kept: Ints, spreads: Floats) -> tuple[Basis, Floats]:
+    """The basis of parameters whose information is root' root, and the rotation of the root's rows into it.
+
+    The `kept` columns must be independent and span the rest. `spreads` are the sizes that rounding is judged by.
+    """
+    rotation, triangle = np.linalg.qr(root[:, kept])
+    whitening = solve_triangular(triangle, np.eye(len(kept)), check_finite=False)
+    dependencies, tolerances = rotation.T @ np.delete(root, kept, axis=1), 1e-8 * np.delete(spreads, kept)
+    return Basis(np.zeros(len(spreads)), kept, whitening, dependencies, spreads, spreads, tolerances), rotation.T
+
+
+def unit_basis(width: int) -> Basis:
+    """The basis of columns that are orthonormal already."""
+    ones = np.ones(width)
+    return Basis(np.zeros(width), np.arange(width), np.eye(width), np.zeros((width, 0)), ones, ones, np.zeros(0))

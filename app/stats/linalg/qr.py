@@ -10,7 +10,7 @@ from app.arrays import Floats, Mask
 from app.engine.supervision import checkpoint
 from app.lazy import lazy
 from app.stats.linalg import gram
-from app.stats.linalg.basis import Basis
+from app.stats.linalg.basis import Basis, unit_basis
 from app.stats.linalg.blocks import Block, Blocks
 from app.stats.linalg.compact import CompactMatrix, centred, cross_products
 from app.stats.linalg.gram import triangle_of
@@ -77,6 +77,16 @@ def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None 
     is_known = intercept or provenance.centred
     about_mean = norms(triangle[int(intercept) :, :-1], axis=0) if is_known else spreads_about_means(blocks)
     return _drop_aliased(triangle, center, sizes, spreads, (provenance, about_mean))
+
+
+def factorise_array(x: Floats, y: Floats | None = None) -> Factorisation:
+    """The factorisation of columns in memory, as they are. A column goes if earlier ones leave under 1e-7 of it."""
+    response, width = np.zeros(len(x)) if y is None else y, x.shape[1]
+    if not width:
+        return Factorisation(unit_basis(0), np.zeros((0, 0)), np.zeros(0), norm(response), 0.0, norm(response))
+    blocks = Blocks.built(len(x), width, lambda rows, _: Block(rows, x[rows], response[rows]))
+    provenance = Provenance(np.ones(width, dtype=bool), np.zeros(width, dtype=bool), centred=True)
+    return factorise(blocks, intercept=False, provenance=provenance)
 
 
 def _products(center: Floats, block: Block) -> Floats:

@@ -103,3 +103,15 @@ def gains(projection: Projection, candidates: Callable[[Block], Floats]) -> Floa
 
 def _denoised(part: float, whole: float) -> float:
     return part if part > 1e-12 * whole else 0.0
+
+
+def spread_along(fitted: Floats, residuals: Floats) -> ResidualTest | None:
+    """Breusch and Pagan's test against the fitted values alone, with the same size."""
+    squares = residuals * residuals
+    if not (fitted.std() > 1e-9 * abs(fitted.mean()) and squares.std() > 1e-9 * squares.mean()):
+        return None
+    correlation = float(np.corrcoef(fitted, squares)[0, 1])
+    statistic = len(squares) * correlation**2
+    return ResidualTest(
+        statistic, chi_squared_p_value(statistic, 1), abs(correlation) * squares.std() / squares.mean(), 1
+    )

@@ -6,8 +6,12 @@ import numpy as np
 
 from app.arrays import Floats, Ints
 from app.errors import Problem, idle_field, invalid_field, suggest
-from app.model.fitted import Fitted
-from app.schemas.scores import CrossValidationRequest, Scheme
+from app.formula.evaluate import Scope
+from app.formula.selection import group_labels
+from app.formula.syntax import Node
+from app.observations.observations import Observations
+from app.observations.spec import Spec
+from app.schemas.fit import Scheme
 from app.stats.sampling import generator
 from app.tables.column import Column, rows_by_level
 
@@ -31,32 +35,41 @@ class Folds:
         return np.flatnonzero(~(codes >= own) if self.scheme == "forward" else codes != own)
 
 
-def make_folds(request: CrossValidationRequest, whole: Fitted) -> Folds:
-    spec = whole.model.spec
-    scheme = request.scheme or ("clusters" if spec.cluster else "forward" if spec.time else "random")
+def make_folds(rows: Observations, scheme: Scheme | None, count: int | None, seed: int | None, most: int = 0) -> Folds:
+    """`count` may be as high as `most`, for a caller who has counted the table's rows and not just those used."""
+    spec = rows.spec
+    scheme = scheme or default_scheme(spec)
     if scheme == "forward":
-        return _forward(request, whole)
-    if scheme == "clusters":
-        return _at_random(_clusters(whole), request, "clusters", 0)
-    # The caller may have counted the table's rows, and not just those used.
-    return _at_random(np.arange(len(whole.frame)), request, "random", whole.model.origin.total_rows)
-
-
-def _at_random(units: Ints, request: CrossValidationRequest, scheme: Scheme, most_folds: int) -> Folds:
-    """`units` numbers, from 0, what each row must stay together with."""
+        return _forward(rows, count, seed)
+    units = _clusters(rows) if scheme == "clusters" else np.arange(len(rows))
     total = int(units.max()) + 1
-    if (request.folds or 0) > max(total, most_folds):
+    if (count or 0) > max(total, most if scheme == "random" else 0):
         what = "rows" if scheme == "random" else "clusters"
         why = f"there are only {total:,} {what} to use. That many leaves one out at a time."
         raise invalid_field("folds", why, *([suggest("Leave one out at a time", folds=total)] if total > 1 else []))
-    if (count := min(request.folds or _FOLDS_BY_DEFAULT, total)) == total:
+    if (count := min(count or _FOLDS_BY_DEFAULT, total)) == total:
         return Folds(_numbered(units.astype(float), count), scheme)
-    random, seed = generator(request.seed)
+    random, seed = generator(seed)
     return Folds(_numbered((random.permutation(total) % count).astype(float)[units], count), scheme, seed)
 
 
-def _clusters(whole: Fitted) -> Ints:
-    piece, text = whole.rows.whole, whole.model.spec.cluster
+def default_scheme(spec: Spec) -> Scheme:
+    return "clusters" if spec.cluster or spec.accepts.has_matched_sets else "forward" if spec.time else "random"
+
+
+def folds_by(node: Node, scope: Scope) -> Folds:
+    labels = group_labels(node, scope)
+    scope.limits.check("max_folds", len(labels.levels), "folds", "Choose a column with fewer values for `fold_by`.")
+    if len(labels.levels) < 2:
+        raise Problem("too_few_rows", "The column `fold_by` has only one value in the rows used.")
+    return Folds(labels)
+
+
+def _clusters(rows: Observations) -> Ints:
+    """Numbers, from 0, what each row must stay together with."""
+    piece, text = rows.whole, rows.spec.cluster
+    if rows.spec.accepts.has_matched_sets:
+        return piece.group_codes
     if text is None:
         raise idle_field("scheme", "`clusters` needs the column `cluster`.")
     if len(piece.clusters) > 1:
@@ -70,17 +83,17 @@ def _clusters(whole: Fitted) -> Ints:
     return np.unique(strata * len(labels) + clusters, return_inverse=True)[1]
 
 
-def _forward(request: CrossValidationRequest, whole: Fitted) -> Folds:
+def _forward(rows: Observations, count: int | None, seed: int | None) -> Folds:
     """The rows in time order, in runs of about equal length. Rows that share a time go to the run of their first."""
-    if (time := whole.model.spec.time) is None:
+    if (time := rows.spec.time) is None:
         raise idle_field("scheme", "`forward` needs the column `time`.")
-    if request.seed is not None:
+    if seed is not None:
         raise idle_field("seed", f"the folds follow the order of {time}, so nothing is drawn.", AT_RANDOM)
-    times = whole.frame.columns[time].values
-    if (request.folds or 0) >= len(times):
+    times = rows.whole.frame.columns[time].values
+    if (count or 0) >= len(times):
         why = f"in time order, {len(times):,} rows make {len(times) - 1:,} folds at most."
         raise idle_field("folds", why, AT_RANDOM)
-    count = min(request.folds or _FOLDS_BY_DEFAULT, len(times) - 1)
+    count = min(count or _FOLDS_BY_DEFAULT, len(times) - 1)
     ends = np.cumsum([len(run) for run in np.array_split(times, count + 1)])
     runs = np.searchsorted(ends, np.searchsorted(np.sort(times), times), side="right")
     present, codes = np.unique(runs, return_inverse=True)

@@ -3,16 +3,22 @@
 A concern needs both a test that rejects and a departure large enough to matter: at a million rows every test rejects.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from app.errors import Suggestion
-from app.model.fitted import Fitted
-from app.numerals import state_p
-from app.schemas.diagnostics import Check, Finding
+from app.numerals import show, state_p
+from app.schemas.diagnostics import Check, Finding, TermTest
+from app.schemas.summary import ChiSquaredTest, FTest
 from app.stats.tests.residual_tests import ResidualTest
 
+if TYPE_CHECKING:
+    from app.model.fitted import Fitted
+
 SIGNIFICANT = 0.05
+CURVATURE_THAT_MATTERS = 0.01  # As a share of the residuals' variation.
+SHAPE_THAT_MATTERS = 0.5  # The least departure from normal skewness and kurtosis, on Jarque and Bera's scale.
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,15 @@ class Remedy:
 
     def __add__(self, more: "Remedy") -> "Remedy":
         return Remedy(f"{self.words} {more.words}".strip(), [*self.suggestions, *more.suggestions])
+
+
+@dataclass(frozen=True)
+class OwnChecks:
+    """The checks that are one kind's own."""
+
+    findings: Sequence[Finding] = ()
+    tests: Mapping[str, ChiSquaredTest | FTest] = field(default_factory=dict)  # By their names in the diagnostics.
+    term_tests: Sequence[TermTest] = ()
 
 
 def concern(check: Check, message: str, remedy: Remedy) -> Finding:
@@ -39,6 +54,11 @@ def cite(name: str, test: ResidualTest) -> str:
     return f"{name} {state_p(test.p_value)}"
 
 
+def missed_curve(name: str, test: ResidualTest) -> str:
+    share = f"It explains {show(100 * test.size, 2)}% of their variation ({cite(name, test)})."
+    return f"The residuals follow a curve that the model misses. {share}"
+
+
 def ok(check: Check, fault: str, name: str, test: ResidualTest, caveat: str = "") -> Finding:
     if test.p_value >= SIGNIFICANT:
         message = f"No evidence of {fault} ({cite(name, test)})."
@@ -47,7 +67,7 @@ def ok(check: Check, fault: str, name: str, test: ResidualTest, caveat: str = ""
     return Finding(check=check, status="ok", message=f"{message} {caveat}".rstrip())
 
 
-def not_available(check: Check, fitted: Fitted, why: str) -> Finding:
+def not_available(check: Check, fitted: "Fitted", why: str) -> Finding:
     if not fitted.has_testable_residuals:
         why = "The fit leaves too little residual variation to judge."
     elif fitted.model.spec.sample:

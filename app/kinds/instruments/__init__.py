@@ -1,0 +1,1 @@
+"""What the two kinds with instruments share."""
