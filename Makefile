@@ -20,12 +20,13 @@ lint: | $(UV)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# Needs Linux, wrk, curl, and R with plumber, data.table, fixest, lmerTest, glmmTMB and readxl.
+# Needs Linux, wrk, curl, and R with plumber, data.table, readxl, and the packages that docs/performance.md names.
 bench: | $(UV)
 	$(SYNC) --group bench
 	UV_PROJECT_ENVIRONMENT=.tools/shipped $(SYNC) --no-dev --extra postgres --extra cluster
 	.venv/bin/python -m benchmarks.speed
 	.venv/bin/python -m benchmarks.mixed
+	.venv/bin/python -m benchmarks.kinds
 	.venv/bin/python -m benchmarks.corners
 	.venv/bin/python -m benchmarks.parts
 	.venv/bin/python -m benchmarks.overload

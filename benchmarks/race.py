@@ -16,7 +16,9 @@ RUNS = 3
 # The service that each contender runs in.
 SERVICES = {"Fitline": "fitline", "statsmodels": "statsmodels", "R": "plumber", "fixest": "plumber"}
 FIT_PATHS = {"Fitline": "/fit", "statsmodels": "/fit-file", "R": "/fit-file", "fixest": "/fit-fixest"}
-_MIXED_PATHS = {"lme4": "/fit-lme4", "glmmTMB": "/fit-glmmtmb"}  # These are in plumber too.
+# R's packages for other kinds of model, with the service that has each loaded.
+_PACKAGES = dict.fromkeys(("lme4", "glmmTMB"), "plumber-mixed")
+_PACKAGES |= dict.fromkeys(("survival", "ordinal", "nnet", "quantreg", "ivreg", "glmnet", "nls"), "plumber-kinds")
 # Long enough for the work that one request leaves behind, such as a checkpoint, to end before the next.
 _PAUSE_SECONDS = 1.5
 _RECORD = Path(__file__).parents[1] / "docs/performance.md"
@@ -39,14 +41,14 @@ def race(requests: dict[str, Request], *, warm: bool = True) -> Results:
     results, answers = Results(defaultdict(list), defaultdict(list), defaultdict(list)), {}
     for _ in range(RUNS):
         for name, request in requests.items():
-            with running("plumber-mixed" if name in _MIXED_PATHS else SERVICES[name]) as service:
+            with running((SERVICES | _PACKAGES)[name]) as service:
                 seconds, answers[name] = request(service)
                 results.first[name].append(seconds)
                 results.megabytes[name].append(service.peak_megabytes())
                 if warm:
                     time.sleep(_PAUSE_SECONDS)
                     results.warm[name].append(request(service)[0])
-            if not (agree_roughly if name in ("fixest", *_MIXED_PATHS) else agree)(answers["Fitline"], answers[name]):
+            if not (agree_roughly if name in ("fixest", *_PACKAGES) else agree)(answers["Fitline"], answers[name]):
                 raise SystemExit(f"Fitline and {name} disagree.")
     return results
 
@@ -54,7 +56,7 @@ def race(requests: dict[str, Request], *, warm: bool = True) -> Results:
 def uploading(file: Path, *peers: str, **fields: str) -> dict[str, Request]:
     """A fit of the file, for Fitline and these peers."""
     return {
-        name: lambda service, name=name: service.upload((FIT_PATHS | _MIXED_PATHS)[name], file, **fields)
+        name: lambda service, name=name: service.upload(FIT_PATHS.get(name, f"/fit-{name.lower()}"), file, **fields)
         for name in ("Fitline", *peers)
     }
 
@@ -73,9 +75,15 @@ def agree(ours: Any, theirs: Any) -> bool:
 def agree_roughly(*answers: Any) -> bool:
     """Whether the estimates and standard errors agree to 1% of a standard error.
 
-    At their default tolerances, fixest, lme4 and glmmTMB may give as few as four correct digits.
+    At their default tolerances, R's packages may give as few as four correct digits. A penalised fit has no errors, so
+    its estimates must agree to 0.001. Of many groups, those that R could fit are compared.
     """
-    ours, theirs = (np.array([[row["estimate"], row["std_error"]] for row in own["coefficients"]]) for own in answers)
+    if "groups" in answers[0]:
+        pairs = [[own["model"] for own in pair] for pair in zip(*(own["groups"] for own in answers), strict=True)]
+        return all(ours and agree_roughly(ours, theirs) for ours, theirs in pairs if theirs)
+    ours, theirs = (
+        np.array([[row["estimate"], row.get("std_error") or 0.1] for row in own["coefficients"]]) for own in answers
+    )
     return bool((np.abs(ours - theirs) <= 0.01 * ours[:, 1:]).all())
 
 

@@ -18,6 +18,7 @@ from typing import Any
 import httpx2
 
 HERE = Path(__file__).parent
+_OTHER_KINDS = ("glmnet", "nnet", "ordinal", "quantreg", "survival")
 # `make bench` installs it as the image has it. Beside the tests' packages, Arrow would load pandas too.
 _SHIPPED = HERE.parent / ".tools/shipped/bin/fitline"
 FITLINE = _SHIPPED if _SHIPPED.exists() else Path(sys.executable).with_name("fitline")
@@ -87,6 +88,7 @@ def running(name: str, **settings: str) -> Iterator[Service]:
         "statsmodels": [*uvicorn, "with_statsmodels:app"],
         "plumber": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port],
         "plumber-mixed": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port, "lmerTest", "glmmTMB"],
+        "plumber-kinds": ["Rscript", str(HERE / "peers" / "with_plumber.R"), port, *_OTHER_KINDS],
     }[name]
     # Beside the checkout, as the system's temporary folder may be in memory.
     with TemporaryDirectory(dir=HERE, prefix="tmp") as folder, Path(folder, "log").open("wb") as log:

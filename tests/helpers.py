@@ -92,7 +92,8 @@ class Calls:
     def send_table(self, path, table=None, headers=None, **fields):
         """Bytes or text go as a file, anything else as JSON."""
         if isinstance(table, str | bytes):
-            return self.post(path, data=fields, files={"file": ("table", table)}, headers=headers)
+            form = {name: json.dumps(own) if isinstance(own, dict) else own for name, own in fields.items()}
+            return self.post(path, data=form, files={"file": ("table", table)}, headers=headers)
         body = json.dumps(fields if table is None else {"data": table, **fields})
         return self.post(path, content=body, headers={"Content-Type": "application/json", **(headers or {})})
 

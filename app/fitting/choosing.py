@@ -11,7 +11,7 @@ from app.observations.families import FAMILIES
 from app.schemas.fit import FOLD_FIELDS, FitMethod, FitRequest
 from app.schemas.scores import CrossValidationRequest
 from app.schemas.table import TableRequest
-from app.spelling import snippet
+from app.spelling import option, snippet
 
 _USUAL_METHOD = suggest("Fit by the usual method", method=None)
 # Every kind takes these. Any other field of a fit must be among a kind's `options`.
@@ -50,7 +50,8 @@ def choose_kind(request: FitRequest, parts: FormulaParts) -> Kind:
         as_columns = suggest("Give each level a column", formula=parts.with_a_column_for_each_level)
         nearby.append((as_columns, _matching(request, request.method, asked | {"fixed_effects": False})))
     if (kind := _matching(request, request.method, asked)) is None:
-        raise Problem("not_supported", _no_such_kind(request, asked), suggestions=[way for way, own in nearby if own])
+        ways = [way for way, own in nearby if own]
+        raise Problem("not_supported", _no_such_kind(request, asked) + _in_words(ways), suggestions=ways)
     _check_options(kind, request, [(way, own) for way, own in nearby if own and own is not kind])
     return kind
 
@@ -94,19 +95,15 @@ def _no_such_kind(request: FitRequest, asked: dict[str, bool]) -> str:
 def _check_options(kind: Kind, request: FitRequest, nearby: list[tuple[Suggestion, Kind]]) -> None:
     """`nearby` are the kinds that one change would lead to."""
     accepts, errors = kind.accepts, request.implied_std_errors
-    if accepts.std_errors in ((), ("classical",)) and request.std_errors not in (
-        None,
-        "design" if accepts.std_errors else None,
-    ):
-        _refuse_sandwich(kind, request, nearby)
-    if accepts.std_errors == ("classical",) and errors == "cluster":
+    asks_for_sandwich = accepts.std_errors == ("classical",) and errors not in ("classical", "design")
+    if asks_for_sandwich or (request.std_errors and not accepts.std_errors):
         _refuse_sandwich(kind, request, nearby)
     about_any = _ABOUT_ANY_MODEL.union(FOLD_FIELDS) if isinstance(request, CrossValidationRequest) else _ABOUT_ANY_MODEL
     for name, field in FitRequest.model_fields.items():
-        option = field.alias or name
-        if name not in about_any and option not in accepts.options and getattr(request, name) != field.default:
-            ways = [way for way, own in nearby if option in own.accepts.options]
-            raise _not_taken(kind, request, option, ways)
+        sent_as = field.alias or name
+        if name not in about_any and sent_as not in accepts.options and getattr(request, name) != field.default:
+            ways = [way for way, own in nearby if sent_as in own.accepts.options]
+            raise _not_taken(kind, request, sent_as, ways)
     if accepts.std_errors and errors not in accepts.std_errors:
         ways = [suggest("Use HC1 errors", std_errors="hc1")] if "hc1" in accepts.std_errors else []
         ways += [way for way, own in nearby if errors in own.accepts.std_errors]
@@ -122,33 +119,30 @@ def _refuse_sandwich(kind: Kind, request: FitRequest, nearby: list[tuple[Suggest
     raise invalid_field("std_errors" if request.std_errors else "cluster", why, *ways, own_errors)
 
 
-def _not_taken(kind: Kind, request: FitRequest, option: str, ways: list[Suggestion]) -> Problem:
-    takers = [own.accepts for own in KINDS.values() if option in own.accepts.options]
-    methods = list(dict.fromkeys(method for own in takers for method in own.methods))
-    if len(takers) == 1:  # The option belongs to one method.
-        methods = ["elastic_net"] if option == "alpha" else methods
+def _not_taken(kind: Kind, request: FitRequest, field: str, ways: list[Suggestion]) -> Problem:
+    if len(takers := [own.accepts for own in KINDS.values() if field in own.accepts.options]) == 1:
+        methods = ["elastic_net"] if field == "alpha" else takers[0].methods
         ways = [suggest(f"Use the {method} method", method=method) for method in methods]
-        return idle_field(option, f"it goes with `method` {' or '.join(methods)}.", *ways)
-    if option == "weights":
+        return idle_field(field, f"it goes with `method` {' or '.join(methods)}.", *ways)
+    if field == "weights":
         instead = {"frequency": "counts of rows", "sampling_weights": "sampling weights"}
         ways += [
             suggest(f"Take them as {words}", weights=None, **{name: request.weights})
             for name, words in instead.items()
             if name in kind.accepts.options and getattr(request, name) is None
         ]
-    detail = f"{kind.title} does not take `{option}`. Leave it out.{_in_words(ways)}"
-    return Problem("not_supported", detail, suggestions=ways)
+    return Problem(
+        "not_supported", f"{kind.title} does not take `{field}`. Leave it out.{_in_words(ways)}", suggestions=ways
+    )
 
 
 def _in_words(ways: list[Suggestion]) -> str:
-    changes = (
-        (
-            way.label,
-            [snippet(str(value)) if name == "formula" else f"`{name}`" for name, value in way.fields.items()][-1],
-        )
-        for way in ways
-    )
-    return "".join(f" Or {label[0].lower()}{label[1:]} ({field})." for label, field in changes)
+    def sentence(way: Suggestion) -> str:
+        name, value = list(way.fields.items())[-1]
+        how = snippet(value) if name == "formula" else f"leave out `{name}`" if value is None else option(name, value)
+        return f" Or {way.label[0].lower()}{way.label[1:]}: {how}."
+
+    return "".join(map(sentence, ways))
 
 
 def _families(kinds: list[Kind]) -> str:

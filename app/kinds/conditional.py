@@ -18,7 +18,7 @@ from app.kinds.likelihood.checks import enough_information
 from app.kinds.likelihood.design import WhiteDesign
 from app.kinds.likelihood.estimates import Objective
 from app.kinds.likelihood.kind import ByLikelihood, LikelihoodDetails
-from app.kinds.likelihood.ratios import ReferenceRows, RelativeTerms, ratio_intervals, reference_row, why_no_sql
+from app.kinds.likelihood.ratios import ReferenceRows, RelativeTerms, ratio_intervals, reference_row
 from app.model.estimates import Estimates
 from app.model.fitted import Fitted
 from app.model.kind import Fit
@@ -68,9 +68,6 @@ class Conditional(ByLikelihood[ConditionalDetails]):
 
     def reason(self, model: Model[ConditionalDetails], question: Question) -> str:
         return "The sets' own risks are not estimated, so it has no chances to average or draw from. Read each `ratio`."
-
-    def rules_out(self, model: Model[ConditionalDetails], question: Question) -> str | None:
-        return why_no_sql(model, question)
 
     def informative_rows(
         self, scope: Scope, response: Node, groupings: list[Node]

@@ -28,7 +28,6 @@ from app.kinds.likelihood.ratios import (
     RelativeTerms,
     ratio_intervals,
     reference_row,
-    why_no_sql,
 )
 from app.model.charts import Chart
 from app.model.estimates import Estimates
@@ -80,9 +79,6 @@ class Cox(ByLikelihood[CoxDetails]):
 
     def reason(self, model: Model[CoxDetails], question: Question) -> str:
         return "It has no mean response. Read each `ratio`, or send `times` to POST /predict for survival."
-
-    def rules_out(self, model: Model[CoxDetails], question: Question) -> str | None:
-        return why_no_sql(model, question)
 
     def informative_rows(
         self, scope: Scope, response: Node, groupings: list[Node]

@@ -42,7 +42,9 @@ from app.stats.likelihood.newton import NotConverged
 from app.stats.linalg.basis import unit_basis
 from app.stats.linalg.blocks import Block
 from app.stats.moments import QUARTILES, quantiles
-from app.stats.penalised.paths import NO_ROWS, Penalised, PenalisedGaussian, PenalisedLogistic
+from app.stats.penalised.gaussian import PenalisedGaussian
+from app.stats.penalised.logistic import PenalisedLogistic
+from app.stats.penalised.path import NO_ROWS, Penalised
 
 _SEED = 1
 _ALPHAS = {"lasso": 1.0, "ridge": 0.0, "elastic_net": 0.5}
@@ -84,14 +86,14 @@ class PenalisedRegression(Kind[PenalisedDetails]):
         problem, means, spreads = _problem(rows)
         rule = rows.spec.lambda_ or "min"
         try:
-            if not (lambdas := problem.lambdas())[0] > 0:
+            lambdas, coefficients = problem.whole_path()
+            if not lambdas[0] > 0:
                 raise Problem("too_few_rows", "No term varies with the response, so there is nothing to shrink.")
-            points = problem.whole_path(lambdas)
-            lambdas, errors = lambdas[: len(points)], np.full((2, len(points)), nan)
+            errors = np.full((2, len(lambdas)), nan)
             if isinstance(rule, str):
                 errors = _cross_validated(problem, lambdas, _folds(rows))
             penalty = _chosen(lambdas, errors, rule) if isinstance(rule, str) else rule
-            *_, found = problem.path(np.append(lambdas[lambdas > penalty][::5], penalty), NO_ROWS, exactly=True)
+            *_, found = problem.without(NO_ROWS).path(np.append(lambdas[lambdas > penalty][::5], penalty), exactly=True)
         except NotConverged:
             detail = (
                 "The penalised fit did not converge. An outcome may be too rare for the folds, or `lambda` too small."
@@ -99,7 +101,7 @@ class PenalisedRegression(Kind[PenalisedDetails]):
             raise Problem("not_converged", detail) from None
         basis = replace(unit_basis(len(means)), center=means)
         estimates = estimates_in(basis, found.coefficients + 0.0, 0.0, NO_COVARIANCE)
-        slopes = np.array([point.coefficients[1:] for point in points]) * spreads[1:]
+        slopes = coefficients[:, 1:] * spreads[1:]
         details = PenalisedDetails(penalty, problem.alpha, found.explained, lambdas, slopes, *errors)
         family, eta = family_of(rows.spec.family, rows.spec.link), problem.x @ found.coefficients + problem.offset
         residuals = generalised_block(family, Block(slice(None), problem.x, problem.y, problem.weights), eta)

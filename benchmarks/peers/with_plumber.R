@@ -31,7 +31,7 @@ fit_fast <- function(req) {
   models[[as.character(length(models) + 1)]] <- model
   list(coefficients = data.frame(estimate = coef(model), std_error = fixest::se(model), row.names = NULL))
 }
-mixed_answer <- function(model, table) {
+answer_of <- function(model, table) {
   models[[as.character(length(models) + 1)]] <- model
   list(coefficients = data.frame(estimate = table[, 1], std_error = table[, 2], row.names = NULL))
 }
@@ -40,11 +40,31 @@ fit_lme4 <- function(req) {
   data <- read_upload(req)
   family <- field(req, "family")
   model <- if (is.null(family)) lmerTest::lmer(formula, data) else lme4::glmer(formula, data, family)
-  mixed_answer(model, coef(summary(model)))
+  answer_of(model, coef(summary(model)))
 }
 fit_glmmtmb <- function(req) {
   model <- glmmTMB::glmmTMB(as.formula(field(req, "formula")), read_upload(req), field(req, "family"))
-  mixed_answer(model, coef(summary(model))$cond)
+  answer_of(model, coef(summary(model))$cond)
+}
+# A route that fits a formula to the upload, and gives the table that `table_of` makes of the model.
+fitting <- function(fit, table_of) function(req) {
+  model <- fit(as.formula(field(req, "formula")), read_upload(req))
+  answer_of(model, table_of(model))
+}
+Surv <- function(...) survival::Surv(...)
+fit_coxph <- fitting(function(formula, data) survival::coxph(formula, data), function(model) cbind(coef(model), sqrt(diag(vcov(model)))))
+fit_clm <- fitting(function(formula, data) ordinal::clm(formula, data = data), function(model) coef(summary(model))[names(model$beta), ])
+fit_multinom <- fitting(function(formula, data) nnet::multinom(formula, data, trace = FALSE, Hess = TRUE),
+  function(model) cbind(c(t(coef(model))), sqrt(diag(vcov(model)))))
+fit_rq <- fitting(function(formula, data) quantreg::rq(formula, data = data, method = "pfn"), function(model) coef(summary(model, se = "nid")))
+fit_ivreg <- fitting(function(formula, data) fixest::feols(formula, data, vcov = "iid", nthreads = threads),
+  function(model) fixest::coeftable(model)[c(1, 3:length(coef(model)), 2), ])
+fit_glmnet <- fitting(function(formula, data) glmnet::cv.glmnet(as.matrix(data[, !c("y", "fold")]), data$y, foldid = data$fold),
+  function(model) cbind(as.numeric(coef(model, s = "lambda.min")), NA))
+fit_curves <- function(req) {
+  formula <- as.formula(field(req, "formula"))
+  curve <- function(part) tryCatch(answer_of(model <- nls(formula, part), coef(summary(model))), error = function(error) NULL)
+  list(groups = lapply(unname(split(read_upload(req), by = field(req, "by"))), function(part) list(model = curve(part))))
 }
 fit_groups <- function(req) {
   parts <- unname(split(read_upload(req), by = field(req, "by")))
@@ -77,6 +97,13 @@ pr() |>
   pr_post("/fit-fixest", fit_fast, parsers = form) |>
   pr_post("/fit-lme4", fit_lme4, parsers = form) |>
   pr_post("/fit-glmmtmb", fit_glmmtmb, parsers = form) |>
+  pr_post("/fit-survival", fit_coxph, parsers = form) |>
+  pr_post("/fit-ordinal", fit_clm, parsers = form) |>
+  pr_post("/fit-nnet", fit_multinom, parsers = form) |>
+  pr_post("/fit-quantreg", fit_rq, parsers = form) |>
+  pr_post("/fit-ivreg", fit_ivreg, parsers = form) |>
+  pr_post("/fit-glmnet", fit_glmnet, parsers = form) |>
+  pr_post("/fit-nls", fit_curves, parsers = form) |>
   pr_post("/fit/groups", fit_groups, parsers = form) |>
   pr_post("/predict-file", predict_file, parsers = form) |>
   pr_post("/predict", function(model_id, data) list(predictions = predictions(models[[model_id]], as.data.frame(data)))) |>

@@ -38,7 +38,10 @@ def test_models_belong_to_the_name_and_are_404_to_others(start):
     assert (api.ids(), answer(api.get("/aliases"))["aliases"]) == ([], [])
     own = api.fit("y ~ x", headers={"Idempotency-Key": "k"})["id"]
     means = {path: {"of": ["x"]} for path in ("/fit/{id}/means", "/fit/{id}/means/plot")}
-    bodies = means | {"/fit/{id}/test": {"hypotheses": ["x = 0"]}}
+    bodies = means | {
+        "/fit/{id}/test": {"hypotheses": ["x = 0"]},
+        "/fit/{id}/inverse": {"variable": "x", "responses": [1]},
+    }
     for reference in (theirs, "nightly"):
         responses = [
             api.request(method, path.format(id=reference, kind="fit", alias=reference), json=bodies.get(path))
@@ -48,6 +51,7 @@ def test_models_belong_to_the_name_and_are_404_to_others(start):
         responses += [
             api.post("/predict", json={"model_id": reference, "data": LINE}),
             api.post("/fit/compare", json={"model_ids": [own, reference]}),
+            api.post("/fit/table", json={"model_ids": [own, reference]}),
             api.put("/aliases/mine", json={"model_id": reference}),
             api.get(f"/fit/{own}/plots/fit?with={reference}"),
         ]

@@ -69,7 +69,7 @@ def write_parts(table, folder):
 def assert_same_answers(api, dataset_id, fields):
     whole = sample_table().to_parquet()
     model, want = api.fit(table=None, dataset_id=dataset_id, **fields), api.fit(table=whole, **fields)
-    own = dict.fromkeys(["id", "created_at", "source", "dataset_id", "request", "equation", "supports"])
+    own = dict.fromkeys(["id", "created_at", "source", "dataset_id", "request", "equation", "supports", "pictures"])
 
     def same(got, want, path):
         assert_matches(got, {key: value for key, value in want.items() if key not in own}, 1e-9, 1e-10, path)

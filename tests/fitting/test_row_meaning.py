@@ -29,7 +29,9 @@ def answers(api, table, formula, **fields):
     validation = answer(api.send_table("/fit/cross-validate", table, formula=formula, fold_by="fold", **fields))
     return {
         "coefficients": [[row["estimate"], row["std_error"], row["p_value"]] for row in model["coefficients"]],
-        "effects": ask(api, model, "effects")["effects"] + ask(api, model, "effects", by="g")["effects"],
+        "effects": [
+            row | {"units": None} for by in (None, "g") for row in ask(api, model, "effects", by=by)["effects"]
+        ],
         "means": [means["means"], means["comparisons"], means["held"]],
         "scores": [own[name] for own in (scores, validation, *validation["folds"]) for name in SCORES],
         "auc": api.about(model, "diagnostics", limit=0)["auc"],
@@ -148,7 +150,9 @@ def test_binomial_weights_beside_single_outcomes_are_said_to_be_counts(api):
 
 
 def test_matched_sets_are_not_advised_dummies(api):
-    problem = assert_refused(api.try_fit("event ~ x | firm", ANALYSIS, family="binomial"), "not_supported")
+    problem = assert_refused(
+        api.try_fit("event ~ x | firm", ANALYSIS, family="binomial", link="probit"), "not_supported"
+    )
     assert ("factor" in problem["detail"], problem["suggestions"]) == (False, [])
 
 

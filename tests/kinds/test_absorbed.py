@@ -82,12 +82,10 @@ def test_absorbed_combinations_can_be_asked_about(api):
 def test_what_needs_the_effects_uncertainty_is_refused(api):
     model = api.fit("y ~ x | firm", APART)
     for response in (
-        api.get(f"/fit/{model['id']}/diagnostics"),
         api.post(f"/fit/{model['id']}/means", json={"of": ["x"]}),
         api.try_fit("y ~ x | firm", APART, std_errors="hc3"),
     ):
         assert_refused(response, "not_supported", "+ factor(firm)")
-    assert_refused(api.try_fit("I(y > 3) ~ x | firm", APART, family="binomial"), "not_supported", "Conditional")
 
 
 @pytest.mark.parametrize("options", [{}, {"family": "poisson"}, {"family": "quasipoisson"}, {"cluster": "k"}])

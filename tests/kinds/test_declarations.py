@@ -1,6 +1,5 @@
 """Every kind, crossed with every option, question and form of table: it answers, or refuses as it has declared."""
 
-import json
 from typing import get_args
 
 import numpy as np
@@ -61,7 +60,7 @@ def request_for(kind, **changes):
     terms = " ~ " + ("g" if kind["instruments"] else "x + g") + " | firm" * kind["fixed_effects"]
     terms += " + (1 | firm)" * kind["random_effects"] + " | x ~ z" * kind["instruments"]
     if fields["method"] == "nonlinear":
-        terms, fields = ' ~ a * exp(b * x) + c * (g == "a")', {"start": json.dumps({"a": 5, "b": 0, "c": 0})} | fields
+        terms, fields = ' ~ a * exp(b * x) + c * (g == "a")', {"start": {"a": 5, "b": 0, "c": 0}} | fields
     formula = RESPONSES.get(fields["family"], "y") + terms
     return {"formula": formula, **{name: value for name, value in fields.items() if value is not None}}
 
@@ -131,6 +130,7 @@ def test_each_option(api, name):
     options = OPTIONS | ({"event": {"event": "0"}} if name == "cox" else {})
     cases = [(changes, option in kind["options"]) for option, changes in options.items()]
     cases += [({"std_errors": own} | NEEDED_BY.get(own, {}), own in kind["std_errors"]) for own in get_args(StdErrors)]
+    cases = [case for case in cases if case[0] != {"std_errors": "classical"}]  # That only spells out the default.
     cases += [({"method": method}, True) for method in kind["methods"]]
     for changes, is_declared in cases:
         response = api.try_fit(table=ROWS.to_parquet(), **request_for(kind, **changes))

@@ -77,7 +77,7 @@ def test_a_dot_leaves_out_the_groups(api):
         ("y ~ (1 | one)", {}, "too_few_rows", "one level"),
         ("y ~ (1 | id)", {}, "too_few_rows", "8 effects for 8 rows"),
         ("y ~ g + (1 | g)", {}, "not_converged", "also be a fixed term"),
-        ("y ~ (1 | g)", {"family": "gamma"}, "not_supported", "Random terms"),
+        ("y ~ (1 | g)", {"family": "gamma"}, "not_supported", "random terms"),
         ("y ~ (1 | g)", {"sampling_weights": "id"}, "not_supported", "sampling_weights"),
         ("y ~ id", {"method": "reml"}, "not_supported", "random terms"),
         ("y ~ id + Error(g)", {}, "formula_syntax", "(1 | g)"),

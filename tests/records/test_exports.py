@@ -36,9 +36,7 @@ def test_another_service_predicts_the_same_bits(api, start, fields):
     imported = answer(other.post("/fit/import", json=json.loads(text) | {"format": 4}))
     assert other.predict(imported, TABLE)["predictions"] == api.predict(model, TABLE)["predictions"]
     assert imported["coefficients"] == model["coefficients"]
-    assert_refused(
-        other.get(f"/fit/{imported['id']}/plots/residuals"), "not_supported" if model["absorbed"] else "rows_not_kept"
-    )
+    assert_refused(other.get(f"/fit/{imported['id']}/plots/residuals"), "rows_not_kept")
 
 
 def test_a_rows_fit_does_not_depend_on_its_batch(api):

@@ -58,6 +58,13 @@ class ByLikelihood(Kind[D]):
     def objective(self, rows: Observations, columns: list[int] | None = None) -> Objective:
         """The log-likelihood of the design, or of some of its columns."""
 
+    def rules_out(self, model: Model[D], question: Question) -> str | None:
+        if question == "compare" and model.spec.std_errors != "classical":
+            return "A likelihood ratio needs classical errors. Test the added terms with POST /fit/{id}/test."
+        if question == "sql" and len(model.estimates.basis.aliased):
+            return "Some of its terms have no estimate. Fit it without them."
+        return None
+
     def names_of(self, spec: Spec, design: Design) -> list[str]:
         """The parameters' names."""
         return design.names
@@ -75,7 +82,10 @@ class ByLikelihood(Kind[D]):
     def fit_at(self, rows: Observations, objective: Objective, limit: Limit) -> Fit[LikelihoodDetails]:
         estimates, reached = estimates_at(limit, objective)
         rank, names = len(reached) - len(estimates.aliased), self.names_of(rows.spec, rows.design)
-        warnings, df = _separation(rows, [names[at] for at in estimates.infinite], rank), max(len(rows) - rank, 0)
+        warnings, df = (
+            _separation(rows, [names[at] for at in estimates.infinite], estimates.rank),
+            max(len(rows) - rank, 0),
+        )
         if rows.spec.std_errors != "classical" and objective.scores and estimates.rank:
             scores = objective.scores(limit.point).changed(partial(_by_parameter, objective.coordinates))
             factors = {"counts_coefficients": False, "counts_clusters": self.adjusts_for_few_clusters}
@@ -126,14 +136,14 @@ def _by_parameter(coordinates: Floats, scores: Block) -> Block:
 
 
 def _separation(rows: Observations, infinite: list[str], rank: int) -> list[Notice]:
-    """Raises if no estimate is finite."""
+    """Raises if the limit leaves nothing to estimate, as its `rank` shows."""
     if not infinite:
         return []
     cause = f"The terms foretell {quote(rows.design.response)} exactly in some rows"
     advice = "Merge rare categories, or drop the term."
-    if len(infinite) == rank:
+    if not rank:
         raise Problem("separation", f"{cause}, so no coefficient has a finite estimate. {advice}", term=infinite[0])
     message = (
-        f"{cause}, so the estimates of {quote(*infinite)} are infinite, and null here. The others are their limits."
+        f"{cause}, so the estimates of {quote(*infinite)} are infinite, and null here. Any others are their limits."
     )
     return [Notice(code="separation", message=f"{message} {advice}", term=infinite[0])]

@@ -11,11 +11,9 @@ from app.formula.design import Design
 from app.formula.sql.text import literal
 from app.model.estimates import Estimates
 from app.model.kind import only_the_fit
-from app.model.model import Model
 from app.model.predictor import Contribution, GroupEffects, NewRows, SqlPart, Terms
 from app.model.sql_sums import SqlSums, value_by_level
 from app.observations.observations import Observations
-from app.schemas.fit import Question
 from app.settings import Limits
 from app.stats.likelihood.links import LINKS
 from app.stats.linalg.blocks import Block
@@ -110,8 +108,3 @@ class KnownStrata(GroupEffects):
 
 def ratio_intervals(eta: Floats, std_errors: Floats, critical: Floats | float) -> dict[str, Floats]:
     return only_the_fit(eta) | LINKS["log"].with_interval(eta, std_errors, critical * std_errors)
-
-
-def why_no_sql(model: Model, question: Question) -> str | None:
-    is_whole = not len(model.estimates.basis.aliased)
-    return None if is_whole or question != "sql" else "Some of its terms have no estimate. Fit it without them."
