@@ -5,7 +5,7 @@ Whatever holds no parameter is computed once, since a fit asks for the same rows
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from operator import add, mul, sub
 from typing import Any
 
@@ -19,7 +19,6 @@ from app.formula.evaluate import Scope
 from app.formula.functions import FUNCTIONS
 from app.formula.functions.arithmetic import Elementwise
 from app.formula.operators import number
-from app.formula.parser import parse_expression
 from app.formula.syntax import Node
 from app.formula.terms import Curve
 from app.tables.column import Frame
@@ -34,7 +33,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {"+": add, "-": sub, "*": mu
 class CurveOnRows:
     def __init__(self, curve: Curve, scope: Scope) -> None:
         self._names, self._scope = curve.parameters, scope
-        self._evaluate = self._compile(_arithmetic_of(curve.text))
+        self._evaluate = self._compile(as_arithmetic(curve.text))
 
     def values(self, parameters: Sequence[Any] | Floats) -> Floats:
         checkpoint()
@@ -76,11 +75,6 @@ class CurveOnRows:
         scope = replace(self._scope, frame=Frame(frame.rows, frame.columns | columns))
         slopes = {at: derivative(node, name, scope) for at, name in enumerate(self._names if with_slopes else ())}
         return scope.value(node).numbers(node.text), {at: own for at, own in slopes.items() if own is not None}
-
-
-@lru_cache(32)
-def _arithmetic_of(text: str) -> Node:
-    return as_arithmetic(parse_expression(text, None))
 
 
 def _through(

@@ -1,8 +1,7 @@
 """Reading a formula's right side as arithmetic in columns and parameters."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-from functools import cache
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
 from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope, learning_calls
@@ -63,32 +62,36 @@ def uses_any(node: Node, names: Collection[str]) -> bool:
     return any(part.kind == "name" and part.value in names for part in node.walk())
 
 
-def as_arithmetic(node: Node) -> Node:
+@lru_cache(32)
+def as_arithmetic(text: str) -> Node:
     """The expression with each self-starting curve written out."""
+    return _written_out(parse_expression(text, None)).bare()
+
+
+def with_values(curve: Curve, values: Iterable[float], digits: int = 17) -> Node:
+    """The curve's arithmetic with numbers in place of its parameters."""
+    by_name = {}
+    for name, value in zip(curve.parameters, values, strict=True):
+        size = Node("number", text := f"{abs(value):.{digits}g}", 1, text)
+        by_name[name] = branch("unary", 1, [size], ["-"]) if value < 0 else size
+    return substituted(as_arithmetic(curve.text), by_name)
+
+
+def _written_out(node: Node) -> Node:
     if function := self_starting(node):
-        given = {name: as_arithmetic(argument) for name, argument in function.bind(node).items()}
-        return _bracketed(substituted(_template(function.arithmetic), given))
-    return _with_children(node, list(map(as_arithmetic, node.children)))
-
-
-def with_values(node: Node, values: Mapping[str, float], digits: int = 17) -> Node:
-    """The expression with numbers in place of its parameters."""
-    return substituted(node, {name: parse_expression(f"{value:.{digits}g}", None) for name, value in values.items()})
+        return _bracketed(substituted(parse_expression(function.arithmetic, None), function.bind(node)))
+    return _with_children(node, list(map(_written_out, node.children)))
 
 
 def substituted(node: Node, by_name: Mapping[str, Node]) -> Node:
     if node.kind == "name" and node.value in by_name:
         return _bracketed(by_name[node.value])
-    return _with_children(node, [substituted(child, by_name) for child in node.children])
-
-
-@cache
-def _template(arithmetic: str) -> Node:
-    return parse_expression(arithmetic, None)
+    return _with_children(node, [substituted(child, by_name) for child in node.children]) if node.children else node
 
 
 def _with_children(node: Node, children: list[Node]) -> Node:
-    return replace(node, children=tuple(children), text=node.spelled_with([child.text for child in children]))
+    text = node.spelled_with([child.text for child in children])
+    return Node(node.kind, text, node.position, node.value, tuple(children), node.marks)
 
 
 def _bracketed(node: Node) -> Node:

@@ -108,8 +108,7 @@ class Nonlinear(Linear[LinearDetails]):
         return {}
 
     def reading(self, model: Model[LinearDetails]) -> str:
-        curve = as_arithmetic(model.design.nodes[_curve(model.design).text]).bare().text
-        return f"Each estimate is a parameter of the curve {curve}."
+        return f"Each estimate is a parameter of the curve {as_arithmetic(_curve(model.design).text).text}."
 
     def predictor(self, design: Design, estimates: Estimates, details: LinearDetails) -> Predictor:
         return Predictor(CurveTerms(design, estimates, curve=_curve(design)))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from app.errors import quote
-from app.formula.curves import as_arithmetic, with_values
+from app.formula.curves import with_values
 from app.formula.evaluate import Scope
 from app.formula.sql.dialects import DIALECTS, SqlDialect
 from app.formula.sql.text import case, joined, literal, no_sql
@@ -44,7 +44,8 @@ def check_sql(model: Model) -> None:
     groupings = [*design.groupings, *(own.group for own in design.random)]
     nodes = [part for text in groupings for part in crossed_parts(design.nodes[text])]
     if curve := design.curve:
-        nodes.append(with_values(as_arithmetic(design.nodes[curve.text]), dict.fromkeys(curve.parameters, 1.5)))
+        node = design.nodes[curve.text]  # Any database can compute a self-starting curve itself.
+        nodes.append(node.children[0] if curve.start is None else with_values(curve, model.estimates.coefficients))
     for node in [*nodes, *(design.nodes[text] for text in (*design.factors, *design.offsets))]:
         if node.kind != "name":
             _writer(model, dialect, _default_limits()).terms(node)

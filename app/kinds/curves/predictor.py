@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.formula.curve_values import CurveOnRows
-from app.formula.curves import as_arithmetic, with_values
+from app.formula.curves import with_values
 from app.formula.equation import write_expression
 from app.formula.syntax import Node
 from app.formula.terms import Curve
@@ -35,5 +35,4 @@ class CurveTerms(Terms):
         return [write_expression(self.design, self._with_estimates(digits).bare())]
 
     def _with_estimates(self, digits: int) -> Node:
-        values = dict(zip(self.curve.parameters, self.estimates.coefficients.tolist(), strict=True))
-        return with_values(as_arithmetic(self.design.nodes[self.curve.text]), values, digits)
+        return with_values(self.curve, self.estimates.coefficients.tolist(), digits)
