@@ -51,6 +51,13 @@ def as_frame(records: list[dict[str, Any]]) -> pd.DataFrame:
     return frame.astype({name: float for name in frame if frame[name].isna().all()})
 
 
+def as_coefficients(records: list[dict[str, Any]]) -> pd.DataFrame:
+    """A table of coefficients by term, or by outcome and term."""
+    if any(row["outcome"] for row in records):
+        return as_frame(records).set_index(["outcome", "term"])
+    return as_frame(records).drop(columns="outcome").set_index("term") if records else pd.DataFrame()
+
+
 @dataclass(frozen=True, repr=False)
 class Document:
     """A picture or a report."""

@@ -5,7 +5,8 @@ import time
 from typing import Any
 
 from fitline_client.answers import Answer
-from fitline_client.connection import Connection
+from fitline_client.connection import Connection, Table
+from fitline_client.dataset import Dataset
 from fitline_client.errors import FitlineError, warn
 
 _BAR = 30
@@ -43,3 +44,11 @@ class Job(Answer):
         status, share = self.json["status"], self.json["progress"]
         end = "" if status in ("queued", "running") else "\n"
         print(f"\r[{'#' * int(_BAR * share):.<{_BAR}}] {share:4.0%} {status:<9}", end=end, file=sys.stderr, flush=True)
+
+
+def work(connection: Connection, path: str, table: Table, fields: dict[str, Any], background: bool | None) -> Answer:
+    """Sends a request. By default it is a job only for a data set with a `uri`, which may be of any size."""
+    if not (background or (background is None and isinstance(table, Dataset) and table.uri)):
+        return Answer(connection.json("POST", path, table=table, body=fields))
+    accepted = connection.json("POST", path, table=table, body=fields, headers={"Prefer": "respond-async"})
+    return Job(connection, accepted).wait()

@@ -1,17 +1,19 @@
 """The Python client against a running service. Expected numbers are R's, or worked by hand."""
 
+import inspect
 import json
 import re
 import subprocess
 import sys
 import warnings
+from typing import Literal, get_args, get_origin
 
 import httpx
 import numpy as np
 import pandas as pd
 import pytest
-from fitline_client import Fitline, FitlineError, FitlineWarning, connection
-from fitline_client import model as model_module
+from fitline_client import Fitline, FitlineError, FitlineWarning, Model, connection
+from fitline_client import predictions as predictions_module
 
 from app.api.examples import FOLDER
 from tests.datasets.parts import sample_table, write_parts
@@ -79,7 +81,7 @@ def test_categories_dates_and_gaps_arrive_as_they_are(fitline):
 
 @pytest.mark.parametrize("most_in_json", [100, 1])
 def test_predictions_have_the_frames_index(fitline, monkeypatch, most_in_json):
-    monkeypatch.setattr(model_module, "_MOST_JSON_ROWS", most_in_json)
+    monkeypatch.setattr(predictions_module, "_MOST_JSON_ROWS", most_in_json)
     new = pd.DataFrame({"x": [1, None, 2, 3], "label": ["a", "b", "c", "Total"]}, index=list("wwyz"))
     with pytest.warns(FitlineWarning, match="rows_dropped"):
         found = fitline.fit(pd.DataFrame(LINE), "y ~ x").predict(new)
@@ -134,6 +136,91 @@ def test_a_job_is_waited_for_with_a_progress_bar(fitline, server, capsys):
         fitline.fit(CARS, "mpg ~ absent", background=True)
 
 
+def test_a_model_gives_its_rows_and_is_fitted_again_with_changes(fitline):
+    frame = pd.DataFrame(
+        {"x": [1, 2, None, 3, 4, 5], "y": [1, 3, 9, 2, 5, 4], "g": list("aabbab")}, index=list("uvwxyz")
+    )
+    model = fitline.fit(frame, "y ~ x", std_errors="hc1")
+    np.testing.assert_allclose(model.fitted, [1.4, 2.2, np.nan, 3, 3.8, 4.6])
+    pd.testing.assert_series_equal(model.residuals, frame.y - model.fitted, check_names=False)
+    assert model.residual_quartiles.max == pytest.approx(1.2)
+    assert model.predict({"x": 2})["fit"].tolist() == model.predict({"x": [2]})["fit"].tolist() == pytest.approx([2.2])
+    absorbed = model.update(". ~ . | g")
+    assert (absorbed.formula, absorbed.std_errors, "Absorbed: g" in str(absorbed)) == ("y ~ x | g", "hc1", True)
+    changed = absorbed.update("log(y) ~ . + I(x^2)", without=["std_errors"], conf_level=0.9)
+    assert (changed.formula, changed.std_errors, changed.conf_level) == ("log(y) ~ x + I(x^2) | g", "classical", 0.9)
+    stored = fitline.model(fitline.fit(fitline.upload(frame), "y ~ x", subset="x > 1").id).update("~ . + g")
+    assert (stored.n, stored.means("g").means["g"].tolist()) == (4, ["a", "b"])
+    with pytest.raises(ValueError, match="knows the request"):
+        fitline.model(model.id).update("~ 1")
+
+
+def test_diagnostics_give_every_row(fitline):
+    frame = pd.DataFrame({"x": np.arange(2500), "y": np.arange(2500) % 7})
+    assert fitline.fit(frame, "y ~ x").diagnostics().rows["x"].tolist() == list(range(2500))
+
+
+@pytest.mark.parametrize("most_in_json", [100, 0])
+def test_chances_and_survival_have_the_same_columns_at_any_size(fitline, monkeypatch, most_in_json):
+    monkeypatch.setattr(predictions_module, "_MOST_JSON_ROWS", most_in_json)
+    shares = fitline.fit(CARS, "cyl ~ 1", family="multinomial")
+    assert shares.predict({"wt": 3})["probability_8"][0] == pytest.approx(14 / 32)
+    assert shares.coefficients.loc[("6", "(Intercept)"), "ratio"] == pytest.approx(7 / 11)
+    survival = fitline.fit(pd.DataFrame({"t": [1, 2, 3, 4]}), "Surv(t) ~ 1").predict({"t": 0}, times=[1.5])
+    assert survival["survival_1.5"][0] == pytest.approx(np.exp(-1 / 4))
+
+
+CALLS = {
+    "post /fit": [Fitline.fit, Model.update],
+    "post /fit/groups": [Fitline.fit_groups],
+    "post /fit/cross-validate": [Fitline.cross_validate],
+    "post /fit/table": [Fitline.table],
+    "post /correlation": [Fitline.correlation],
+    "post /correlation/from-summary": [Fitline.correlation_from_summary],
+    "post /correlation/compare": [Fitline.compare_correlations],
+    "post /correlation/plot": [Fitline.plot_correlation],
+    "post /correlation-matrix": [Fitline.correlation_matrix],
+    "post /correlation-matrix/plot": [Fitline.plot_matrix],
+    "post /simulate": [Fitline.simulate],
+    "post /datasets": [Fitline.upload],
+    "post /predict": [Model.predict],
+    "get /fit/{id}/diagnostics": [Model.diagnostics],
+    "get /fit/{id}/plots/{kind}": [Model.plot],
+    **{f"post /fit/{{id}}/{name}": [getattr(Model, name)] for name in ("evaluate", "simulate", "test", "inverse")},
+    **{f"post /fit/{{id}}/{name}": [getattr(Model, name)] for name in ("means", "effects")},
+    **{f"post /fit/{{id}}/{name}/plot": [getattr(Model, f"plot_{name}")] for name in ("means", "effects")},
+}
+# The client fills these fields itself, and these keywords are its own.
+FILLED = {"id", "data", "dataset_id", "file", "uri", "model_id", "model_ids", "response", "predictors"}
+OWN = {"self", "table", "models", "background", "without"}
+
+
+def test_the_keywords_are_those_of_the_openapi_document(server):
+    document = server.get("/openapi.json").json()
+
+    def resolved(schema):
+        return document["components"]["schemas"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+
+    def choices(schema):
+        return {choice for own in schema.get("anyOf", [schema]) for choice in resolved(own).get("enum", [])}
+
+    def literals(hint):
+        return set(get_args(hint)) if get_origin(hint) is Literal else set().union(*map(literals, get_args(hint)))
+
+    for name, calls in CALLS.items():
+        method, path = name.split()
+        operation = document["paths"][path][method]
+        fields = {own["name"]: own["schema"] for own in operation.get("parameters", []) if own["in"] != "header"}
+        for content in operation.get("requestBody", {}).get("content", {}).values():
+            fields = resolved(content["schema"])["properties"] | fields
+        for call in calls:
+            keywords = {key.removesuffix("_"): own for key, own in inspect.signature(call).parameters.items()}
+            assert keywords.keys() - OWN - {"format"} == fields.keys() - FILLED - {"format"}, call
+            assert all(own.kind is not own.VAR_KEYWORD for own in keywords.values()), call
+            for key in keywords.keys() & fields.keys() - {"format", "types"}:
+                assert literals(keywords[key].annotation) == choices(fields[key]), (call, key)
+
+
 def test_every_endpoint_is_covered(fitline, server, tmp_path):
     called = []
     fitline._connection.http.event_hooks["request"].append(
@@ -149,6 +236,8 @@ def test_every_endpoint_is_covered(fitline, server, tmp_path):
     assert model.means(["wt"], at={"wt": np.array([2, 3])}).means["wt"].tolist() == [2, 3]
     assert model.effects().effects["estimate"][0] == pytest.approx(-3.87783074)
     assert len(model.predict(data)) == 32
+    assert small.inverse("wt", 20)["estimate"][0] == pytest.approx((37.28512617 - 20) / 5.34447157)
+    assert "| wt | -5.344 | -3.878 |" in fitline.table(small, model)
     assert fitline.fit(CARS, "mpg ~ wt + (1 | cyl)").random_effects()["level"].tolist() == ["4", "6", "8"]
     assert fitline.kinds().loc[model.kind, "supports"] == model.supports
     assert model.evaluate(CARS).r_squared == pytest.approx(0.82678545)
