@@ -13,12 +13,17 @@ test: | $(UV)
 	$(SYNC)
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
+# Needs npm. The workbench's types come from the service's OpenAPI document.
 lint: | $(UV)
 	$(SYNC)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	mkdir -p tests/client/build
+	FITLINE_DATABASE_URL=sqlite:///tests/client/build/unused.db FITLINE_LOG_LEVEL=error .venv/bin/python -c \
+		'import app.main, json; print(json.dumps(app.main.create_app().openapi()))' >tests/client/build/openapi.json
+	cd tests/client && npm ci --silent && npm run --silent lint
 
 # Needs Linux, wrk, curl, and R with plumber, data.table, readxl, and the packages that docs/performance.md names.
 bench: | $(UV)

@@ -32,6 +32,8 @@ def to_response(result: Result, limits: Limits) -> Response:
             return _csv_response(result, limits)
         case Document():
             named = {"Content-Disposition": f'inline; filename="{result.file_name}"'} if result.file_name else {}
+            if result.file_name and result.media_type == "text/html":
+                named["Content-Description"] = "File Transfer"  # Or Swagger UI would save the page as a .txt file.
             return Response(result.content, headers=_INERT | named, media_type=result.media_type)
     return Response(Answer.of(result, limits).json, media_type="application/json")
 

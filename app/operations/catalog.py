@@ -54,8 +54,8 @@ def get_alias(context: Context, alias: str) -> AliasResult:
     return AliasResult(**vars(context.store.aliases.get(context.owner, alias)))
 
 
-def delete_alias(context: Context, alias: str) -> None:
-    context.store.aliases.delete(context.owner, alias)
+def delete_alias(context: Context, alias: str, expected: Collection[str] | None) -> None:
+    context.store.aliases.delete(context.owner, alias, expected)
 
 
 def _signature_changes(before: Model, after: Model) -> list[Notice]:

@@ -25,6 +25,7 @@ from app.schemas.queries import PageQuery
 from app.schemas.scores import CrossValidationRequest
 from app.schemas.table import FileOptions, TableRequest
 from app.store.answers import Receipt, write_once
+from app.store.jobs import Work
 from app.store.leases import Lease, LeaseLost
 from app.tables.formats.text import blocks, spooled
 from app.tables.formats.upload import Upload
@@ -58,9 +59,17 @@ def submit(context: Context, kind: JobKind, request: TableRequest, key: str | No
         checkpoint(cells=size / 8)
         inputs = chain([fields], blocks(upload.file, holds_lock=True) if upload else ())
         receipt = Receipt(context.owner, job_id.encode(), attempt)
-        return context.store.jobs.accept(receipt, job_id, kind, inputs, size, request.dataset_id)
+        work = Work(kind, _describe(kind, request), request.dataset_id)
+        return context.store.jobs.accept(receipt, job_id, work, inputs, size)
 
     return get_job(context, once(context, attempt, accept).json.decode())
+
+
+def _describe(kind: JobKind, request: TableRequest) -> str:
+    named = request.model_dump(include={"name", "formula", "response", "uri"}, exclude_none=True).values()
+    # PostgreSQL holds no NUL in a text, so characters that cannot be printed are left out.
+    words = "".join(filter(str.isprintable, ", ".join(named)[:200]))
+    return f"{kind.replace('_', ' ').capitalize()}: {words or request.dataset_id or 'a table'}"
 
 
 def perform(resources: Resources, lease: Lease) -> None:

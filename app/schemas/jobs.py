@@ -19,6 +19,8 @@ class JobHeader(Shape):
     """The job's id."""
     kind: JobKind
     """What was asked for."""
+    description: str
+    """The formula, or whatever else tells this job from others."""
     status: JobStatus
     """The last three are final."""
     progress: float

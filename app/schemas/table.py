@@ -38,8 +38,9 @@ class TableRequest(Options):
     """The whole list of marks for a missing value, beside the empty cell."""
     date_order: DateOrder | None = None
     """Whether `03/04/2024` has the day or the month first. Detected if not given."""
-    types: dict[str, Declaration] | None = None
-    """Columns' types by name: `number`, `date`, `logical`, `category`, `text`, or a list of the levels in order."""
+    types: dict[str, Declaration | None] | None = None
+    """Columns' types by name: `number`, `date`, `logical`, `category`, `text`, or a list of the levels in order. Null
+    has a column's type detected, even if its data set declares one."""
     skip_rows: Annotated[list[RowRange], Field(max_length=10_000)] | None = None
     """Data rows to leave out, counted from 1: `9`, `9-12`, or `9-` for all from there on."""
     totals: Literal["skip", "keep"] | None = None

@@ -25,10 +25,7 @@ class Aliases:
         insert = (sqlite.insert if self._database.is_sqlite else postgresql.insert)(aliases)
         with self._database.writing() as connection:
             model_id, _ = lookup.resolve(connection, owner, reference, lock=True)
-            current = connection.scalar(select(aliases.c.model_id).where(_named(owner, alias)).with_for_update())
-            if expected is not None and (current is None or not {current, "*"}.intersection(expected)):
-                detail = f"The alias now stands for {quote(current) if current else 'no model'}, and was not moved."
-                raise Problem("precondition_failed", f"{detail} Read it again, and send its ETag as If-Match.")
+            _lock_as_expected(connection, owner, alias, expected)
             moved = {"model_id": model_id, "previous_model_id": aliases.c.model_id}
             upsert = insert.on_conflict_do_update(
                 index_elements=["owner", "alias"], set_=moved, where=aliases.c.model_id != model_id
@@ -48,10 +45,18 @@ class Aliases:
         with self._database.reading() as connection:
             return _found(connection, aliases.c.owner == owner, *([aliases.c.model_id == model_id] if model_id else []))
 
-    def delete(self, owner: str, alias: str) -> None:
+    def delete(self, owner: str, alias: str, expected: Collection[str] | None = None) -> None:
         with self._database.writing() as connection:
+            _lock_as_expected(connection, owner, alias, expected)
             if not connection.execute(aliases.delete().where(_named(owner, alias))).rowcount:
                 raise lookup.not_found(alias)
+
+
+def _lock_as_expected(connection: Connection, owner: str, alias: str, expected: Collection[str] | None) -> None:
+    current = connection.scalar(select(aliases.c.model_id).where(_named(owner, alias)).with_for_update())
+    if expected is not None and (current is None or not {current, "*"}.intersection(expected)):
+        detail = f"The alias now stands for {quote(current) if current else 'no model'}, and was not changed."
+        raise Problem("precondition_failed", f"{detail} Read it again, and send its ETag as If-Match.")
 
 
 def _named(owner: str, alias: str) -> ColumnElement[bool]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, exists, or_, select
 
 from app.datasets.arrays import Chunk
@@ -74,9 +75,11 @@ class Datasets:
     def expire(self, owner: str, dataset_id: str) -> None:
         with lifecycle.deleting(self._database) as connection:
             require(connection, owner, dataset_id)
-            query = _USERS.where(uses.c.dataset_id == dataset_id).limit(FEW + 1)
-            if users := connection.scalars(query, {"now": lifecycle.now()}).all():
-                detail = f"The data set holds the rows of {quote(*users)}. Delete those models first."
+            query = _USERS.add_columns(models.c.header).where(uses.c.dataset_id == dataset_id).limit(FEW + 1)
+            if users := connection.execute(query, {"now": lifecycle.now()}).all():
+                headers = [from_json(user.header) for user in users]
+                named = [f"{(own.get('name') or own['formula'])[:40]} ({own['id']})" for own in headers]
+                detail = f"The data set holds the rows of {quote(*named)}. Delete those models first."
                 raise Problem("dataset_in_use", detail)
             if jobs := connection.scalars(select(holds.c.job_id).where(holds.c.dataset_id == dataset_id)).all():
                 detail = f"The data set is needed by {quote(*jobs)}. Wait for those jobs, or cancel them."

@@ -1,6 +1,7 @@
 """Jobs as their callers see them: accepting, listing, cancelling and deleting."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
@@ -17,9 +18,16 @@ from app.store.db.database import Database
 from app.store.db.schema import holds, job_inputs, jobs
 
 UNFINISHED = jobs.c.status.in_(["queued", "running"])
-_HEADER = select(jobs.c.kind, jobs.c.status, jobs.c.progress, jobs.c.expires_at, jobs.c.error)
+_HEADER = select(jobs.c.kind, jobs.c.description, jobs.c.status, jobs.c.progress, jobs.c.expires_at, jobs.c.error)
 _is_live = or_(jobs.c.expires_at.is_(None), jobs.c.expires_at > bindparam("now"))
 _QUEUE_LOCK = 0x4669746A6F6273
+
+
+@dataclass(frozen=True)
+class Work:
+    kind: JobKind
+    description: str
+    dataset_id: str | None
 
 
 class Jobs:
@@ -27,11 +35,10 @@ class Jobs:
         self._database, self._settings = database, settings
         self.accepted = Event()  # Wakes this process's runner.
 
-    def accept(
-        self, receipt: Receipt, job_id: str, kind: JobKind, inputs: Iterable[bytes], size: int, dataset_id: str | None
-    ) -> bytes:
+    def accept(self, receipt: Receipt, job_id: str, work: Work, inputs: Iterable[bytes], size: int) -> bytes:
         """`size` is that of all the inputs. The job holds its data set until it ends. Returns the answer."""
-        row = {"id": job_id, "owner": receipt.owner, "kind": kind, "request_key": receipt.key, "status": "queued"}
+        row = {"id": job_id, "owner": receipt.owner, "request_key": receipt.key, "status": "queued"}
+        row |= {"kind": work.kind, "description": work.description}
 
         def write(connection: Connection) -> dict[str, int]:
             self._database.lock(connection, _QUEUE_LOCK)
@@ -42,7 +49,7 @@ class Jobs:
             connection.execute(
                 jobs.insert(), row | {"created_at": lifecycle.now(), "progress": 0, "attempts": 0, "free_from": 0}
             )
-            if dataset_id is not None:
+            if (dataset_id := work.dataset_id) is not None:
                 datasets.require(connection, receipt.owner, dataset_id)
                 connection.execute(holds.insert(), {"job_id": job_id, "dataset_id": dataset_id})
             for position, data in enumerate(inputs):
@@ -101,6 +108,7 @@ def _header(row: Any) -> JobHeader:
     return JobHeader(
         id=row.id,
         kind=row.kind,
+        description=row.description or row.kind,
         status=row.status,
         progress=row.progress,
         created_at=lifecycle.moment_of(row.created_at),

@@ -39,7 +39,7 @@ class Table:
         self.warnings: list[Notice] = list(grid.warnings)
         self._grid, self.request = grid, request
         self._na_values = None if request.na_values is None else [cell_text(mark).strip() for mark in request.na_values]
-        self._declared = {self.position(name): declared for name, declared in (request.types or {}).items()}
+        self._declared = {self.position(name): own for name, own in (request.types or {}).items() if own is not None}
 
     @property
     def variables(self) -> list[str]:

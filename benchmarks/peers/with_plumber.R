@@ -54,7 +54,7 @@ fitting <- function(fit, table_of) function(req) {
 Surv <- function(...) survival::Surv(...)
 fit_coxph <- fitting(function(formula, data) survival::coxph(formula, data), function(model) cbind(coef(model), sqrt(diag(vcov(model)))))
 fit_clm <- fitting(function(formula, data) ordinal::clm(formula, data = data), function(model) coef(summary(model))[names(model$beta), ])
-fit_multinom <- fitting(function(formula, data) nnet::multinom(formula, data, trace = FALSE, Hess = TRUE),
+fit_multinom <- fitting(function(formula, data) nnet::multinom(formula, data, trace = FALSE, Hess = TRUE, reltol = 1e-10),
   function(model) cbind(c(t(coef(model))), sqrt(diag(vcov(model)))))
 fit_rq <- fitting(function(formula, data) quantreg::rq(formula, data = data, method = "pfn"), function(model) coef(summary(model, se = "nid")))
 fit_ivreg <- fitting(function(formula, data) fixest::feols(formula, data, vcov = "iid", nthreads = threads),

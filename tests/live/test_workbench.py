@@ -1,66 +1,16 @@
 """The workbench in a real browser. The numbers are R's, to the digits shown."""
 
 import json
-import os
 import re
-import subprocess
-import sys
-from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 from app.api.examples import FOLDER
 from tests.datasets.parts import sample_table, write_parts
+from tests.live.workbench import downloaded, drop, press, row_of, run_as_copied, settle, shown_calls
 
-expect.set_options(timeout=20_000)
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must raise no error, break no policy, and ask nothing of another host."""
-    faults = []
-
-    def open_page(url, width=1100):
-        page = stack.enter_context(browser.new_page(viewport={"width": width, "height": 800}))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Failed to load resource" in said.text or faults.append(said.text))
-        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else faults.append(dialog))
-        page.on("request", lambda sent: is_ours(sent.url) or faults.append(sent.url))
-        page.goto(url)
-        return page
-
-    with ExitStack() as stack:
-        yield open_page
-    assert faults == []
-
-
-def is_ours(url):
-    return url.startswith(("http://127.0.0.1:", "blob:", "data:")) and "s3cret" not in url
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def row_of(page, table, text):
-    return page.get_by_role("table", name=table, exact=True).get_by_role("row").filter(has_text=text)
-
-
-def settle(page):
-    expect(page.get_by_text("Working…")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        press(page, button)
-    return download.value.path().read_text(encoding="utf-8")
-
-
-def drop(page, name, text):
-    page.get_by_label("Drop a file").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
 
 @pytest.mark.parametrize(("has_keys", "width"), [(False, 1100), (True, 390)])
@@ -89,7 +39,7 @@ def test_an_analysis_from_start_to_finish(serve, visit, has_keys, width):
     assert page.get_by_alt_text("The fit").evaluate("img => img.naturalWidth <= img.width + 1")
     press(page, "Fit Ozone ~ Temp + Wind + I(Wind^2)")
     expect(row_of(page, "Coefficients", "I(Wind^2)")).to_be_visible()
-    press(page, "Compare")
+    page.get_by_role("link", name="Compare the two").click()
     expect(row_of(page, "Tests", "Model 2")).to_contain_text("< 0.0001")
     settle(page)
     page.go_back()
@@ -162,19 +112,8 @@ def test_a_messy_file_is_mended_in_place_and_each_call_shown_works(serve, visit,
 
     assert len(calls) == 2 * 9
     assert "s3cret" not in "".join(calls)
-    options = {"cwd": tmp_path, "env": os.environ | {"FITLINE_KEY": "s3cret", "no_proxy": "*"}}
-    script = "".join(f"{call} --fail --silent --output /dev/null\n" for call in calls[::2])
-    subprocess.run(["bash", "-ec", script], check=True, **options)
-    subprocess.run([sys.executable, "-W", "ignore", "-c", "\n".join(calls[1::2])], check=True, **options)
+    run_as_copied(calls, tmp_path)
     assert not (tmp_path / "run").exists()
-
-
-def shown_calls(page):
-    settle(page)
-    for summary in (summaries := page.get_by_text("The call, in curl and Python").all()):
-        summary.click()
-    expect(page.locator("details pre")).to_have_count(2 * len(summaries))
-    return page.locator("details pre").all_inner_texts()
 
 
 def test_a_logistic_fit_by_keyboard_alone(serve, visit):
@@ -223,7 +162,7 @@ def test_a_job_shows_its_progress_and_outlives_a_reload(serve, visit, tmp_path):
 def test_a_file_that_cannot_be_read_is_tried_again_with_options(serve, visit):
     page = visit(serve().url)
     drop(page, "bare.csv", "1,2\n3,5\n4,4\n")
-    expect(page.get_by_role("alert")).to_contain_text("header_row")
+    expect(page.get_by_role("alert")).to_contain_text("Line of the names")
     page.get_by_label("Line of the names").fill("0")
     press(page, "Read again")
     expect(row_of(page, "Columns", "V2")).to_contain_text("2 to 5")

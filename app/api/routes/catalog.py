@@ -15,7 +15,9 @@ from app.schemas.summary import Summary
 router = new_router("Models")
 
 AliasName = Annotated[str, Path(description="Up to 64 letters, digits, dots, hyphens and underscores.")]
-IfMatch = Annotated[str | None, Header(alias="If-Match", description="Move the alias only if this is still its ETag.")]
+IfMatch = Annotated[
+    str | None, Header(alias="If-Match", description="Change the alias only if this is still its ETag.")
+]
 _TAGGED: dict[int | str, dict[str, Any]] = {
     200: {"headers": {"ETag": {"description": "For If-Match.", "schema": {"type": "string"}}}}
 }
@@ -69,8 +71,7 @@ async def set_alias(
     call: Call, alias: AliasName, body: AliasRequest, response: Response, if_match: IfMatch = None
 ) -> AliasResult:
     """An alias is accepted wherever an id is, and moves in one step. Its model does not expire."""
-    expected = None if if_match is None else [tag.strip().strip('"') for tag in if_match.split(",")]
-    return _tagged(response, await call.run(catalog.set_alias, alias, body, expected))
+    return _tagged(response, await call.run(catalog.set_alias, alias, body, _expected_ids(if_match)))
 
 
 @router.get("/aliases", operation_id="listAliases", summary="List aliases")
@@ -86,9 +87,13 @@ async def get_alias(call: Call, alias: AliasName, response: Response) -> AliasRe
 
 
 @router.delete("/aliases/{alias}", operation_id="deleteAlias", summary="Delete an alias", status_code=204)
-async def delete_alias(call: Call, alias: AliasName) -> None:
+async def delete_alias(call: Call, alias: AliasName, if_match: IfMatch = None) -> None:
     """The model stays, unless its time to live has passed."""
-    await call.run(catalog.delete_alias, alias)
+    await call.run(catalog.delete_alias, alias, _expected_ids(if_match))
+
+
+def _expected_ids(if_match: str | None) -> list[str] | None:
+    return None if if_match is None else [tag.strip().strip('"') for tag in if_match.split(",")]
 
 
 def _tagged(response: Response, alias: AliasResult) -> AliasResult:

@@ -11,11 +11,11 @@ from app.errors import Problem
 router = APIRouter(include_in_schema=False)
 
 _FOLDER = Path(__file__).parents[2] / "workbench"
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".csv": "text/csv"}
 _FILES = {
-    **{path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*.*")},
+    **{path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES},
     **{f"examples/{path.name}": path for path in examples.FOLDER.glob("*.csv")},
 }
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".csv": "text/csv"}
 _HEADERS = {
     # With trusted types and no policy, the browser refuses to turn any text into markup.
     "Content-Security-Policy": (

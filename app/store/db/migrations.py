@@ -46,6 +46,7 @@ def _from_3(connection: Connection) -> None:
     # Tables that an earlier step has just made have today's columns already.
     if "job_id" not in {column["name"] for column in inspect(connection).get_columns(schema.datasets.name)}:
         connection.exec_driver_sql("ALTER TABLE fitline_datasets ADD COLUMN job_id VARCHAR")
+        connection.exec_driver_sql("ALTER TABLE fitline_jobs ADD COLUMN description VARCHAR")
         # The new name also makes a replica of the earlier release unready, and keeps it from taking jobs.
         connection.exec_driver_sql("ALTER TABLE fitline_jobs RENAME COLUMN free_at TO free_from")
     schema.metadata.create_all(connection)

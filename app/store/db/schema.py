@@ -84,6 +84,7 @@ jobs = Table(
     Column("id", String, primary_key=True),
     Column("owner", String, nullable=False),
     Column("kind", String, nullable=False),
+    Column("description", String),
     Column("status", String, nullable=False, index=True),
     Column("progress", Float, nullable=False),
     Column("created_at", BigInteger, nullable=False),

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -20,6 +22,7 @@ from app.tables.layout.totals import KEEP_TOTALS, Totals
 
 MEND_THE_ROW = "Mend the row, quote any cell that holds the delimiter, or set `delimiter` or `header_row`."
 _PROSE = re.compile(r"^[*#†]|: |\S+ \S+ \S+")
+_Rows = tuple[Ints, Ints]  # Their positions, and their numbers.
 _MOST_NOTES = 50
 
 
@@ -45,18 +48,21 @@ def find_data_rows(
     end = positions[-1] if len(positions) else -1
     misfits = [misfit for misfit in contents.misfits if not (misfit.is_prose and misfit.position > end >= 0)]
     numbers = np.arange(1, len(positions) + 1) if contents.numbers is None else contents.numbers
+    all_rows = None
     if misfits or skip_rows:
         numbers += np.searchsorted([misfit.position for misfit in misfits], positions, side="right")
         skipped = _skipped(skip_rows, len(positions) + len(misfits))
         places = np.searchsorted(positions, [misfit.position for misfit in misfits]) + np.arange(1, len(misfits) + 1)
         if kept := [(int(number), own) for number, own in zip(places, misfits, strict=True) if not skipped[number]]:
             raise _refuse_misfits(kept, skip_rows, len(positions))
+        all_rows = positions, numbers
         positions, numbers = positions[~skipped[numbers]], numbers[~skipped[numbers]]
         if not len(positions):
             raise invalid_field("skip_rows", "it leaves no row.")
     if totals == "keep":
         return DataRows(positions, numbers, [])
-    found = Totals(contents, all_columns, decimal or contents.decimal, positions, numbers, in_use, skip_rows).find()
+    among = partial(Totals, contents, all_columns, decimal or contents.decimal, in_use=in_use, skip_rows=skip_rows)
+    found = _find_totals(among, (positions, numbers), all_rows if skip_rows else None)
     if not len(found):
         return DataRows(positions, numbers, [])
     message = (
@@ -65,6 +71,19 @@ def find_data_rows(
     )
     warning = Notice(code="total_row", message=message, rows=first_rows(numbers[found]), suggestions=[KEEP_TOTALS])
     return DataRows(np.delete(positions, found), np.delete(numbers, found), [warning])
+
+
+def _find_totals(among: Callable[[Ints, Ints], Totals], kept: _Rows, with_skipped: _Rows | None) -> Ints:
+    """Finds the totals' places among the rows kept. A total may count the rows that are skipped, or leave them out."""
+    counting_skipped = np.zeros(len(kept[0]), dtype=bool)
+    if with_skipped:
+        with suppress(Problem):
+            counting_skipped = np.isin(kept[0], with_skipped[0][among(*with_skipped).find()])
+    if not counting_skipped.any():
+        return among(*kept).find()
+    if len(rest := np.flatnonzero(~counting_skipped)):
+        counting_skipped[rest[among(kept[0][rest], kept[1][rest]).find()]] = True
+    return np.flatnonzero(counting_skipped)
 
 
 def _refuse_misfits(misfits: list[tuple[int, Misfit]], skip_rows: Sequence[int | str], fitting: int) -> Problem:
