@@ -21,7 +21,7 @@ lint: | $(UV)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	mkdir -p tests/client/build
-	FITLINE_DATABASE_URL=sqlite:///tests/client/build/unused.db FITLINE_LOG_LEVEL=error .venv/bin/python -c \
+	FITLINE_DATABASE_URL=memory .venv/bin/python -c \
 		'import app.main, json; print(json.dumps(app.main.create_app().openapi()))' >tests/client/build/openapi.json
 	cd tests/client && npm ci --silent && npm run --silent lint
 

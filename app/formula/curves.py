@@ -7,7 +7,7 @@ from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope, learning_calls
 from app.formula.functions import FUNCTIONS
 from app.formula.functions.curves import SelfStarting
-from app.formula.parser import parse_expression
+from app.formula.parser import parse_again, parse_expression
 from app.formula.references import columns_of, mentioned_names
 from app.formula.syntax import Node, branch, name_node
 from app.formula.terms import Curve, Terms
@@ -54,7 +54,7 @@ def curve_terms(response: Node, side: Node, curve: Curve, header: Collection[str
 
 def learn_curve(curve: Curve, scope: Scope) -> None:
     """Lets calls such as mean(x) learn from the rows."""
-    for call in learning_calls([parse_expression(curve.text, None)]):
+    for call in learning_calls([parse_again(curve.text)]):
         scope.value(call)
 
 

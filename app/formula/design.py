@@ -13,7 +13,7 @@ from app.engine.supervision import checkpoint
 from app.formula.curves import learn_curve
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt, arguments
-from app.formula.parser import parse_expression
+from app.formula.parser import parse_again
 from app.formula.references import columns_of
 from app.formula.syntax import Node, name_node
 from app.formula.terms import Curve, Terms
@@ -179,7 +179,7 @@ class Design:
         """The tree of the response, and of each variable, offset and absorbed effect."""
         texts = (self.response, *self.factors, *self.offsets, *self.groupings, *(own.group for own in self.random))
         texts += (self.curve.text,) if self.curve else ()
-        return {text: name_node(text) if spell_name(text) == text else parse_expression(text, None) for text in texts}
+        return {text: name_node(text) if spell_name(text) == text else parse_again(text) for text in texts}
 
     @lazy
     def spans(self) -> list[range]:

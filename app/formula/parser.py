@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from threading import Lock
 
 from cachetools import LRUCache, cached
@@ -52,6 +53,12 @@ def parse_equation(text: str, limits: Limits) -> Node:
         left = branch("chain", left.position, [left, parser.expression(_INFIX["=="])], ["-"])
     parser.finish()
     return left
+
+
+@lru_cache(32)
+def parse_again(text: str) -> Node:
+    """Parses an expression that has passed the limits already. Each of many groups asks for the same one."""
+    return parse_expression(text, None)
 
 
 def parse_expression(text: str, limits: Limits | None) -> Node:

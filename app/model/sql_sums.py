@@ -1,6 +1,6 @@
 """Sums of a design's columns, in SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -47,6 +47,10 @@ class SqlSums:
                 ]
             within_limit("".join(parts))
         return joined("+", [f"CAST({literal(constant)} AS DOUBLE PRECISION)", *parts])
+
+    def has_level(self, text: str, levels: Iterable[str]) -> str:
+        """The condition that a category has one of these levels."""
+        return joined("OR", list(map(self.writer.value(self.design.nodes[text]).has, levels)))
 
     def _products(self, factors: Sequence[Factor]) -> list[str]:
         """The products of these numeric factors' columns. The first varies fastest."""

@@ -73,10 +73,11 @@ class Context:
     def roots(self) -> Roots:
         return Roots(tuple(prefix for name, prefix in self.resources.data_roots if name == self.owner))
 
-    def source(self, request: TableRequest) -> TableSource:
-        """The request's table, in whatever way it was sent."""
+    def source(self, request: TableRequest, model: Model | None = None) -> TableSource:
+        """The request's table, in whatever way it was sent. `model` is the one that its rows are for."""
+        expects_comma = bool(model and model.origin.source and model.origin.source.decimal == ",")
         stored = None if request.dataset_id is None else partial(self.table, self.dataset(request.dataset_id), request)
-        return TableSource(request, self.limits, self.upload, stored)
+        return TableSource(request, self.limits, self.upload, stored, expects_comma)
 
     def dataset(self, dataset_id: str) -> Dataset:
         if self.caller.predicts_only:

@@ -21,7 +21,8 @@ def predict(
     context: Context, request: PredictRequest, format: TableFormat, model: Model | None
 ) -> Predictions | Columns:
     """`model` is the request's, if it is already at hand."""
-    model, source = model or context.model(request.model_id), context.source(request)
+    model = model or context.model(request.model_id)
+    source = context.source(request, model)
     require(model, "predict")
     return (
         Columns(*predict_columns(model, source, request)) if format == "csv" else predict_rows(model, source, request)
@@ -40,7 +41,8 @@ def instant_model(context: Context, request: PredictRequest) -> Model | None:
 
 
 def evaluate_model(context: Context, reference: str, request: EvaluationRequest) -> Evaluation:
-    return evaluate(context.model_for("evaluate", reference), context.source(request), request)
+    model = context.model_for("evaluate", reference)
+    return evaluate(model, context.source(request, model), request)
 
 
 def cross_validate_formula(context: Context, request: CrossValidationRequest) -> CrossValidation:
@@ -57,7 +59,8 @@ def simulate_normal(context: Context, request: NormalRequest, format: TableForma
 def simulate_responses(
     context: Context, reference: str, request: ResponsesRequest, format: TableFormat
 ) -> Simulation | Columns:
-    model, source = context.model_for("simulate", reference), context.source(request)
+    model = context.model_for("simulate", reference)
+    source = context.source(request, model)
     if source.was_sent:
         return _in_format(context, simulate.simulate_rows(model, source, request), format)
     return _in_format(context, simulate.simulate_own_rows(context.with_rows(model), request), format)

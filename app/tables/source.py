@@ -18,6 +18,7 @@ class TableSource:
     limits: Limits
     upload: Upload | None = None
     stored: Callable[[], Table] | None = None  # Opens the data set that the request names.
+    expects_comma: bool = False  # Whether the table is for a model whose own table had a decimal comma.
 
     def __post_init__(self) -> None:
         if self.stored and (self.upload or self.request.data is not None):
@@ -38,7 +39,8 @@ class TableSource:
             return self.stored()
         if self.upload:
             wanted = {folded(name) for name in names}
-            return Table(open_upload(self.upload, self.request, wanted, self.limits), self.request)
+            grid = open_upload(self.upload, self.request, wanted, self.limits)
+            return Table(grid, self.request, expects_comma=self.expects_comma)
         if self.request.data is None:
             raise invalid_field("data", "send a table: `data` in JSON, `file` in a form, or a `dataset_id`.")
         return self.inline(self.request.data)

@@ -34,7 +34,9 @@ class Table:
 
     is_in_pieces = False  # Whether it is too large to be loaded, and is read anew on each pass.
 
-    def __init__(self, grid: Grid, request: TableRequest) -> None:
+    def __init__(self, grid: Grid, request: TableRequest, *, expects_comma: bool = False) -> None:
+        """If a decimal comma is expected, a number such as 1,250 is not taken for thousands by default."""
+        self._expects_comma = expects_comma or bool(grid.source and grid.source.delimiter == ";")
         self.header, self.source, self.limits = grid.names, grid.source, grid.limits
         self.warnings: list[Notice] = list(grid.warnings)
         self._grid, self.request = grid, request
@@ -160,7 +162,7 @@ class Table:
         if all(cells.text is None for cells in used.values()):
             return "."
         others = (cells.take(positions) for cells in self._all_columns())
-        return decide_decimal(used, others, point_by_default=not (self.source and self.source.delimiter == ";"))
+        return decide_decimal(used, others, point_by_default=not self._expects_comma)
 
     def _all_columns(self) -> Iterator[Cells]:
         everything = range(len(self.header))

@@ -97,3 +97,10 @@ def test_more_levels_than_rows_leave_no_degrees_of_freedom_and_still_import(api,
     model = api.fit("y ~ x | g + h + k", table, **options)
     assert model["df_residual"] == 0
     assert api.post("/fit/import", json=api.about(model, "export")).status_code == 201
+
+
+def test_the_residuals_are_those_of_a_column_for_each_level(api):
+    table = {"y": [1, 3, 2, 5, 4, 9, 7, 8, 6], "x": [1, 2, 3, 4, 5, 7, 6, 9, 9], "g": list("abc") * 3}
+    absorbed, spelled = (api.about(api.fit(own, table), "diagnostics")["rows"] for own in ("y ~ x | g", "y ~ x + g"))
+    assert_matches([own["residual"] for own in absorbed], [own["residual"] for own in spelled])
+    assert {own["leverage"] for own in absorbed} == {None}

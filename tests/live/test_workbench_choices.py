@@ -100,7 +100,7 @@ def test_predictions_follow_their_inputs_and_the_habits_of_the_models_table(serv
     page.get_by_role("spinbutton").fill("3")
     expect(page.get_by_role("table", name="Predictions")).to_have_count(0)
     for number, answer in (("1,250", "2.5"), ("1,750", "3.5")):
-        (tmp_path / "new.csv").write_text(f'x,g\n"{number}",a\n2,unseen\n')
+        (tmp_path / "new.csv").write_text(f"x\tg\n{number}\ta\n2\tunseen\n")
         page.get_by_label("Or predict each row").set_input_files(tmp_path / "new.csv")
         expect(row_of(page, "Predictions", answer)).to_be_visible()
     (tmp_path / "new.csv").write_text("x,g\n" + "1.5,a\n2.25,b\n" * 100_000)

@@ -114,3 +114,9 @@ def test_a_prediction_that_overflows_when_transformed_back_says_so(api):
     result = api.predict(api.fit("log(y) ~ x"), {"x": [3, 10_000]})
     assert result["predictions"][1]["back_transformed"]["fit"] is None
     assert [warning["rows"] for warning in result["warnings"] if warning["code"] == "undefined_statistic"] == [[2]]
+
+
+def test_a_model_of_a_table_with_decimal_commas_does_not_take_one_for_thousands(api):
+    model = api.fit("y ~ x", "y;x\n1;0,5\n3;1,5\n5;2,5\n")
+    assert_refused(api.try_predict(model, "x\tg\n1,250\ta\n"), "ambiguous_value", "1,250")
+    assert_matches(api.predict(model, "x\tg\n1.25\ta\n")["predictions"][0]["fit"], 2.5)

@@ -56,3 +56,12 @@ def test_folds_follow_the_seed_and_nothing_is_stored(start):
     assert first == again != other
     assert [fold["n"] + fold["n_dropped"] for fold in first["folds"]] == [13] * 10
     assert (codes(first), api.ids()) == (["unknown_level"], [])
+
+
+def test_scores_by_segment_and_at_a_threshold(api):
+    model = api.fit("y ~ g", {"g": list("aaaabbbb"), "y": [1, 0, 0, 0, 1, 1, 1, 0]}, family="binomial")
+    table = {"g": list("aabbb"), "y": [1, 0, 1, 1, 0], "site": list("ppqqq")}
+    scores = api.send_table(f"/fit/{model['id']}/evaluate", table, by="site", threshold=0.5).json()
+    counts = {"true_positives": 2, "false_positives": 1, "false_negatives": 1, "true_negatives": 1}
+    assert_matches(scores["classification"], counts | {"threshold": 0.5, "precision": 2 / 3, "recall": 2 / 3})
+    assert_matches([[own["group"], own["brier"]] for own in scores["groups"]], [["p", 10 / 32], ["q", 11 / 48]])

@@ -49,3 +49,9 @@ def test_bare_sums_with_thousands_marks(api):
 def test_labels_are_not_summed(api):
     table = "id,y\n1234567890123456789,2\n1234567890123456788,3\n3,7\n4,6\n4,5\n"
     assert api.fit("y ~ factor(id)", table)["n"] == 5
+
+
+@pytest.mark.parametrize("total", ["115,115", "15,15"])
+def test_a_total_may_count_a_skipped_row_or_leave_it_out(api, total):
+    summary = api.fit("y ~ x", f"name,x,y\n{BODY}odd,100,100\nTotal,{total}\n", skip_rows="6")
+    assert (summary["n"], codes(summary)) == (5, ["total_row"])

@@ -29,7 +29,8 @@ class CurveTerms(Terms):
         return Contribution(values, errors, np.isfinite(values), covariance.df)
 
     def sql(self, sums: SqlSums) -> SqlPart:
-        return SqlPart([sums.writer.value(self._with_estimates(17)).number], [])
+        known = [sums.has_level(text, own.levels) for text, own in self.design.factors.items() if own.levels]
+        return SqlPart([sums.writer.value(self._with_estimates(17)).number], known)
 
     def text(self, digits: int, limits: Limits) -> list[str]:
         return [write_expression(self.design, self._with_estimates(digits).bare())]

@@ -69,7 +69,12 @@ const CODE = /(`+) ?(.+?) ?(?<!`)\1(?!`)/;
 const FIELD_WITH_VALUE = new RegExp(`^(${FIELDS})(?:: (.+))?$`);
 // Outside code, only the first word of a message, or one with an underscore, is surely a field's name.
 const BARE_FIELD = new RegExp(`^(?:${FIELDS})(?=: )|(?<![\\w'])(?=[a-z]+_)(?:${FIELDS})(?![\\w'])`, "g");
-const ABOUT_ENDPOINT = /[;,]? see (GET|POST) \/[\w/{}]+|[^.]*\b(GET|POST|PUT|DELETE) \/[^.]*\./g;
+// What only a program could act on: an endpoint, a field of the answer, or a field that has no control.
+const FOR_PROGRAMS = [
+  /[;,]? see (GET|POST) \/[\w/{}]+| \(see `\w+`\)/g,
+  /(?<=[.?] )[^.]*\b(GET|POST|PUT|DELETE) \/[^.]*\./g,
+  new RegExp(`(?<=[.?] )[^.]*\`(?!(?:${FIELDS}):)\\w+: [^\`]*\`[^.]*\\.`, "g"),
+];
 
 /**
  * Rewrites a message of the service's in the words of the controls, and splits it into text and code.
@@ -78,7 +83,8 @@ const ABOUT_ENDPOINT = /[;,]? see (GET|POST) \/[\w/{}]+|[^.]*\b(GET|POST|PUT|DEL
  */
 export function translate(message) {
   // Splitting gives words, a fence, the code inside it, words again, and so on.
-  const parts = (message.replace(ABOUT_ENDPOINT, "") || message).split(CODE).filter((_, at) => at % 3 !== 1);
+  const forPeople = FOR_PROGRAMS.reduce((text, pattern) => text.replace(pattern, ""), message);
+  const parts = forPeople.split(CODE).filter((_, at) => at % 3 !== 1);
   return parts.map((text, at) => {
     if (at % 2) return asControl(text) ?? { text, isCode: true };
     const words = text.replace(BARE_FIELD, (name) => `“${LABELS[name]}”`);

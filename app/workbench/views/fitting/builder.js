@@ -2,7 +2,7 @@
 
 import { field, fill, h, offer, row, select } from "../../page/dom.js";
 import { action } from "../../page/messages.js";
-import { spell } from "./formula.js";
+import { columnsOf, spell } from "./formula.js";
 
 /** @import { ColumnProfile } from "schema" */
 /** @import { Parts } from "./formula.js" */
@@ -71,15 +71,17 @@ const ADDITIONS = [
  */
 export function builder(columns, edit) {
   const [chooser, details] = [select({ onchange: ask }, []), h("div", { class: "row" })];
+  /** @type {string[]} */
+  let responses = [];
   function ask() {
     const addition = ADDITIONS.find(({ label }) => label === chooser.value);
     if (!addition) return void fill(details);
-    const controls = addition.asks.map(([, needsNumber]) => {
-      const suitable = columns.filter(({ type }) => !needsNumber || type === "number");
-      return select(
-        {},
-        suitable.map(({ name }) => [spell(name), name]),
-      );
+    const predictors = columns.filter(({ name }) => !responses.includes(spell(name)));
+    const controls = addition.asks.map(([, needsNumber], at) => {
+      const suitable = predictors.filter(({ type }) => !needsNumber || type === "number");
+      /** @type {[string, string][]} */
+      const options = suitable.map(({ name }) => [spell(name), name]);
+      return select({}, options, options[at]?.[0]);
     });
     const add = action("Add", () => {
       chooser.value = "";
@@ -95,6 +97,7 @@ export function builder(columns, edit) {
    * @param {(parts: Parts) => boolean} canBeFitted
    */
   function update({ family, method, parts }, canBeFitted) {
+    responses = columnsOf(parts.response);
     const offered = ADDITIONS.filter(
       (own) =>
         (own.family ?? family) === family &&

@@ -1,7 +1,7 @@
 // Choosing the response and the predictors by clicks.
 
 import { field, h, select } from "../../page/dom.js";
-import { spell, splitAt } from "./formula.js";
+import { columnsOf, spell } from "./formula.js";
 
 /** @import { ColumnProfile } from "schema" */
 /** @import { Parts } from "./formula.js" */
@@ -34,10 +34,9 @@ export function formulaControls(columns, edit) {
 
   /** @type {(parts: Parts, isSurvival: boolean) => void} */
   function update(parts, isSurvival) {
-    const inside = /^Surv\((.*)\)$/s.exec(parts.response)?.[1];
-    const chosen = inside ? splitAt(",", inside) : [parts.response];
+    const chosen = columnsOf(parts.response);
     [response.value, status.value] = [chosen[0], chosen[1] ?? ""];
-    statusField.hidden = !isSurvival && !inside;
+    statusField.hidden = !isSurvival && chosen.length < 2;
     names.forEach(([spelled], at) => {
       boxes[at].checked = parts.terms.includes(spelled);
       boxes[at].disabled = chosen.includes(spelled);

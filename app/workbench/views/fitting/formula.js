@@ -45,6 +45,9 @@ export function putTogether({ response, terms, absorbed, endogenous, instruments
   return [`${response} ~ ${sum(terms) || (afterBars.length ? "1" : "")}`, ...afterBars].join(" | ");
 }
 
+/** @type {(response: string) => string[]} A time to an event has two columns, and any other response has one. */
+export const columnsOf = (response) => splitAt(",", response.replace(/^Surv\((.*)\)$/s, "$1"));
+
 /** @type {(term: string) => boolean} */
 export const isRandom = (term) => term.startsWith("(") && splitAt("|", term.slice(1, -1)).length > 1;
 

@@ -74,7 +74,9 @@ export async function modelView(reference) {
 /** @type {(model: Model, title?: string) => string} */
 function describe(model, title = "A model") {
   const parts = [
-    model.family !== "gaussian" && `${model.family.replace("_", " ")} family`,
+    model.family !== "gaussian" &&
+      !title.toLowerCase().includes(model.family) &&
+      `${model.family.replace("_", " ")} family`,
     model.link !== "identity" && `${model.link} link`,
     !["least_squares", "maximum_likelihood"].includes(model.method) && `method: ${labelOf("method", model.method)}`,
     model.std_errors &&

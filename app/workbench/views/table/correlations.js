@@ -4,6 +4,7 @@ import { field, h, note, row, select } from "../../page/dom.js";
 import { action, warnings } from "../../page/messages.js";
 import { remember } from "../../page/place.js";
 import { picture, slot } from "../../page/results.js";
+import { inWords } from "../../page/words.js";
 import { json } from "../../service/api.js";
 import { call, literal, ofDataset, showCall } from "../../service/calls.js";
 import { awaitJob, startJob } from "../../service/jobs.js";
@@ -49,20 +50,29 @@ export function correlations(dataset, state) {
       .catch(() => {});
     scatter.scrollIntoView({ block: "nearest" });
   }
-  async function drawMap() {
+  /** @type {import("../../page/messages.js").Follow} */
+  const follow = (changes) => (changes.missing || changes.method ? () => map.show(() => drawMap(changes)) : null);
+  /** @type {(options?: { missing?: string, method?: string }) => Promise<unknown>} */
+  async function drawMap(options = {}) {
     const columns = numbers.slice(0, MOST_IN_MAP);
-    const request = { path: "/correlation-matrix", body: { dataset_id: dataset.id, columns } };
+    const request = { path: "/correlation-matrix", body: { dataset_id: dataset.id, columns, ...options } };
     /** @type {CorrelationMatrix} */
     const matrix = await (dataset.uri ? awaitJob(await startJob(request), map) : json(request));
     return [
       note(
-        "The map shows Pearson's r. ",
+        `The map shows ${inWords(matrix.method)}'s correlation. `,
         numbers.length > columns.length && `These are the first ${columns.length} columns of numbers. `,
         !dataset.uri && "Choose a cell to see its points.",
       ),
       heatMap(matrix, choose),
-      warnings(matrix.warnings.filter((own) => !dataset.warnings.some((other) => other.message === own.message))),
-      showCall(request, `${call("fitline.correlation_matrix", [ofDataset(dataset.id)], { columns })}.estimate`),
+      warnings(
+        matrix.warnings.filter((own) => !dataset.warnings.some((other) => other.message === own.message)),
+        follow,
+      ),
+      showCall(
+        request,
+        `${call("fitline.correlation_matrix", [ofDataset(dataset.id)], { columns, ...options })}.estimate`,
+      ),
     ];
   }
   if (numbers.length > 1 && dataset.uri)
