@@ -131,7 +131,7 @@ class Conditional(ByLikelihood[ConditionalDetails]):
         return "log(odds ratio)"
 
     def reading(self, model: Model[ConditionalDetails]) -> str:
-        return f"{super().reading(model)} It compares rows within one set of {model.design.groupings[0]}."
+        return f"{super().reading(model)} It compares rows that have the same {model.design.groupings[0]}."
 
     def estimand(self, model: Model[ConditionalDetails]) -> str:
         return "conditional logit"

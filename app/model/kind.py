@@ -156,9 +156,8 @@ class Kind(ABC, Generic[Details]):
         """How to read a coefficient and its sign."""
         spec, design = model.spec, model.design
         if ratio := self.ratio_name(model):
-            what = (
-                f"the odds of {write_mean(spec, design)}" if spec.link == "logit" else f"the mean of {design.response}"
-            )
+            event = write_mean(spec, design).removeprefix("P")
+            what = f"the odds of the event {event}" if spec.link == "logit" else f"the mean of {design.response}"
             return f"Each {ratio} multiplies {what} {PER_UNIT}. The estimate is its logarithm."
         return f"Each estimate is the change in {self.left_side(spec, design)} {PER_UNIT}."
 

@@ -18,7 +18,13 @@ FROM_R = {
     "docs/tutorial.md": [-0.601546529889, -0.706391790442, 3.92798793221, 50.6756618969, 0.00336501564415],
     # glm; avg_comparisons with lnratioavg; hatvalues and emmeans; aov with Error(), and TukeyHSD, rounded.
     "docs/generalised.md": [1.96732203722, 1.55948277576],
-    "docs/recipes.md": [1.14320810982, 0.992384630808, 1.6461100472, 0.241830848927, 76411.5302857, 0.272, 0.149],
+    "docs/recipes.md": [1.14320810982, 0.992384630808, 1.6461100472, 0.241830848927, 76411.5302857, 0.272, 0.149, 4.64],
+    # clm and multinom; coxph, survfit and clogit; feols; rq; glmnet. All are rounded.
+    "docs/outcomes.md": [0.276, 0.541, 1.71],
+    "docs/survival.md": [1.671, 0.538, 7.285],
+    "docs/instruments.md": [-1.277, 0.25],
+    "docs/quantiles.md": [3.888, 12.36],
+    "docs/penalties.md": [-0.85, -2.438],
     # lmerTest, rounded.
     "docs/mixed.md": [0.66, 0.071, 2.327, 0.226],
 }

@@ -59,7 +59,7 @@ CASES = [
     {"formula": f"y ~ x + z | {G}:h + k"},
     {"formula": "count ~ x | h", "family": "poisson"},
     {"formula": "Surv(x, yes) ~ z + h + strata(k)"},
-    {"formula": "yes ~ z + z:k | k", "family": "binomial"},
+    {"formula": "yes ~ z + h | k", "family": "binomial"},
     {"formula": "y ~ h | x ~ copy:k + z"},
     {"formula": "y ~ x + z", "method": "quantile", "tau": 0.31},
     {"formula": "yes ~ x + z + h", "family": "binomial", "method": "lasso"},

@@ -9,6 +9,7 @@ import numpy as np
 from app.arrays import Floats, Ints
 from app.formula.design import Design
 from app.formula.sql.text import literal
+from app.formula.terms import crossed_parts
 from app.model.estimates import Estimates
 from app.model.kind import only_the_fit
 from app.model.predictor import Contribution, GroupEffects, NewRows, SqlPart, Terms
@@ -62,7 +63,8 @@ class RelativeTerms(Terms):
     def sql(self, sums: SqlSums) -> SqlPart:
         total, shifts = sums.combination(self.estimates.solution, every_term=True), -self._at_references
         if not self.references.levels:
-            return SqlPart([total, literal(shifts[0])], [])
+            sets = [part for text in self.design.groupings for part in crossed_parts(self.design.nodes[text])]
+            return SqlPart([total, literal(shifts[0])], [f"(NOT {sums.writer.value(own).is_missing})" for own in sets])
         return SqlPart([total, value_by_level(sums, self.design.groupings[0], self.references.levels, shifts)], [])
 
     def text(self, digits: int, limits: Limits) -> list[str]:
