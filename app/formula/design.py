@@ -238,7 +238,7 @@ class Design:
         return sum(term.width for term in sparse) >= max(16, len(self.names) / 2, 5 * sets)
 
     def compact(self, encoded: dict[str, Floats], rows: slice | Ints, height: int) -> CompactMatrix:
-        """As `matrix`, with the sparse terms as codes."""
+        """The design matrix of these rows, with each sparse term kept as codes."""
         dense, dense_at, sparse = [np.ones((int(self.intercept), height))], [0] * self.intercept, []
         for term, span in zip(self.terms, self.spans, strict=True):
             if term.is_sparse:

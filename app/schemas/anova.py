@@ -14,9 +14,9 @@ class AnovaRow(Shape):
     term: str
     """The source of variation."""
     df: int
-    """Its degrees of freedom."""
+    """The term's degrees of freedom."""
     sum_sq: Number = nan
-    """Its sum of squares; null in a generalised model."""
+    """The term's sum of squares; null in a generalised model."""
     df2: Number = nan
     """The degrees of freedom of F's denominator."""
     mean_sq: Number = nan
@@ -26,7 +26,7 @@ class AnovaRow(Shape):
     statistic: Number = nan
     """F or a chi-square, as `test` says."""
     p_value: Number = nan
-    """Its upper tail."""
+    """The p-value of the term's test."""
 
 
 class Anova(Result):
@@ -49,15 +49,15 @@ class ComparedModel(Shape):
     id: str | None
     """The model's id."""
     formula: str
-    """Its formula."""
+    """The model's formula."""
     df_residual: int
-    """Its residual degrees of freedom."""
+    """The model's residual degrees of freedom."""
     rss: Number
-    """Its residual sum of squares."""
+    """The model's residual sum of squares."""
     deviance: Number
     """A generalised model's deviance."""
     adj_r_squared: Number
-    """Its adjusted R squared."""
+    """The model's adjusted R squared."""
     aic: Number
     """Akaike's information criterion; lower is better."""
     bic: Number
@@ -65,15 +65,15 @@ class ComparedModel(Shape):
     df: int | None = None
     """The coefficients that it adds to the model before."""
     sum_sq: Number = nan
-    """The sum of squares that they explain."""
+    """The sum of squares that the added coefficients explain."""
     statistic: Number = nan
     """F, over the largest model's dispersion, or a chi-square, as `test` says."""
     p_value: Number = nan
-    """Its upper tail."""
+    """The p-value of the test against the model before."""
 
 
 class Comparison(Result):
     test: TestKind | None
-    """As in an ANOVA of the largest model; null if they are not nested."""
+    """The kind of test, which is that of the largest model's ANOVA; null if the models are not nested."""
     models: list[ComparedModel]
-    """Smallest first."""
+    """The models, smallest first."""

@@ -31,4 +31,4 @@ class AliasResult(Result, Alias):
 
 class AliasList(Result):
     aliases: list[Alias]
-    """In order of name."""
+    """The aliases, in order of name."""

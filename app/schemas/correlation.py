@@ -76,14 +76,14 @@ class Tested(Shape):
     statistic: Number
     """The test statistic."""
     df: int | None
-    """Its degrees of freedom, where it is a t."""
+    """The statistic's degrees of freedom, where it is a t."""
     p_value: Number
     """The p-value of the test against zero."""
 
 
 class Correlation(TableResult, Tested):
     method: Method
-    """The coefficient."""
+    """The kind of correlation."""
     n: int
     """The rows used."""
     n_dropped: int
@@ -97,9 +97,9 @@ class Correlation(TableResult, Tested):
     covariance: Number = nan
     """The covariance, over n - 1; with `control`, that of the residuals. Pearson only."""
     population_covariance: Number = nan
-    """The same, over n. Pearson only."""
+    """The covariance with n as its divisor. Pearson only."""
     bootstrap: Bootstrap | None = None
-    """Present when `resamples` was given."""
+    """The bootstrap's interval, if `resamples` was given."""
 
 
 class SummaryStatistics(Options):
@@ -153,4 +153,4 @@ class CorrelationDifference(TableResult, Tested):
     difference: Number
     """r1 - r2."""
     bootstrap: Bootstrap | None = None
-    """Of the difference; present when `resamples` was given."""
+    """The bootstrap interval of the difference, if `resamples` was given."""

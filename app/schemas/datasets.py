@@ -24,7 +24,7 @@ class LevelCount(Shape):
     level: str
     """The category."""
     count: int
-    """Its rows."""
+    """The number of rows in the category."""
 
 
 class ColumnProfile(Shape):
@@ -62,9 +62,9 @@ class GroupProfile(Shape):
     group: str
     """The value of `by`."""
     rows: int
-    """Its rows."""
+    """The number of rows in the group."""
     columns: list[ColumnProfile]
-    """Each column, on those rows."""
+    """The description of each column, within the group."""
 
 
 class DatasetHeader(Shape):
@@ -77,9 +77,9 @@ class DatasetHeader(Shape):
     expires_at: datetime | None
     """When it will be deleted; null for never, and while a model uses it."""
     rows: int
-    """Its data rows."""
+    """The number of data rows."""
     uri: str | None
-    """Where it lies, unless it was uploaded."""
+    """The address of the table's files; null if it was uploaded."""
 
 
 class DatasetSummary(TableResult, DatasetHeader):
@@ -88,14 +88,14 @@ class DatasetSummary(TableResult, DatasetHeader):
     options: dict[str, Any]
     """The reading options that it was stored with."""
     columns: list[ColumnProfile]
-    """In the table's order."""
+    """A description of each column, in the table's order."""
     groups: list[GroupProfile] | None = None
-    """With `by`: the same for each of its values."""
+    """With `by`: the columns' descriptions within each of its values."""
 
 
 class DatasetList(Result):
     datasets: list[DatasetHeader]
-    """Newest first."""
+    """The data sets, newest first."""
     next_cursor: str | None
     """Send this as `cursor` for the next page; null on the last."""
 
@@ -104,11 +104,11 @@ class DatasetRow(Shape):
     row: int
     """The position among the table's data rows, from 1."""
     values: dict[str, SentCell]
-    """Its cells."""
+    """The row's cells, by column."""
 
 
 class DatasetRows(Result):
     total_rows: int
-    """The data set's."""
+    """The number of rows in the whole data set."""
     rows: list[DatasetRow]
     """The page asked for."""

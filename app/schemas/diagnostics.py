@@ -39,11 +39,11 @@ class RowDiagnostics(Shape):
     observed: Number
     """The response."""
     fitted: Number
-    """The model's value for it."""
+    """The model's fitted value for the row."""
     residual: Number
-    """Observed less fitted."""
+    """The observed value minus the fitted value."""
     leverage: Number
-    """How unusual its predictors are, from 0 to 1."""
+    """How unusual the row's predictors are, from 0 to 1."""
     standardized: Number
     """The residual over its standard error; for a robust fit, over the robust scale. A generalised model has deviance
     residuals here."""
@@ -54,16 +54,16 @@ class RowDiagnostics(Shape):
     dffits: Number
     """How far its own fitted value moves, in standard errors."""
     weight: Number
-    """Its weight; for a robust fit, the final robust weight."""
+    """The row's weight; for a robust fit, the final robust weight."""
     values: dict[str, Cell] | None
-    """Its variables."""
+    """The row's value of each of the model's variables."""
 
 
 class Test(Shape):
     statistic: Number
     """The test statistic."""
     p_value: Number
-    """Its p-value."""
+    """The test's p-value."""
 
 
 class OutlierTest(Test):
@@ -107,9 +107,9 @@ class Inflation(Shape):
     term: str
     """The term."""
     gvif: Number
-    """Its generalised variance inflation factor."""
+    """The term's generalised variance inflation factor."""
     df: int
-    """Its estimated coefficients."""
+    """The number of coefficients that are estimated for the term."""
 
 
 class Finding(Shape):
@@ -129,7 +129,7 @@ class Diagnostics(Result):
     model_id: str | None
     """The model's id."""
     findings: list[Finding]
-    """One for each assumption."""
+    """A verdict on each of the model's assumptions."""
     tests: Tests
     """The tests behind the findings."""
     term_tests: list[TermTest]
@@ -139,10 +139,10 @@ class Diagnostics(Result):
     vif: list[Inflation]
     """Variance inflation by term; empty for a single term."""
     condition_number: Number
-    """Of the design's estimated columns, each scaled to unit length."""
+    """The condition number of the design's estimated columns, each scaled to unit length."""
     influential: list[RowDiagnostics]
     """The rows with a Cook's distance over 4/n, largest first, 20 at most."""
     total_rows: int
-    """The table's data rows, used or not."""
+    """The number of data rows in the table, used or not."""
     rows: list[RowDiagnostics]
     """The page of rows asked for."""

@@ -15,9 +15,9 @@ class Export(Shape):
     format: int
     """The version of the record. A release reads every format up to its own."""
     checksum: str
-    """Of the record, to show any damage on the way."""
+    """A checksum of `model`, which shows any damage on the way."""
     model: dict[str, Any]
-    """The record."""
+    """The model's stored record."""
 
     @model_validator(mode="wrap")
     @classmethod

@@ -22,7 +22,7 @@ class JobHeader(Shape):
     description: str
     """The formula, or whatever else tells this job from others."""
     status: JobStatus
-    """The last three are final."""
+    """The job's state. `succeeded`, `failed` and `cancelled` are final."""
     progress: float
     """From 0 to 1. It is an estimate, and starts again if another worker takes the job up."""
     created_at: datetime
@@ -40,6 +40,6 @@ class Job(Result, JobHeader):
 
 class JobList(Result):
     jobs: list[JobHeader]
-    """Newest first, without their results."""
+    """The jobs, newest first and without their results."""
     next_cursor: str | None
     """Send this as `cursor` for the next page; null on the last."""

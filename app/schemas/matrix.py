@@ -65,7 +65,7 @@ class CorrelationMatrix(TableResult):
     estimate: Square
     """The correlations."""
     n: Counts
-    """The rows behind each."""
+    """The number of rows behind each correlation."""
     p_value: Square
     """Two-sided p-values; null on the diagonal."""
     p_adjusted: Square

@@ -62,12 +62,12 @@ class TabledMeasure(Shape):
     measure: str
     """What the row shows, such as `n`, an absorbed effect, or the kind of standard errors."""
     cells: list[int | float | str | None]
-    """One for each model."""
+    """The measure's value for each model."""
 
 
 class ModelTable(Result):
     models: list[TabledModel]
-    """The columns."""
+    """The models, which are the table's columns."""
     terms: list[TabledTerm]
     """A row for each coefficient of any model."""
     measures: list[TabledMeasure]

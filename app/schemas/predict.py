@@ -17,7 +17,7 @@ class PredictRequest(TableRequest):
     on_unknown_level: Literal["error", "null"] = "error"
     """Whether a category that the model has not seen refuses the request or makes its row null."""
     on_non_finite: Literal["error", "null"] = "error"
-    """The same for a row in which a term has no finite value, such as the log of zero."""
+    """Whether a row with no finite value for a term, such as the log of zero, is refused or gets a null prediction."""
     keep: Annotated[list[str], Field(max_length=1000)] | None = None
     """Columns to give back with each prediction, such as a key. A CSV answer has all of them by default."""
     times: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=1, max_length=1000)] | None = None
@@ -90,4 +90,4 @@ class Predictions(TableResult):
     conf_level: float
     """The level of the intervals."""
     predictions: list[Prediction]
-    """One for each row, in order."""
+    """The prediction for each row, in order."""

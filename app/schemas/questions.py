@@ -24,9 +24,9 @@ class QuestionAnswer(Result):
 
 class Estimate(Shape):
     estimate: Number
-    """Null where the data cannot estimate it."""
+    """The estimate; null where the data cannot give one."""
     std_error: Number
-    """Its standard error, from the model's own covariance."""
+    """The estimate's standard error, from the model's own covariance."""
     conf_low: Number
     """The lower end of the confidence interval."""
     conf_high: Number
@@ -53,7 +53,7 @@ class Difference(TestedEstimate):
 
 class CovarianceMatrix(Result):
     terms: list[str]
-    """The coefficients."""
+    """The coefficients' names, in the order of the matrix."""
     covariance: list[list[Number]]
     """A row for each; null for one without an estimate."""
 
@@ -74,7 +74,7 @@ class Hypothesis(TestedEstimate, _Named):
 
 class Hypotheses(QuestionAnswer):
     hypotheses: list[Hypothesis]
-    """Each on its own."""
+    """The test of each hypothesis on its own."""
     joint: JointHypothesis
     """The test that all hold at once."""
 
@@ -140,7 +140,7 @@ class Means(QuestionAnswer):
 
 class EffectsRequest(Question):
     variables: Annotated[list[str], Field(min_length=1)] | None = None
-    """By default all of the model's."""
+    """The variables whose effects are wanted. By default they are all of the model's."""
     by: str | None = None
     """A category of the model, within whose levels to average."""
 
@@ -161,7 +161,7 @@ class Effect(Difference, _Contrasted, _OfVariable):
 
 class Effects(QuestionAnswer):
     effects: list[Effect]
-    """On the response's scale."""
+    """The average effects, on the response's scale."""
 
 
 class RandomEffect(Shape):
@@ -179,7 +179,7 @@ class RandomEffect(Shape):
 
 class RandomEffects(Result):
     effects: list[RandomEffect]
-    """By block, then by level."""
+    """The effects, in order of random term and then of level."""
 
 
 class InverseRequest(Question):
@@ -199,7 +199,7 @@ class InverseEstimate(Shape):
     conf_low: Number
     """The least value whose interval holds the reading; null if there is no bound."""
     conf_high: Number
-    """The greatest such value."""
+    """The upper end of the solution's interval; null if it has none."""
     extrapolation: bool | None
     """Whether the estimate lies beyond the range fitted."""
 
@@ -208,4 +208,4 @@ class Inverse(QuestionAnswer):
     variable: str
     """The variable that was solved for."""
     estimates: list[InverseEstimate]
-    """One for each reading, in order."""
+    """The solution for each reading, in order."""

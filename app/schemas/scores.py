@@ -94,7 +94,7 @@ class CrossValidationRequest(FitRequest):
 
 class FoldScores(Scores):
     fold: str
-    """Its number, or its value of `fold_by`."""
+    """The fold's number, or its value of `fold_by`."""
 
 
 class CrossValidation(TableResult, Scores):
@@ -106,4 +106,4 @@ class CrossValidation(TableResult, Scores):
     seed: int | None
     """The seed that repeats the folds."""
     folds: list[FoldScores]
-    """Each fold's own."""
+    """The scores of each fold."""

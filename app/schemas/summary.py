@@ -34,9 +34,9 @@ class Coefficient(Shape):
     ratio: Number = nan
     """Under a log or logit link, exp(estimate). The summary's `ratio_name` says what it is a ratio of."""
     ratio_low: Number = nan
-    """The lower end of its interval."""
+    """The lower end of the ratio's interval."""
     ratio_high: Number = nan
-    """The upper end of its interval."""
+    """The upper end of the ratio's interval."""
     df: Number = nan
     """The degrees of freedom of its t; null for z."""
 
@@ -49,32 +49,32 @@ class JointHypothesis(Shape):
     df2: int | float | None
     """The degrees of freedom of F's denominator."""
     p_value: Number
-    """The upper tail."""
+    """The p-value of the joint test."""
 
 
 class ChiSquaredTest(Shape):
     statistic: Number
     """The test statistic."""
     p_value: Number
-    """Its p-value."""
+    """The test's p-value."""
     df: int
     """The degrees of freedom."""
 
 
 class FTest(Shape):
     statistic: Number
-    """F."""
+    """The F statistic."""
     df1: int
     """The degrees of freedom of the numerator."""
     df2: int
     """The degrees of freedom of the denominator."""
     p_value: Number
-    """The upper tail of F."""
+    """The test's p-value."""
 
 
 class Quartiles(Shape):
     min: Number
-    """The smallest."""
+    """The smallest residual."""
     q1: Number
     """The first quartile."""
     median: Number
@@ -82,7 +82,7 @@ class Quartiles(Shape):
     q3: Number
     """The third quartile."""
     max: Number
-    """The largest."""
+    """The largest residual."""
 
 
 class Variable(Shape):
@@ -111,9 +111,9 @@ class ReferenceLevel(Shape):
 
 class Absorbed(Shape):
     term: str
-    """The groups."""
+    """The grouping whose effects are absorbed."""
     levels: int
-    """How many there are."""
+    """The number of groups."""
 
 
 class RandomCovariance(Shape):
@@ -231,13 +231,13 @@ class Summary(TableResult, ModelHeader):
     n_dropped: int
     """The rows left out for a missing value."""
     df_residual: int
-    """The rows used less the coefficients estimated."""
+    """The number of rows used, minus the number of coefficients estimated."""
     coefficients: list[Coefficient]
     """One for each column of the design, in a multinomial model for each outcome; or a curve's parameters."""
     thresholds: list[Coefficient] = Field(default_factory=list)
     """An ordinal model's cut points, such as `Low|Medium`."""
     reference_levels: list[ReferenceLevel]
-    """One for each category that has one."""
+    """The reference level of each category that has one."""
     r_squared: Number = nan
     """The share of the variation explained; measured from zero without an intercept."""
     adj_r_squared: Number = nan
@@ -269,7 +269,7 @@ class Summary(TableResult, ModelHeader):
     f_test: FTest | None = None
     """The test that all coefficients but the intercept are zero."""
     deviance: Number = nan
-    """A generalised model's misfit."""
+    """A generalised model's residual deviance."""
     null_deviance: Number = nan
     """The deviance with no terms but any intercept and offset."""
     deviance_explained: Number = nan
@@ -301,14 +301,14 @@ class Summary(TableResult, ModelHeader):
     residuals: Quartiles
     """The spread of the residuals, each times the root of its weight; for a generalised model, the deviance's."""
     variables: list[Variable]
-    """What a prediction needs."""
+    """The columns that a prediction needs."""
     aliases: list[str]
-    """Those that stand for the model."""
+    """The aliases that stand for the model."""
 
     request: dict[str, Any] | None
     """With a data set: the fields that fitted it, to change and send again."""
     keep_rows: bool
-    """Whether its rows can be had."""
+    """Whether the model's rows are stored, as diagnostics and effects need."""
 
 
 class GroupFit(Shape):
@@ -317,9 +317,9 @@ class GroupFit(Shape):
     model: Summary | None
     """The group's model, if it could be fitted."""
     error: ProblemDetails | None
-    """Otherwise, why not."""
+    """The reason why the group could not be fitted, if it could not."""
 
 
 class GroupFits(TableResult):
     groups: list[GroupFit]
-    """In level order."""
+    """The groups, in the order of their levels."""

@@ -74,13 +74,13 @@ class Jobs:
         return JobList(jobs=list(map(_header, rows)), next_cursor=cursor)
 
     def cancel(self, owner: str, job_id: str) -> None:
-        """One that has ended stays as it is."""
+        """Cancels an unfinished job. A job that has ended stays as it is."""
         with self._database.writing(frees_space=True) as connection:
             if end_job(connection, self._settings, job_id, _own(owner, job_id), status="cancelled"):
                 usage.refund(connection, owner, [job_id])
 
     def expire(self, owner: str, job_id: str) -> None:
-        """One that has not ended stays as it is."""
+        """Marks a job that has ended for erasure. An unfinished job stays as it is."""
         with lifecycle.deleting(self._database) as connection:
             connection.execute(jobs.update().where(_own(owner, job_id), ~UNFINISHED).values(expires_at=0))
 

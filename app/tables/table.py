@@ -111,7 +111,7 @@ class Table:
         return Whole([rows.read(group) for group in uses])
 
     def numeric_pieces(self, names: Collection[str], *others: Uses) -> Stream[list[Frame]]:
-        """As `pieces`, with a first frame of the columns among `names` that hold numbers."""
+        """Each piece of the rows, as a frame of the numeric columns among `names` and one for each set of uses."""
         rows = self.load_for(dict.fromkeys(names, Use.VALUE), *others)
         return Whole([rows.read(group) for group in (dict.fromkeys(rows.numeric_names(names), Use.VALUE), *others)])
 

@@ -31,7 +31,7 @@ async def list_kinds(call: Call) -> KindList:
 
 @router.get("/fit", operation_id="listModels", summary="List models")
 async def list_models(call: Call, query: Annotated[ListQuery, Query()]) -> ModelList:
-    """Your own models, newest first."""
+    """Lists your own models, newest first."""
     return await call.run(catalog.list_models, query)
 
 
@@ -62,7 +62,7 @@ async def export_model(call: Call, id: ModelId, query: Annotated[ExportQuery, Qu
     openapi_extra=ONCE,
 )
 async def import_model(call: Call, body: Export, query: Annotated[ImportQuery, Query()]) -> Response:
-    """It predicts as it did where it was exported, to the last bit."""
+    """Stores an exported model, which then predicts as it did before, to the last bit."""
     return created(call, "/fit", await call.run(exports.import_model, body, query, call.key))
 
 
@@ -76,7 +76,7 @@ async def set_alias(
 
 @router.get("/aliases", operation_id="listAliases", summary="List aliases")
 async def list_aliases(call: Call) -> AliasList:
-    """Your own aliases."""
+    """Lists your own aliases."""
     return await call.run(catalog.list_aliases)
 
 
@@ -88,7 +88,7 @@ async def get_alias(call: Call, alias: AliasName, response: Response) -> AliasRe
 
 @router.delete("/aliases/{alias}", operation_id="deleteAlias", summary="Delete an alias", status_code=204)
 async def delete_alias(call: Call, alias: AliasName, if_match: IfMatch = None) -> None:
-    """The model stays, unless its time to live has passed."""
+    """Removes the alias. Its model stays, unless that model's time to live has passed."""
     await call.run(catalog.delete_alias, alias, _expected_ids(if_match))
 
 

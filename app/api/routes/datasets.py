@@ -23,7 +23,7 @@ DatasetId = Annotated[str, Path(description="A data set's id.")]
     openapi_extra=ONCE_OR_AS_JOB,
 )
 async def create(call: Call, body: DatasetRequest) -> Response:
-    """Then send its `id` as `dataset_id` wherever a table is taken. Its models copy none of its rows."""
+    """Stores a table, whose `id` can then be sent as `dataset_id` wherever a table is taken."""
     if call.wants_job:
         return await accept(call, "create_dataset", body)
     return created(call, "/datasets", await call.run(datasets.create_dataset, body, call.key))
@@ -31,7 +31,7 @@ async def create(call: Call, body: DatasetRequest) -> Response:
 
 @router.get("/datasets", operation_id="listDatasets", summary="List data sets")
 async def list_datasets(call: Call, query: Annotated[ListQuery, Query()]) -> DatasetList:
-    """Your own data sets, newest first."""
+    """Lists your own data sets, newest first."""
     return await call.run(datasets.list_datasets, query)
 
 
@@ -51,11 +51,11 @@ async def describe(call: Call, dataset_id: DatasetId, query: Annotated[DatasetQu
     responses=also("text/csv"),
 )
 async def rows(call: Call, dataset_id: DatasetId, query: Annotated[RowsQuery, Query()]) -> Response:
-    """The cells as they were sent."""
+    """Gives a page of the rows, with their cells as they were sent."""
     return await call.answer(datasets.read_rows, dataset_id, query)
 
 
 @router.delete("/datasets/{dataset_id}", operation_id="deleteDataset", summary="Delete a data set", status_code=204)
 async def delete(call: Call, dataset_id: DatasetId) -> None:
-    """Erases its rows; files at a `uri` are left alone. One that a model or a job needs is refused."""
+    """Erases the data set, but not files at a `uri`. The request is refused while a model or a job needs it."""
     await call.run(datasets.delete_dataset, dataset_id)

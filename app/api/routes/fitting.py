@@ -21,7 +21,7 @@ router = new_router("Regression")
     openapi_extra=ONCE_OR_AS_JOB,
 )
 async def fit(call: Call, body: FitRequest) -> Response:
-    """As R's `lm`, or `glm` with a `family`. A 201 means that the model is safely stored under its `id`."""
+    """Fits the model that the formula, `family` and `method` choose. A 201 means that it is stored under its `id`."""
     if call.wants_job:
         return await accept(call, "fit", body)
     if call.is_small and fitting.is_instant(body, call.key):
@@ -40,7 +40,7 @@ async def fit(call: Call, body: FitRequest) -> Response:
     openapi_extra=ONCE_OR_AS_JOB,
 )
 async def fit_groups(call: Call, body: GroupsRequest) -> Response:
-    """A group that cannot be fitted spoils no other. To test whether slopes differ, fit `y ~ x * group` instead."""
+    """Each group succeeds or fails on its own. To test whether slopes differ, fit `y ~ x * group` instead."""
     if call.wants_job:
         return await accept(call, "fit_groups", body)
     return await call.answer(fitting.fit_groups, body, call.key)

@@ -24,7 +24,7 @@ async def accept(call: Call, kind: JobKind, body: TableRequest) -> Response:
 
 @router.get("/jobs", operation_id="listJobs", summary="List jobs")
 async def list_jobs(call: Call, query: Annotated[PageQuery, Query()]) -> JobList:
-    """Your own jobs, newest first."""
+    """Lists your own jobs, newest first."""
     return await call.run(jobs.list_jobs, query)
 
 

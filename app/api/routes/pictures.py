@@ -27,7 +27,7 @@ _PICTURE: dict[str, Any] = {"response_class": Response, "responses": also(*pictu
 
 @router.get("/fit/{id}/plots/{kind}", operation_id="plotModel", summary="Draw a model", **_PICTURE)
 async def model_plot(call: Call, id: ModelId, kind: Kind, query: Annotated[ModelPlotQuery, Query()]) -> Response:
-    """The fit with its bands, the diagnostic plots of R's `plot.lm`, residuals in order, or the coefficients."""
+    """Draws one of the `pictures` that the model's summary lists, such as the fit or the plots of R's `plot.lm`."""
     return await call.answer(pictures.plot_model, id, kind, query)
 
 
@@ -59,5 +59,5 @@ async def scatter_plot(call: Call, body: ScatterRequest, query: Annotated[Pictur
 
 @router.post("/correlation-matrix/plot", operation_id="plotMatrix", summary="Draw a correlation matrix", **_PICTURE)
 async def matrix_plot(call: Call, body: MatrixRequest, query: Annotated[MatrixPlotQuery, Query()]) -> Response:
-    """A star marks an adjusted p-value under 1 - `conf_level`."""
+    """Draws a heat map, or each pair's scatter plot. A star marks an adjusted p-value under 1 - `conf_level`."""
     return await call.answer(pictures.plot_matrix, body, query)

@@ -22,7 +22,7 @@ _TABLE: dict[str, Any] = {"response_model": Simulation, "responses": also("text/
     "/predict", operation_id="predict", summary="Predict", response_model=Predictions, responses=also("text/csv")
 )
 async def predict(call: Call, body: PredictRequest, format: TableFormat = "json") -> Response:
-    """As R's `predict`, with both intervals, and a flag on each row that lies outside the data fitted."""
+    """Predicts each row with its intervals, as R's `predict` does, and flags any that lies outside the data fitted."""
     if call.is_small and format == "json" and (model := prediction.instant_model(call.context, body)):
         return call.answer_now(prediction.predict, body, format, model)
     return await call.answer(prediction.predict, body, format, None)
@@ -30,7 +30,7 @@ async def predict(call: Call, body: PredictRequest, format: TableFormat = "json"
 
 @router.post("/fit/{id}/evaluate", operation_id="evaluate", summary="Score a model on other rows")
 async def evaluate(call: Call, id: ModelId, body: EvaluationRequest) -> Evaluation:
-    """How well the model predicts a table that holds the response."""
+    """Measures how well the model predicts a table that holds the response."""
     return await call.run(prediction.evaluate_model, id, body)
 
 
@@ -51,7 +51,7 @@ async def cross_validate(call: Call, body: CrossValidationRequest) -> Response:
 
 @simulation_router.post("/simulate", operation_id="simulate", summary="Draw correlated normal data", **_TABLE)
 async def normal(call: Call, body: NormalRequest, format: TableFormat = "json") -> Response:
-    """The distribution of R's `MASS::mvrnorm`. A seed repeats Fitline's draws, not R's."""
+    """Draws from a multivariate normal, as `MASS::mvrnorm` does. A seed repeats Fitline's draws, and not R's."""
     return await call.answer(prediction.simulate_normal, body, format)
 
 
@@ -59,5 +59,5 @@ async def normal(call: Call, body: NormalRequest, format: TableFormat = "json") 
     "/fit/{id}/simulate", operation_id="simulateResponses", summary="Draw responses from a model", **_TABLE
 )
 async def responses(call: Call, id: ModelId, body: ResponsesRequest, format: TableFormat = "json") -> Response:
-    """New responses about the fit, for the model's own rows or for a table."""
+    """Draws new responses from the fitted model, for its own rows or for a table."""
     return await call.answer(prediction.simulate_responses, id, body, format)

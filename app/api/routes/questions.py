@@ -55,13 +55,13 @@ async def diagnostics(call: Call, id: ModelId, query: Annotated[DiagnosticsQuery
 
 @router.get("/fit/{id}/anova", operation_id="getAnova", summary="Test each term")
 async def anova(call: Call, id: ModelId, query: Annotated[AnovaQuery, Query()]) -> Anova:
-    """As R's `anova` for type 1, and `car::Anova` for types 2 and 3 (under sum-to-zero coding)."""
+    """Tests each term, as R's `anova` does for type 1, and `car::Anova` for types 2 and 3 (with sum-to-zero coding)."""
     return await call.run(questions.get_anova, id, query)
 
 
 @router.post("/fit/compare", operation_id="compareModels", summary="Compare nested models")
 async def compare(call: Call, body: ComparisonRequest) -> Comparison:
-    """As R's `anova(m1, m2, …)`: each model is tested against the next smaller one."""
+    """Tests each model against the next smaller one, as R's `anova(m1, m2, …)` does."""
     return await call.run(questions.compare, body)
 
 
@@ -93,7 +93,7 @@ async def inverse(call: Call, id: ModelId, body: InverseRequest, format: TableFo
     **_CSV,
 )
 async def covariance(call: Call, id: ModelId, format: TableFormat = "json") -> Response:
-    """As R's `vcov`, under the model's `std_errors`."""
+    """Gives the matrix of R's `vcov`, under the model's `std_errors`."""
     return await call.answer(questions.get_covariance, id, format)
 
 
@@ -101,13 +101,13 @@ async def covariance(call: Call, id: ModelId, format: TableFormat = "json") -> R
     "/fit/{id}/test", operation_id="testHypotheses", summary="Test hypotheses", response_model=Hypotheses, **_CSV
 )
 async def hypotheses(call: Call, id: ModelId, body: HypothesesRequest, format: TableFormat = "json") -> Response:
-    """As `car::linearHypothesis`, and `car::deltaMethod` where they are not linear."""
+    """Tests equations in the coefficients, as `car::linearHypothesis` does, or by the delta method if not linear."""
     return await call.answer(questions.get_hypotheses, id, body, format)
 
 
 @router.post("/fit/{id}/means", operation_id="getMeans", summary="Compare adjusted means", response_model=Means, **_CSV)
 async def means(call: Call, id: ModelId, body: MeansRequest, format: TableFormat = "json") -> Response:
-    """As `emmeans`: other categories are averaged with equal weights, and other numbers held at their means."""
+    """Gives the means of `emmeans`. Other categories get equal weights, and other numbers are held at their means."""
     return await call.answer(questions.means, id, body, format)
 
 
@@ -119,7 +119,7 @@ async def means(call: Call, id: ModelId, body: MeansRequest, format: TableFormat
     **_CSV,
 )
 async def effects(call: Call, id: ModelId, body: EffectsRequest, format: TableFormat = "json") -> Response:
-    """As `marginaleffects::avg_slopes`: the change in the predicted response, averaged over the rows used."""
+    """Gives the change in the predicted response, averaged over the rows, as `marginaleffects::avg_slopes` does."""
     return await call.answer(questions.effects, id, body, format)
 
 
@@ -131,5 +131,5 @@ async def effects(call: Call, id: ModelId, body: EffectsRequest, format: TableFo
     **_CSV,
 )
 async def random_effects(call: Call, id: ModelId, format: TableFormat = "json") -> Response:
-    """As lme4's `ranef`: each group's departure from the fixed coefficients."""
+    """Gives each group's departure from the fixed coefficients, as lme4's `ranef` does."""
     return await call.answer(questions.get_random_effects, id, format)

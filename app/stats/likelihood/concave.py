@@ -29,7 +29,7 @@ class Derivatives(NamedTuple):
 
 @dataclass(frozen=True)
 class Limit:
-    """Its directions are in standard coordinates, in which the information at the start is the identity."""
+    """The result's directions are in standard coordinates, in which the information at the start is the identity."""
 
     point: Floats
     log_likelihood: float

@@ -40,7 +40,7 @@ def _earlier_with_later_place(places: Ints, counted: Floats, failing: Floats) ->
 
 
 def _tied(risks: Floats, places: Ints, counted: Floats, failing: Floats) -> float:
-    """The same sum over each j that has an equal risk and a greater place."""
+    """Sums the weights over each j that has an equal risk and a greater place."""
     running, new_risk = np.cumsum(counted), np.diff(risks, append=inf) != 0
 
     def at_end_of_run(is_last: Mask) -> Floats:
