@@ -173,3 +173,11 @@ def test_an_alias_moves_only_from_where_it_was_seen(start, database_url):
     assert answer(put(second))["previous_model_id"] == first["id"]
     assert [answer(api.get(f"/fit/{model['id']}"))["aliases"] for model in (first, second)] == [[], ["live"]]
     assert codes(answer(put(other))) == ["signature_changed"]
+
+
+def test_an_import_whose_labels_do_not_match_its_levels_is_refused(api):
+    table = {"y": [1, 3, 2, 5, 4, 9], "g": [1, 2, 3] * 2}
+    export = export_of(api, api.fit("y ~ factor(g, labels = c('p', 'q', 'r'))", table))
+    (path,) = [own for own in places(export["model"]) if own[-1:] == ("labels",)]
+    reduce(lambda part, key: part[key], path, export["model"]).append("s")
+    assert_refused(api.post("/fit/import", json=export | {"checksum": checksum(export["model"])}), "invalid_model")

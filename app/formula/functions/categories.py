@@ -59,7 +59,7 @@ class FactorFunction(Function[FirstLevels]):
     def keeps_labels(self, given: dict[str, Node]) -> bool:
         return "labels" not in given
 
-    def is_sound(self, state: FirstLevels) -> bool:
+    def is_valid(self, state: FirstLevels) -> bool:
         return len(state.labels) in (0, len(state.levels))
 
     def sql(self, call: SqlCall, state: FirstLevels) -> list[Sql]:
