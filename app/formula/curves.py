@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import repeat
 
 from app.errors import Problem, invalid_field, quote
 from app.formula.evaluate import Scope, learning_calls
@@ -59,7 +60,7 @@ def learn_curve(curve: Curve, scope: Scope) -> None:
 
 
 def uses_any(node: Node, names: Collection[str]) -> bool:
-    return any(part.kind == "name" and part.value in names for part in node.walk())
+    return node.value in names if node.kind == "name" else any(map(uses_any, node.children, repeat(names)))
 
 
 @lru_cache(32)

@@ -204,12 +204,24 @@ def rows_by_level(labels: Column) -> dict[str, Ints]:
 
 def distinct_values(values: Floats) -> tuple[Floats, Floats]:
     """The distinct values in order, and each value's position among them; NaN where it is missing."""
+    if (found_by_count := _distinct_counts(values)) is not None:
+        return found_by_count
     # Hashing the rows and sorting what is distinct is several times as fast as sorting the rows.
     encoded = pa.array(np.ravel(values) + 0.0).dictionary_encode()
     found = encoded.dictionary.to_numpy()
     distinct, places = np.unique(found, return_inverse=True)
     positions = np.where(np.isnan(found), np.nan, places)[encoded.indices.to_numpy()]
     return distinct[~np.isnan(distinct)], positions.reshape(np.shape(values))
+
+
+def _distinct_counts(values: Floats) -> tuple[Floats, Floats] | None:
+    """The answer of `distinct_values` for many whole values from 0 to a few times their number, as most ids are."""
+    if values.ndim != 1 or len(values) < 10_000 or not 0 <= values.min() <= values.max() < 4 * len(values):
+        return None
+    if not ((whole := values.astype(np.intp)) == values).all():
+        return None
+    is_present = np.bincount(whole) > 0
+    return np.flatnonzero(is_present).astype(float), (np.cumsum(is_present, dtype=float) - 1)[whole]
 
 
 def shortest_decimals(values: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.arrays import Ints
 from app.engine.supervision import checkpoint
+from app.engine.threads import map_partitions
 from app.errors import quote, suggest
 from app.schemas.base import Notice
 from app.schemas.table import Declaration, SentCell, Source
@@ -16,6 +17,8 @@ from app.tables.cells.reader import ColumnReader
 from app.tables.cells.use import NEEDS_A_TYPE, Use, Uses
 from app.tables.cells.value_labels import has_codes
 from app.tables.column import Column, ColumnType, Frame
+
+_WORTH_THREADS = 100_000  # Rows.
 
 
 class DataCells:
@@ -38,11 +41,15 @@ class DataCells:
 
     def read(self, uses: Uses) -> Frame:
         """The columns, each typed for its use, and keyed by the request's spelling."""
-        columns = {}
-        for name, use in uses.items():
+
+        def read_one(name: str) -> Column:
             checkpoint()
-            columns[name] = self.read_as(name, use, self._declared.get(name))
-            if uses[name] != Use.LABELS and name not in self._declared:
+            return self.read_as(name, uses[name], self._declared.get(name))
+
+        is_long = len(self.numbers) > _WORTH_THREADS and sum(self._cells[name].text is not None for name in uses) > 1
+        columns = dict(zip(uses, map_partitions(read_one, list(uses)) if is_long else map(read_one, uses), strict=True))
+        for name, use in uses.items():
+            if use != Use.LABELS and name not in self._declared:
                 self._warn(checks.check_spellings(name, columns[name]))
         numeric = {name: self._cells[name] for name, column in columns.items() if column.kind == "number"}
         for name, cells in numeric.items():

@@ -1,6 +1,7 @@
 """Absorbed effects where the panel is awkward. A fit with a column for each level is the reference."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from app.stats.linalg import absorb
@@ -104,3 +105,17 @@ def test_the_residuals_are_those_of_a_column_for_each_level(api):
     absorbed, spelled = (api.about(api.fit(own, table), "diagnostics")["rows"] for own in ("y ~ x | g", "y ~ x + g"))
     assert_matches([own["residual"] for own in absorbed], [own["residual"] for own in spelled])
     assert {own["leverage"] for own in absorbed} == {None}
+
+
+def test_many_rows_of_whole_ids_give_the_slope_within_them(api):
+    """Long tables take other paths: ids are counted, and columns are typed and solved for on threads."""
+    random, count = np.random.default_rng(1), 300_000
+    firm, year = np.divmod(np.arange(count), 5)
+    x, noise = random.normal(size=(2, count))
+    y = 2 * x + np.sin(firm) + year + noise
+    table = pd.DataFrame({"y": y, "x": x, "firm": 3 * firm, "year": year}).to_csv(index=False)
+    grids = [own.reshape(-1, 5) for own in (x, y)]
+    within_x, within_y = (own - own.mean(0) - own.mean(1)[:, None] + own.mean() for own in grids)
+    model = api.fit("y ~ x | firm + year", table)
+    assert_matches(model["coefficients"][0]["estimate"], float((within_x * within_y).sum() / (within_x**2).sum()))
+    assert [own["levels"] for own in model["absorbed"]] == [60_000, 5]

@@ -137,3 +137,10 @@ def test_stata_13_in_any_encoding(api, word, encoding):
     model = api.fit("y ~ g", file, **({} if word == "Köln" else {"encoding": encoding}))
     assert (terms(model), model["source"]["encoding"]) == ([f"g{word}"], encoding)
     assert_refused(api.try_fit("y ~ g", file, encoding="ascii"), "invalid_request", "encoding")
+
+
+@pytest.mark.parametrize("measure", [None, "scale"])
+def test_columns_that_the_request_does_not_name_are_read_when_needed(api, saved, measure):
+    file = saved(labels=None, measure=measure)
+    assert terms(api.fit("y ~ .", file)) == ["x", "z"]
+    assert_matches(estimates(api.fit("Y ~ X", file)), LINE)

@@ -35,9 +35,10 @@ def without_idle_rows(
                 own = levels[left]
                 zeros[left[np.bincount(own, y[left] != 0)[own] == 0]] = True
                 left = left[~zeros[left]]
-            own = levels[left]
-            alone[left[np.bincount(own)[own] == 1]] = True
-            left = left[~alone[left]]
+            own = levels if len(left) == len(levels) else levels[left]
+            if (is_single := np.bincount(own) == 1).any():
+                alone[left[is_single[own]]] = True
+                left = left[~alone[left]]
         if len(left) == count:
             break
     if len(left) == len(frame):

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import scipy
+from scipy.sparse import csr_array
 
 from app.arrays import Floats, Ints, Mask
 from app.engine.supervision import checkpoint
@@ -13,6 +14,8 @@ from app.stats.correlation.pair import Association, ranks
 from app.stats.linalg.blocks import Block, Blocks
 from app.stats.linalg.qr import Provenance, factorise
 from app.stats.moments import Moments, norms
+
+_FEW_GAPS = 0.08
 
 
 @dataclass(frozen=True)
@@ -82,10 +85,21 @@ def _sums_over_shared_rows(blocks: Blocks, means: Floats, sizes: Floats) -> tupl
     def products(block: Block) -> tuple[Floats, ...]:
         gaps, units = np.isnan(block.x), (block.x - means) / sizes
         units[gaps] = 0
-        present = (~gaps).astype(float) if gaps.any() else np.ones((len(units), 1))
-        return units.T @ units, units.T @ present, np.square(units).T @ present
+        return units.T @ units, *_over_present(units, gaps)
 
     return tuple(np.broadcast_arrays(*blocks.sum(products)))
+
+
+def _over_present(units: Floats, gaps: Mask) -> tuple[Floats, Floats]:
+    """Entry (i, j) is the sum of column i, and of its squares, over the rows in which column j has a value."""
+    squares = np.square(units)
+    if gaps.mean() < _FEW_GAPS:
+        # It is far quicker to sum over the gaps, and to subtract that. But no digits may cancel.
+        at_gaps, totals = csr_array(gaps.T, dtype=float), squares.sum(axis=0)[:, None]
+        if ((left := totals - (at_gaps @ squares).T) >= 0.1 * totals).all():
+            return units.sum(axis=0)[:, None] - (at_gaps @ units).T, left
+    present = (~gaps).astype(float)
+    return units.T @ present, squares.T @ present
 
 
 def rank_columns(data: list[Floats]) -> list[Floats]:

@@ -8,6 +8,7 @@ enough to factorise.
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _QUICK_STEPS, _MOST_STEPS = 40, 20_000
 _MOST_ENTRIES = 20_000_000
 _MOST_DENSE_LEVELS = 3000
 _WORTH_THREADS = 200_000
+_COLUMNS_A_TASK = 6
 
 
 @dataclass(frozen=True)
@@ -125,9 +127,18 @@ class Dummies:
 
     def _solve(self, sums: Floats, squares: Floats) -> Floats:
         """The other effects (levels, m), from their sums of columns whose weighted squares are these."""
-        diagonal, solution = self._own.diagonal()[:, None], np.zeros_like(sums)
-        enough = _TOLERANCE**2 * squares
-        if not self._descend(solution, sums, enough, lambda rest: rest / diagonal, _QUICK_STEPS):
+        diagonal, enough = self._own.diagonal()[:, None], _TOLERANCE**2 * squares
+
+        def quickly(some: Ints) -> tuple[Floats, Floats, bool]:
+            found, rest = np.zeros((len(sums), len(some))), np.ascontiguousarray(sums[:, some])
+            return found, rest, self._descend(found, rest, enough[some], lambda own: own / diagonal, _QUICK_STEPS)
+
+        # Each column settles on its own, so a few can be solved for on each thread.
+        few = np.array_split(np.arange(len(squares)), ceil(len(squares) / _COLUMNS_A_TASK))
+        for_each: Callable[..., Any] = map_partitions if self._shared.nnz > _WORTH_THREADS else map
+        solutions, rests, settled = zip(*for_each(quickly, few), strict=True)
+        solution, sums = np.hstack(solutions), np.hstack(rests)
+        if not all(settled):
             precondition = self._factorised or (lambda rest: rest / diagonal)
             if not self._descend(solution, sums, enough, precondition, _MOST_STEPS):
                 raise NotConverged

@@ -198,7 +198,8 @@ class ColumnReader:
             column = Column(kind, read_numbers(cells, self.decimal, self.na_values))
         elif kind == "date":
             dates = read_dates(name, value_texts(cells, self.na_values), self.date_order)
-            self.date_order_used = dates.order or self.date_order_used
+            if dates.order:
+                self.date_order_used = dates.order
             column = Column(kind, dates.days[cells.distinct.codes], zones=dates.zones)
         else:
             words = pc.index_in(pc.ascii_lower(cells.distinct.texts), pa.array(["false", "true"]))

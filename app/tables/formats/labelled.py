@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -20,24 +21,36 @@ from app.tables.formats.isolated.parent import read_isolated
 from app.tables.grid import Contents, Grid, no_rows
 
 _SPSS_DATE = re.compile("[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS")
+_MOST_NAMED = 10_000  # Characters. The names reach the reader in its environment, whose size is limited.
 _MONTHS_A_PERIOD = {"m": 1, "q": 3, "h": 6}
 
 
 class LabelledGrid(Grid):
-    def __init__(self, file: IO[bytes], source: Source, encoding: str | None, limits: Limits) -> None:
+    def __init__(
+        self, file: IO[bytes], source: Source, encoding: str | None, wanted: Collection[str], limits: Limits
+    ) -> None:
+        """At first only the `wanted` columns are read, as a survey's file may have thousands that no model uses."""
         # A code takes one byte in the file, where a workbook's cell takes twenty.
-        answer = read_isolated("labelled", file, 4 * file.seek(0, 2), limits, format=source.format, encoding=encoding)
-        about = next(answer)
-        described, source.encoding = about["columns"], about["encoding"]
-        super().__init__([column["name"] for column in described], source, limits)
-        self._columns = [_cells(values, column) for column, values in zip(described, answer, strict=True)]
+        size = 4 * file.seek(0, 2)
+        self._run = partial(read_isolated, "labelled", file, size, limits, format=source.format, encoding=encoding)
+        about, self._columns = self._load(sorted(wanted) if sum(map(len, wanted)) < _MOST_NAMED else [])
+        source.encoding = about["encoding"]
+        super().__init__(about["names"], source, limits)
         if not self._columns:
             raise no_rows()
-        self.check_height(len(self._columns[0]))
+        self.check_height(len(next(iter(self._columns.values()))))
 
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
-        texts = [cells for cells in self._columns if cells.text is not None]
+        if not self._columns.keys() >= set(positions):
+            self._columns = self._load([])[1]
+        texts = [cells for cells in self._columns.values() if cells.text is not None]
         return Contents({at: self._columns[at] for at in positions}, texts)
+
+    def _load(self, wanted: list[str]) -> tuple[dict[str, Any], dict[int, Cells]]:
+        """What the file says of itself, and its columns by position. With none `wanted`, it gives them all."""
+        about = next(answer := self._run(wanted=wanted))
+        pairs = zip(about["columns"], answer, strict=True)
+        return about, {column["position"]: _cells(values, column) for column, values in pairs}
 
 
 def _cells(values: list[Any] | Floats, about: dict[str, Any]) -> Cells:

@@ -69,7 +69,7 @@ def open_upload(upload: Upload, request: TableRequest, wanted: Collection[str], 
         case "xlsx" | "xls" | "ods":
             return WorkbookGrid(file, size, source, options, wanted, limits)
         case "stata" | "spss":
-            return LabelledGrid(file, source, options.encoding, limits)
+            return LabelledGrid(file, source, options.encoding, wanted, limits)
         case "parquet":
             return ParquetGrid(file, source, limits)
         case "arrow":

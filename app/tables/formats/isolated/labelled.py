@@ -31,19 +31,29 @@ def _read(file: IO[bytes], settings: Settings, encoding: str | None) -> Answer:
     _, about = reader(file, metadataonly=True, output_format="dict", encoding=encoding)
     width = max(1, about.number_columns)
     check(settings, "max_cells", (about.number_rows or 0) * width, "cells in the table")
+    names, kinds, wanted = about.column_names, about.readstat_variable_types, settings["wanted"]
+    # Text is always read, as any column of it may label a row as a total.
+    chosen = [name for name in names if name.casefold() in wanted or kinds[name] == "string"] if wanted else []
     file.seek(0)
     # SPSS need not say how many rows follow. One more than the limit is enough for a refusal.
     most = 0 if about.number_rows else settings["limits"]["max_cells"] // width + 1
     # The library knows dates by a few of their displays only, and wraps durations at 24 hours.
     columns, about = reader(
-        file, output_format="dict", row_limit=most, encoding=encoding, disable_datetime_conversion=True
+        file,
+        output_format="dict",
+        usecols=chosen or None,
+        row_limit=most,
+        encoding=encoding,
+        disable_datetime_conversion=True,
     )
-    kinds = about.readstat_variable_types
-    sent = [own if kinds[name] == "string" else np.array(own, float).tobytes() for name, own in columns.items()]
+    sent = [
+        own if kinds[name] == "string" else np.fromiter(own, float, len(own)).tobytes() for name, own in columns.items()
+    ]
     check_text(settings, (own for own in sent if isinstance(own, list)))
     described = [
         {
             "name": name,
+            "position": names.index(name),
             "labels": list(about.variable_value_labels.get(name, {}).items()),
             "float32": kinds[name] == "float",
             "display": about.original_variable_types.get(name) or "",
@@ -51,7 +61,7 @@ def _read(file: IO[bytes], settings: Settings, encoding: str | None) -> Answer:
         }
         for name in columns
     ]
-    return {"columns": described, "encoding": encoding}, sent
+    return {"names": names, "columns": described, "encoding": encoding}, sent
 
 
 if __name__ == "__main__":

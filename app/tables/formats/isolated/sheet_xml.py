@@ -11,17 +11,31 @@ Area = tuple[tuple[int, int], tuple[int, int]]
 
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FORMULA_CELL = re.compile(rb"<(?:\w+:)?c\b([^<>]*)>\s*<(?:\w+:)?f[ />].*?</(?:\w+:)?c>", re.DOTALL)
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^<>]*?\bref\s*=\s*["']\$?([A-Z]+)\$?([0-9]+):\$?([A-Z]+)\$?([0-9]+)""")
 _RESULT = re.compile(rb"<(?:\w+:)?v\b[^<>]*>([^<]*)")
 
 
-def uncalculated_in_xlsx(file: IO[bytes], sheet: str) -> list[tuple[int, int, str]]:
+def search_xlsx(file: IO[bytes], sheet: str) -> tuple[list[tuple[int, int, str]], list[Area]]:
+    """The sheet's formulas that were never calculated, and its merged ranges."""
+    with ZipFile(file) as archive:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        xml = archive.read(_sheet_path(archive, book, sheet))
+    merged = [
+        ((int(top) - 1, _column_of(left.decode())), (int(bottom) - 1, _column_of(right.decode())))
+        for left, top, right, bottom in _MERGED.findall(xml, max(0, xml.rfind(b"sheetData>")))
+    ]
+    return _uncalculated(xml, book), merged
+
+
+def _column_of(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+
+
+def _uncalculated(xml: bytes, book: ElementTree.Element) -> list[tuple[int, int, str]]:
     """The row, column and address of each formula that was never calculated.
 
     Programs that write formulas leave the result out, or write 0 and ask for a calculation when the file is opened.
     """
-    with ZipFile(file) as archive:
-        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        xml = archive.read(_sheet_path(archive, book, sheet))
     if not any(re.search(start + rb"f[ />]", xml) for start in (b"<", b":")):  # Far quicker than one search for both.
         return []
     awaits_calculation = any(node.get("fullCalcOnLoad") in ("1", "true") for node in book.iterfind("{*}calcPr"))
@@ -34,7 +48,7 @@ def uncalculated_in_xlsx(file: IO[bytes], sheet: str) -> list[tuple[int, int, st
     found = []
     for letters, by_row in results.items():
         placeholders = (None, b"0") if awaits_calculation and set(by_row.values()) <= {None, b"0"} else (None,)
-        column = sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+        column = _column_of(letters)
         found += [(row - 1, column, f"{letters}{row}") for row, result in by_row.items() if result in placeholders]
     return found
 

@@ -8,7 +8,7 @@ from typing import IO, Any
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from app.tables.formats.isolated.child import Answer, Refusal, Settings, check, check_text, serve
-from app.tables.formats.isolated.sheet_xml import Area, epoch_of, merged_in_ods, uncalculated_in_xlsx
+from app.tables.formats.isolated.sheet_xml import Area, epoch_of, merged_in_ods, search_xlsx
 
 _HEAD_ROWS = 120
 _NUMERAL = re.compile(r"[^\w\s]?\s*\d[\d\W]*")
@@ -16,29 +16,32 @@ _NUMERAL = re.compile(r"[^\w\s]?\s*\d[\d\W]*")
 
 def read(file: IO[bytes], settings: Settings) -> Answer:
     """The columns start at cell A1."""
-    is_ods = settings["format"] == "ods"
+    format = settings["format"]
     book = CalamineWorkbook.from_filelike(file)
     name = _named(book, settings["sheet"]) if settings["sheet"] else _first_with_a_table(book)
-    # The search for formulas unzips the sheet a second time, which another core can do meanwhile.
-    search = ThreadPoolExecutor(1).submit(uncalculated_in_xlsx, file, name) if settings["format"] == "xlsx" else None
-    sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+    # The search for formulas and merged cells unzips the sheet a second time, which another core can do meanwhile.
+    search = ThreadPoolExecutor(1).submit(search_xlsx, file, name) if format == "xlsx" else None
+    sheet = book.get_sheet_by_name(name, load_merged_cells=format == "xls")
     last_row, last_column = sheet.end or (-1, -1)
     check(settings, "max_workbook_cells", (last_row + 1) * (last_column + 1), "cells in the sheet")
     check_text(settings, sheet.iter_rows() if sheet.end else ())
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
-    uncalculated = search.result() if search else []
+    if search:
+        uncalculated, merged = search.result()
+    else:
+        uncalculated, merged = [], merged_in_ods(file, name) if format == "ods" else sheet.merged_cell_ranges or []
     for row, column, _ in uncalculated:
         if row <= last_row and column <= last_column:
             rows[row][column] = None
-    if merged := merged_in_ods(file, name) if is_ods else sheet.merged_cell_ranges:
+    if merged:
         _fill(rows, merged)
         check_text(settings, rows)
     about = {
         "sheet": name,
         "sheets": book.sheet_names,
-        "epoch": epoch_of(file, settings["format"]),
+        "epoch": epoch_of(file, format),
         "uncalculated": uncalculated,
-        "spanning_rows": sorted({top for (top, left), (_, right) in merged or () if right > left}),
+        "spanning_rows": sorted({top for (top, left), (_, right) in merged if right > left}),
         "sheets_with": _sheets_with(book, name, set(settings["wanted"]) - _texts(rows[:_HEAD_ROWS])),
     }
     return about, map(_in_json_terms, zip(*rows, strict=True))
