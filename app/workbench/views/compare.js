@@ -62,17 +62,20 @@ async function sideBySide(ids, options) {
     const spread = found.intervals ? showSpan(own.conf_low, own.conf_high, write) : show(own.std_error);
     return `${write(own.estimate)} (${spread})`;
   }
+  const titles = found.models.map(
+    (own, at) => `Model ${at + 1}${own.different_rows ? " †" : ""}${own.different_response ? " ‡" : ""}`,
+  );
   /** @type {Column<TabledTerm>[]} */
-  const estimates = ids.map((_, at) => figure(`Model ${at + 1}`, (term) => cell(term.cells[at])));
+  const estimates = titles.map((title, at) => figure(title, (term) => cell(term.cells[at])));
   /** @type {Column<TabledMeasure>[]} */
-  const measures = ids.map((_, at) => figure(`Model ${at + 1}`, (measure) => measure.cells[at]));
+  const measures = titles.map((title, at) => figure(title, (measure) => measure.cells[at]));
   const downloads = FORMATS.map(([label, format, suffix]) =>
     action(label, () => download({ ...request, query: { format } }, `models.${suffix}`)),
   );
   return [
     table("Estimates", found.terms, [text("Term", (own) => own.term), ...estimates]),
     table("Measures", found.measures, [text("", (own) => own.measure), ...measures]),
-    found.notes.map((own) => note(own)),
+    found.notes.filter((own) => !found.warnings.some(({ message }) => message === own)).map((own) => note(own)),
     warnings(found.warnings),
     row("Download the table as", downloads),
     showCall({ ...request, query: { format: "markdown" } }, call("fitline.table", ids.map(ofModel), options)),
