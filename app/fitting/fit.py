@@ -14,9 +14,9 @@ from app.fitting.plan import Plan, make_plan
 from app.fitting.row_choice import choose_rows
 from app.fitting.row_meaning import check_time, check_trials, refuse_lags_over_ties
 from app.fitting.sampling_units import count_units
-from app.formula.design import learn_design
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt
+from app.formula.learning import learn_design
 from app.formula.references import columns_of
 from app.formula.selection import Selection
 from app.formula.syntax import Node

@@ -1,131 +1,24 @@
 """A design: all that was learnt from the rows fitted, and so all that is needed to code new ones."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 from math import prod
-from types import MappingProxyType
 
 import numpy as np
 
 from app.arrays import Floats, Ints
-from app.engine.stream import Whole
-from app.engine.supervision import checkpoint
-from app.formula.curves import learn_curve
+from app.formula.coding import Factor, Term
 from app.formula.evaluate import Scope
-from app.formula.functions import Learnt, arguments
+from app.formula.functions import Learnt
 from app.formula.parser import parse_again
 from app.formula.references import columns_of
 from app.formula.syntax import Node, name_node
-from app.formula.terms import Curve, Terms
+from app.formula.terms import Curve
 from app.lazy import lazy
 from app.spelling import spell_name
-from app.stats.linalg.compact import CompactMatrix, Indicators
-from app.stats.polynomials import Orthonormal
-from app.tables.column import LOGICAL_LEVELS, Column
+from app.stats.linalg.compact import CompactMatrix
+from app.tables.column import Column
 
 INTERCEPT = "(Intercept)"
-_MOST_ORDERED = 25
-_SMALLER = "Use fewer terms, or categories with fewer levels."
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A variable as one term codes it."""
-
-    text: str
-    levels: tuple[str, ...] | None  # None for numbers.
-    suffixes: tuple[str, ...]  # What follows `text` in each column's name: a level, a degree, or nothing.
-    ordered: bool = False  # Whether its contrasts are polynomials in the levels' positions.
-
-    @property
-    def omits_reference(self) -> bool:
-        return self.levels is not None and len(self.suffixes) < len(self.levels)
-
-    @property
-    def is_polynomial(self) -> bool:
-        return self.ordered and self.omits_reference
-
-    @property
-    def is_valid(self) -> bool:
-        """Whether its columns suit its levels."""
-        if self.levels is None:
-            return not self.ordered
-        count = len(self.levels)
-        if len(set(self.levels)) < count or (self.ordered and count > _MOST_ORDERED):
-            return False
-        return (
-            len(self.suffixes) == count - 1 if self.is_polynomial else self.suffixes in (self.levels, self.levels[1:])
-        )
-
-    @lazy
-    def contrasts(self) -> Floats:
-        """(columns, levels) The polynomials."""
-        positions = np.arange(len(self.suffixes) + 1.0)
-        return np.array(Orthonormal.learn(Whole(positions), len(self.suffixes)).at(positions))
-
-    def encode(self, column: Column) -> Floats:
-        """Categories become positions among the levels fitted; NaN for any other."""
-        return column.values if self.levels is None else column.as_category(self.text).with_levels(self.levels).values
-
-    def code(self, values: Floats, sum_to_zero: bool) -> Floats:
-        """(rows,) or (rows, columns) to (columns, rows)."""
-        if self.levels is None:
-            return values.T if values.ndim == 2 else values[None]
-        if self.is_polynomial:
-            return np.asarray(self.contrasts @ (np.arange(len(self.levels))[:, None] == values))
-        indicators: Floats = (np.arange(self.omits_reference, len(self.levels))[:, None] == values).astype(float)
-        return indicators - (values == 0) if sum_to_zero and self.omits_reference else indicators
-
-
-@dataclass(frozen=True)
-class Term:
-    factors: tuple[Factor, ...]
-
-    @property
-    def label(self) -> str:
-        return ":".join(factor.text for factor in self.factors)
-
-    @property
-    def width(self) -> int:
-        return prod(len(factor.suffixes) for factor in self.factors)
-
-    @property
-    def variables(self) -> set[str]:
-        return {factor.text for factor in self.factors}
-
-    def code(self, encoded: dict[str, Floats], rows: slice | Ints, *, sum_to_zero: bool = False) -> Floats:
-        """(columns, rows)"""
-        columns, *others = (factor.code(encoded[factor.text][rows], sum_to_zero) for factor in self.factors)
-        for other in others:
-            columns = (other[:, None] * columns).reshape(-1, columns.shape[1])
-        return columns
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether its categories leave most of each row's columns zero."""
-        categories = [factor for factor in self.factors if factor.levels]
-        return not any(own.is_polynomial for own in categories) and prod(len(own.suffixes) for own in categories) > 3
-
-    def indicators(self, encoded: dict[str, Floats], rows: slice | Ints, start: int) -> list[Indicators]:
-        """A sparse term's columns, from `start` on: a set of indicators for each product of its numbers."""
-        shape = [len(factor.suffixes) for factor in self.factors]
-        places = np.arange(start, start + self.width).reshape(shape, order="F")
-        categories = [at for at, factor in enumerate(self.factors) if factor.levels]
-        # The last code is for the rows that fill no column.
-        codes, is_blank, cells = np.zeros(1), np.zeros(1, dtype=bool), prod(shape[at] for at in categories)
-        for at in categories:
-            own = encoded[self.factors[at].text][rows] - self.factors[at].omits_reference
-            codes, is_blank = codes * shape[at] + own, is_blank | ~(own >= 0)
-        codes[is_blank] = cells
-        columns = np.moveaxis(places, categories, range(len(categories))).reshape(cells, -1, order="C")
-        numbers = Term(tuple(factor for factor in reversed(self.factors) if not factor.levels))
-        values = numbers.code(encoded, rows) if numbers.factors else [None]
-        whole = codes.astype(np.intp)
-        return [Indicators(np.append(own, -1), whole, value) for own, value in zip(columns.T, values, strict=True)]
-
-    def cells(self) -> list[tuple[int, ...]]:
-        """Says which column of each factor goes into each of the term's columns. The first factor varies fastest."""
-        return [cell[::-1] for cell in product(*(range(len(factor.suffixes)) for factor in self.factors[::-1]))]
 
 
 @dataclass(frozen=True)
@@ -249,85 +142,3 @@ class Design:
         return CompactMatrix(
             np.concatenate(dense), np.array(dense_at, np.intp), tuple(sparse), np.zeros(len(self.names))
         )
-
-
-def learn_design(terms: Terms, scope: Scope) -> tuple[Design, dict[str, Column]]:
-    """The design, and its variables and response on the rows that it was learnt from."""
-    rows, limits = len(scope.frame), scope.limits
-    variables: dict[str, Column] = {}
-    cells = 0
-    for node in [terms.response, *terms.offsets, *terms.variables]:
-        limits.check("max_cells", cells, "cells in the design", _SMALLER)
-        checkpoint(cells)
-        variables[node.text] = scope.variable(node)
-        cells += 0 if node is terms.response else variables[node.text].values.size
-    coded = {node.text: _full_coding(node, variables[node.text]) for node in terms.variables}
-
-    if terms.curve:
-        learn_curve(terms.curve, scope)
-
-    def choose(own: Terms) -> tuple[Term, ...]:
-        return _choose_contrasts([[coded[node.text] for node in term] for term in own.terms], own.intercept)
-
-    design = Design(
-        terms.response.text,
-        terms.intercept and not (terms.absorbed or terms.has_own_constant),  # Absorbed effects hold it.
-        choose(terms),
-        tuple(node.text for node in terms.offsets),
-        MappingProxyType(dict(scope.learnt)),
-        tuple(node.text for node in terms.absorbed),
-        tuple(RandomDesign(own.group.text, own.effects.intercept, choose(own.effects)) for own in terms.random),
-        choose(terms.first_stage) if terms.first_stage else (),
-        terms.curve,
-    )
-    width = terms.intercept + sum(term.width for term in design.all_terms)
-    limits.check("max_design_columns", width, "columns in the design", _SMALLER)
-    limits.check_design_work(rows, width, _SMALLER)
-    limits.check("max_answer_bytes", size_of_names(design), "characters in the coefficients' names", _SMALLER)
-    checkpoint(cells=width * max(rows, width))
-    return design, variables
-
-
-def size_of_names(design: Design) -> int:
-    """An upper bound on the characters in the coefficients' names, found without spelling them."""
-    longest = {text: len(text) + max(map(len, factor.suffixes), default=0) for text, factor in design.factors.items()}
-    return sum(term.width * sum(longest[factor.text] for factor in term.factors) for term in design.terms)
-
-
-def _full_coding(node: Node, column: Column) -> Factor:
-    if column.kind in ("category", "logical"):
-        levels = LOGICAL_LEVELS if column.kind == "logical" else column.without_unused_levels().levels
-        is_ordered = node.is_call("ordered") or (node.is_call("factor") and _is_set(arguments(node).get("ordered")))
-        if is_ordered and len(levels) > _MOST_ORDERED:
-            raise node.refuse(f"polynomials lose their digits past {_MOST_ORDERED} levels. Write factor(), or ns().")
-        return Factor(node.text, levels, levels, is_ordered)
-    width = column.values.shape[1] if column.values.ndim == 2 else 1
-    return Factor(node.text, None, tuple(str(at + 1) for at in range(width)) if width > 1 else ("",))
-
-
-def _is_set(flag: Node | None) -> bool:
-    return flag is not None and flag.text not in ("FALSE", "F")
-
-
-def _choose_contrasts(terms: list[list[Factor]], intercept: bool) -> tuple[Term, ...]:
-    """A category omits its reference level where an earlier term spans the rest (Chambers and Hastie 1992)."""
-    chosen: list[Term] = []
-    earlier: list[set[str]] = [set()]
-    # Without an intercept, the first category stands in for it.
-    needs_constant = not intercept
-    for factors in terms:
-        texts = {factor.text for factor in factors}
-        coded = []
-        for factor in factors:
-            # A lone level keeps its column, to be reported as aliased.
-            if factor.levels and len(factor.levels) > 1:
-                rest = texts - {factor.text}
-                if not needs_constant and any(rest <= term for term in earlier):
-                    degrees = (".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, _MOST_ORDERED)))
-                    suffixes = degrees[: len(factor.levels) - 1] if factor.ordered else factor.levels[1:]
-                    factor = replace(factor, suffixes=suffixes)
-                needs_constant = False
-            coded.append(factor)
-        chosen.append(Term(tuple(coded)))
-        earlier.append(texts)
-    return tuple(chosen)

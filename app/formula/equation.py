@@ -9,7 +9,8 @@ import numpy as np
 
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
-from app.formula.design import Design, Factor
+from app.formula.coding import Factor
+from app.formula.design import Design
 from app.formula.functions import FUNCTIONS, arguments, labelled_by, makes_labels
 from app.formula.functions.function import Powers
 from app.formula.syntax import Node

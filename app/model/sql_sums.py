@@ -9,7 +9,8 @@ import numpy as np
 
 from app.arrays import Floats
 from app.engine.supervision import checkpoint
-from app.formula.design import Design, Factor, Term
+from app.formula.coding import Factor, Term
+from app.formula.design import Design
 from app.formula.functions.categories import crossed_in_sql
 from app.formula.sql.text import case, joined, literal, within_limit
 from app.formula.sql.values import Sql

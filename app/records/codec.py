@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
-from app.formula.design import Design, Factor, RandomDesign, Term
+from app.formula.coding import Factor, Term
+from app.formula.design import Design, RandomDesign
 from app.formula.functions import read_states, write_states
 from app.formula.terms import Curve
 from app.kinds import KINDS

@@ -7,8 +7,9 @@ from math import inf, isfinite, isinf, isnan
 import numpy as np
 from pydantic import TypeAdapter
 
-from app.formula.design import Design, size_of_names
+from app.formula.design import Design
 from app.formula.functions import function_of
+from app.formula.learning import size_of_names
 from app.formula.parser import parse_expression, parse_formula
 from app.formula.references import columns_of
 from app.formula.selection import column_or_expression

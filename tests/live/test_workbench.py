@@ -37,6 +37,7 @@ def test_an_analysis_from_start_to_finish(serve, visit, has_keys, width):
     expect(page.locator(".warning").first).to_contain_text("37")
     settle(page)
     assert page.get_by_alt_text("The fit").evaluate("img => img.naturalWidth <= img.width + 1")
+    assert not re.search(r"POST /|GET /|std_errors", page.locator("main").inner_text())
     press(page, "Fit Ozone ~ Temp + Wind + I(Wind^2)")
     expect(row_of(page, "Coefficients", "I(Wind^2)")).to_be_visible()
     page.get_by_role("link", name="Compare the two").click()

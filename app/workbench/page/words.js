@@ -71,7 +71,7 @@ const FIELD_WITH_VALUE = new RegExp(`^(${FIELDS})(?:: (.+))?$`);
 const BARE_FIELD = new RegExp(`^(?:${FIELDS})(?=: )|(?<![\\w'])(?=[a-z]+_)(?:${FIELDS})(?![\\w'])`, "g");
 // What only a program could act on: an endpoint, a field of the answer, or a field that has no control.
 const FOR_PROGRAMS = [
-  /[;,]? see (GET|POST) \/[\w/{}]+| \(see `\w+`\)/g,
+  /([;,]? see|(?<=this model) with) (GET|POST) \/[\w/{}]+| \(see `\w+`\)/g,
   /(?<=[.?] )[^.]*\b(GET|POST|PUT|DELETE) \/[^.]*\./g,
   new RegExp(`(?<=[.?] )[^.]*\`(?!(?:${FIELDS}):)\\w+: [^\`]*\`[^.]*\\.`, "g"),
 ];
