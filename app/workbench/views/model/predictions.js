@@ -108,7 +108,7 @@ function shown(model, found) {
   const [rows, interval] = [found.predictions.slice(0, ROWS_PREVIEWED), intervalOf(found)];
   /** @param {keyof Prediction} name */
   const has = (name) => rows.some((own) => own[name] != null);
-  const isBack = has("back_transformed");
+  const [isBack, middle] = [has("back_transformed"), model.tau == null ? "Median" : `Quantile ${model.tau}`];
   /** @param {Prediction} own */
   const inUnits = (own) => own.back_transformed ?? own;
   /** @type {Column<Prediction>[]} */
@@ -124,8 +124,9 @@ function shown(model, found) {
   );
   const answers = table("Predictions", rows, [
     found.predictions.length > 1 && figure("Row", (own) => own.row),
-    !chances.length && figure(isBack ? "Median, transformed back" : meaningOf(model, found), (own) => inUnits(own).fit),
-    isBack && figure("Mean", (own) => own.back_transformed?.mean),
+    !chances.length &&
+      figure(isBack ? `${middle}, transformed back` : meaningOf(model, found), (own) => inUnits(own).fit),
+    rows.some((own) => own.back_transformed?.mean != null) && figure("Mean", (own) => own.back_transformed?.mean),
     !isBack && has("conf_low") && figure(`Its ${interval}`, (own) => showSpan(own.conf_low, own.conf_high)),
     has("pred_low") &&
       figure(`${interval} for one row`, (own) => showSpan(inUnits(own).pred_low, inUnits(own).pred_high)),
