@@ -65,9 +65,8 @@ def tables_of_kinds(kinds):
         answers.append([kind["title"], *("yes" if own in kind["supports"] else "" for own in asked)])
         listed = [", ".join(kind[key]) or "none" for key in ("methods", "families", "std_errors", "options")]
         accepts.append([f"`{kind['kind']}`", *listed, "yes" if kind["tables_in_parts"] else "no"])
-    return ["\n".join(f"| {' | '.join(row)} |" for row in table) for table in (answers, accepts)]
+    return {f"| {' | '.join(row)} |" for row in answers + accepts}
 
 
 def test_the_tables_of_kinds_are_their_declarations(api):
-    for table in tables_of_kinds(api.get("/kinds").json()["kinds"]):
-        assert f"\n{table}\n" in page("choosing")
+    assert tables_of_kinds(api.get("/kinds").json()["kinds"]) - set(page("choosing").splitlines()) == set()

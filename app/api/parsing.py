@@ -58,7 +58,7 @@ def fields_of(pairs: ImmutableMultiDict[str, Any], shape: type[BaseModel]) -> di
     """A form's or a query's fields: a list is a repeated field, an object is JSON text, and empty is not sent."""
     kinds, fields = _containers(shape), dict[str, Any]()
     for name, value in pairs.multi_items():
-        if value == "":
+        if value == "" or (value == "{}" and kinds.get(name) == "object"):  # Swagger UI sends the latter unasked.
             continue
         if kinds.get(name) == "array":
             fields.setdefault(name, []).append(value)
