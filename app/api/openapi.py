@@ -100,7 +100,7 @@ def _statuses(path: str, method: str, keys: bool) -> list[int]:
         statuses |= {404, 409, 422, 503}
     if method != "get":
         statuses.add(507)
-    if method == "put":
+    if path.startswith("/aliases/") and method != "get":
         statuses.add(412)
     if method in ("post", "put"):
         statuses |= {400, 408, 413, 415}
