@@ -33,7 +33,7 @@ def refuse_lags_over_ties(rows: Observations) -> None:
     if spec.lags is None or spec.time is None or not rows.whole.repeats_a_time:
         return
     detail = (
-        f"Several rows share a value of {quote(spec.time)}, so they are no single series, which Newey-West errors "
+        f"Several rows share a value of {quote(spec.time)}, so they do not form one series, which Newey-West errors "
         "need. For a panel, send `cluster`: its units, its times, or both."
     )
     units = [text for text in rows.design.groupings if text != spec.time]

@@ -52,7 +52,7 @@ class FormulaParts:
         )
         for node, found in ((self.endogenous, own), (self.instruments, excluded)):
             if found.offsets or found.repeats_response or not (found.intercept and found.terms):
-                raise node.refuse("around the second ~ stand only the endogenous terms and their instruments.")
+                raise node.refuse("write only endogenous terms before the second ~, and only instruments after it.")
         _refuse_endogenous_instruments(own, first_stage)
         return replace(terms, first_stage=first_stage)
 

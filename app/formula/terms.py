@@ -61,7 +61,7 @@ def split_absorbed(side: Node) -> tuple[Node, list[Node]]:
     effects = list({effect.text: effect for effect in summands(side.children[1])}.values())
     for part in (part for effect in effects for part in crossed_parts(effect)):
         if part.kind not in ("name", "call") or part.is_call("offset"):
-            raise part.refuse("after | stand the groups to absorb, as in y ~ x | firm + year, or firm:year.")
+            raise part.refuse("write only the groups to absorb after |, as in y ~ x | firm + year, or firm:year.")
     return side.children[0], effects
 
 

@@ -23,7 +23,7 @@ def adjustment_of(request: MeansRequest) -> Adjustment | None:
             raise idle_field("adjust", "it has no meaning without `compare`.", pairs)
         return None
     if (request.compare, request.adjust) == ("reference", "tukey"):
-        raise idle_field("adjust", "Tukey's is for all pairs. Send holm, or `compare: pairwise`.")
+        raise idle_field("adjust", "Tukey's method needs all pairs. Send holm, or `compare: pairwise`.")
     return request.adjust or ("tukey" if request.compare == "pairwise" else "holm")
 
 

@@ -142,7 +142,7 @@ def _refuse_separation(rows: Observations, last_step: Floats) -> None:
     if (separated := (rows.whole.response.y == 0) & (last_step < -0.1)).any():
         numbers = rows.whole.frame.rows[separated]
         detail = (
-            f"The terms and the absorbed effects foretell the zeros in {name_rows(numbers)} exactly, so an estimate "
+            f"The terms and the absorbed effects predict the zeros in {name_rows(numbers)} exactly, so an estimate "
             "is infinite. Leave those rows out with `subset`, or drop the term that singles them out."
         )
         raise Problem("separation", detail, rows=numbers)

@@ -123,9 +123,7 @@ def _without_random_terms(rows: Observations) -> Estimates:
     else:
         if not estimates.infinite:
             return estimates
-    raise Problem(
-        "separation", f"The fixed terms foretell {quote(rows.design.response)} exactly in some rows. {advice}"
-    )
+    raise Problem("separation", f"The fixed terms predict {quote(rows.design.response)} exactly in some rows. {advice}")
 
 
 def _overdispersion(rows: Observations, each: Linearised, parameters: int) -> list[Notice]:

@@ -129,7 +129,7 @@ class Glm(ByNewton[GlmDetails]):
                 return limit
         advice, ways = firth_advice(rows)
         detail = (
-            f"The terms separate {quote(rows.design.response)}: they foretell it exactly in {separated.count:,} of "
+            f"The terms separate {quote(rows.design.response)}: they predict it exactly in {separated.count:,} of "
             f"{len(rows):,} rows, so no coefficient has a finite estimate. {advice}"
         )
         raise Problem("separation", detail, rows=separated.first, suggestions=ways)

@@ -73,7 +73,7 @@ def _clusters(rows: Observations) -> Ints:
     if text is None:
         raise idle_field("scheme", "`clusters` needs the column `cluster`.")
     if len(piece.clusters) > 1:
-        detail = "No folds can keep the clusters of both ways whole. Send `fold_by` with the one to predict across."
+        detail = "No folds can keep two-way clusters whole. Send `fold_by` with the one to predict across."
         ways = [
             suggest(f"Leave out one {way} at a time", fold_by=way, folds=None, seed=None, scheme=None)
             for way in map(str.strip, text.split("+"))
@@ -88,7 +88,7 @@ def _forward(rows: Observations, count: int | None, seed: int | None) -> Folds:
     if (time := rows.spec.time) is None:
         raise idle_field("scheme", "`forward` needs the column `time`.")
     if seed is not None:
-        raise idle_field("seed", f"the folds follow the order of {time}, so nothing is drawn.", AT_RANDOM)
+        raise idle_field("seed", f"the folds follow the order of {time}, so no seed is needed.", AT_RANDOM)
     times = rows.whole.frame.columns[time].values
     if (count or 0) >= len(times):
         why = f"in time order, {len(times):,} rows make {len(times) - 1:,} folds at most."

@@ -113,7 +113,7 @@ def _amounts(spec: Spec, check: "_Check", column: Column) -> Floats:
             *(quasi if (y >= 0).all() else []),
         )
     elif spec.family != "gaussian":
-        check.refuse(y < 0, "is negative, which no count is. Correct it, or leave such rows out with `subset`")
+        check.refuse(y < 0, "is negative, and a count cannot be. Correct it, or leave such rows out with `subset`")
         if spec.family != "quasipoisson":
             advice = f"For a rate, fit the count with an offset(log(exposure)); for an amount, send {_QUASIPOISSON}"
             check.refuse(is_fractional(y), f"is not a whole number, as a count must be. {advice}", *quasi)
@@ -154,7 +154,11 @@ def _binomial(spec: Spec, check: _Check, column: Column, weights: Floats | None)
     trials = np.ones(len(y)) if weights is None else weights
     if exact:
         uneven = is_fractional(trials) | (np.abs(y - np.round(y * trials) / trials) > _SHARE_ROUNDING)
-        check.refuse(uneven, f"is no share of whole trials. Send the trials as `weights`, or {_QUASIBINOMIAL}", quasi)
+        check.refuse(
+            uneven,
+            f"is not a whole number of events over the trials. Send the trials as `weights`, or {_QUASIBINOMIAL}",
+            quasi,
+        )
     return Response(y, weights, trials)
 
 

@@ -117,7 +117,7 @@ def _precision(model: Model, frame: Frame, sigma: float | None, limits: Limits) 
         return np.ones(len(frame))
     sigma = model.kind.error_scale(model) if sigma is None else sigma
     if np.isnan(sigma):
-        raise invalid_field("sigma", "the model has no residual degrees of freedom, so send one.")
+        raise invalid_field("sigma", "the model has no residual degrees of freedom to estimate it from.")
     weights = np.ones(len(frame)) if model.weights is None else needed(model.weights)
     return weights / sigma / sigma
 

@@ -46,7 +46,7 @@ _MEASURES = {
 def table_of_models(fits: list[Fitted], request: ModelTableRequest) -> ModelTable:
     summaries = [summarise(own.model, request.conf_level) for own in fits]
     if request.ratios and not any(own.ratio_name for own in summaries):
-        raise idle_field("ratios", "none of these models has any.")
+        raise idle_field("ratios", "none of these models has ratios.")
     intervals = request.ratios if request.intervals is None else request.intervals
     if request.ratios and not intervals:
         raise idle_field("intervals", "a ratio has an interval, and no standard error.")

@@ -29,4 +29,4 @@ class Export(Shape):
 
 
 def invalid_model(why: str) -> Problem:
-    return Problem("invalid_model", f"This is no model to import: {why}. Send what GET /fit/{{id}}/export gave.")
+    return Problem("invalid_model", f"The model cannot be imported: {why}. Send what GET /fit/{{id}}/export gave.")

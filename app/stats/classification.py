@@ -1,4 +1,4 @@
-"""How well probabilities foretell a yes-or-no response."""
+"""How well probabilities predict a yes-or-no response."""
 
 from dataclasses import dataclass
 

@@ -190,7 +190,7 @@ class Function(ABC, Generic[State]):
         bound |= dict(zip(free, (value for name, value in given if not name), strict=False))
         if len(bound) < len(given) or not set(self.required) <= bound.keys() <= set(self.parameters):
             usage = ", ".join(name if name in self.required else f"{name} = …" for name in self.parameters)
-            raise call.refuse(f"the arguments do not fit {call.value}({usage}).")
+            raise call.refuse(f"the arguments do not match {call.value}({usage}).")
         return bound
 
     @lazy

@@ -27,7 +27,7 @@ class Surv(Function[None]):
     def apply(self, call: FunctionCall, state: None) -> Column:
         has_start = "time2" in call.given
         if not has_start and call.column("time").kind == "date":
-            raise call.node.refuse("a date is no length of time. Write Surv(end - begin, status).")
+            raise call.node.refuse("a date is not a length of time. Write Surv(end - begin, status).")
         start = call.numbers("time") if has_start else 0.0
         stop = call.numbers("time2" if has_start else "time")
         status = call.labels("event") if "event" in call.given else Column("category", np.zeros(()), ("TRUE",))

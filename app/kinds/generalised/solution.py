@@ -71,7 +71,7 @@ def separation_warnings(solved: Solved) -> list[Notice]:
     rows, names = solved.separated.first, [solved.rows.design.names[at] for at in solved.infinite]
     advice, ways = firth_advice(solved.rows)
     message = (
-        f"The terms foretell {quote(solved.rows.design.response)} exactly in {name_rows(rows)}, so the estimates of "
+        f"The terms predict {quote(solved.rows.design.response)} exactly in {name_rows(rows)}, so the estimates of "
         f"{quote(*names)} are infinite, and null here. The others are their limits. {advice}"
     )
     return [

@@ -74,7 +74,7 @@ class ByLikelihood(Kind[D]):
             return maximise(objective.derivatives, objective.start)
         except NotConverged:
             detail = (
-                "The fit did not converge. Look for an extreme value, or for a term that foretells "
+                "The fit did not converge. Look for an extreme value, or for a term that predicts "
                 f"{quote(rows.design.response)} exactly."
             )
             raise Problem("not_converged", detail) from None
@@ -139,7 +139,7 @@ def _separation(rows: Observations, infinite: list[str], rank: int) -> list[Noti
     """Raises if the limit leaves nothing to estimate, as its `rank` shows."""
     if not infinite:
         return []
-    cause = f"The terms foretell {quote(rows.design.response)} exactly in some rows"
+    cause = f"The terms predict {quote(rows.design.response)} exactly in some rows"
     advice = "Merge rare categories, or drop the term."
     if not rank:
         raise Problem("separation", f"{cause}, so no coefficient has a finite estimate. {advice}", term=infinite[0])

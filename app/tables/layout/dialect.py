@@ -40,7 +40,9 @@ def detect_dialect(lines: list[str], delimiter: str | None, header_row: int | No
     separator = choose_separator(plain, delimiter, wanted)
     rows, ends = separator.split(plain)
     if not rows and lines:
-        raise Problem("invalid_table", "The file's first line is no row of a table. Send a table, or set `encoding`.")
+        raise Problem(
+            "invalid_table", "The file's first line is not a row of a table. Send a table, or set `encoding`."
+        )
     if header_row != 0 and (names := _names_in_comments(comments, separator, rows, header_row, wanted)):
         header_row, rows[names[0]] = names[0] + 1, names[1]
     header = read_header(rows, header_row, wanted)
