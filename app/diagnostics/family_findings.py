@@ -5,15 +5,22 @@ from math import isnan
 from app.diagnostics.evidence import Evidence, is_binary
 from app.kinds.generalised.overdispersion import explain_overdispersion, is_overdispersed
 from app.model.fitted import Fitted
-from app.model.verdicts import SHAPE_THAT_MATTERS, SIGNIFICANT, Remedy, cite, concern, matters, not_available, ok
+from app.model.verdicts import (
+    MISCALIBRATION_THAT_MATTERS,
+    SHAPE_THAT_MATTERS,
+    SIGNIFICANT,
+    Remedy,
+    cite,
+    concern,
+    matters,
+    not_available,
+    ok,
+)
 from app.numerals import show
 from app.observations.advice import refit, with_family
 from app.schemas.diagnostics import Finding
 from app.spelling import option
 from app.stats.tests.residual_tests import ResidualTest
-
-# The smallest departures that matter, each on its test's own scale of size.
-_MISCALIBRATION = 0.1
 
 
 def family_findings(fitted: Fitted, evidence: Evidence) -> list[Finding]:
@@ -35,7 +42,7 @@ def _calibration(fitted: Fitted, evidence: Evidence) -> Finding:
     if test is None:
         finding = not_available("calibration", fitted, "The fitted chances are too few to check.")
         return finding.model_copy(update={"message": f"{finding.message} {ranking}".rstrip()})
-    if not matters(test, _MISCALIBRATION):
+    if not matters(test, MISCALIBRATION_THAT_MATTERS):
         return ok("calibration", "chances that miss how often the event happens", "Hosmer-Lemeshow", test, ranking)
     message = f"The fitted chances miss how often the event happens ({cite('Hosmer-Lemeshow', test)}). {ranking}"
     link = "logit" if fitted.model.spec.link == "cloglog" else "cloglog"

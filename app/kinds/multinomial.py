@@ -28,7 +28,7 @@ from app.kinds.linear.solution import span_of_design
 from app.model.fitted import Fitted
 from app.model.kind import PER_UNIT, Fit
 from app.model.model import Model
-from app.model.verdicts import OwnChecks, Remedy, cite, concern, matters, not_available, ok
+from app.model.verdicts import MISCALIBRATION_THAT_MATTERS, OwnChecks, Remedy, cite, concern, matters, not_available, ok
 from app.observations.accepts import Accepts
 from app.observations.families import links_of
 from app.observations.observations import Observations
@@ -39,8 +39,6 @@ from app.stats.classification import calibrate, hosmer_lemeshow
 from app.stats.likelihood import multinomial
 from app.stats.linalg.compact import Matrix
 from app.stats.linalg.projection import Projection
-
-_MISCALIBRATION = 0.1
 
 
 class Multinomial(WithOutcomes):
@@ -109,7 +107,7 @@ def _calibration(fitted: Fitted) -> Finding:
         return not_available("calibration", fitted, "The fitted chances are too few to check.")
     name = min(tests, key=lambda own: tests[own].p_value)
     test = replace(tests[name], p_value=min(1, tests[name].p_value * len(tests)))
-    if not matters(test, _MISCALIBRATION):
+    if not matters(test, MISCALIBRATION_THAT_MATTERS):
         return ok("calibration", "chances that miss how often an outcome happens", "Hosmer-Lemeshow", test)
     message = f"The fitted chances miss how often {quote(name)} happens ({cite('Hosmer-Lemeshow', test)})."
     return concern("calibration", message, Remedy("Add the curve or the interaction that the model lacks."))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SIGNIFICANT = 0.05
 CURVATURE_THAT_MATTERS = 0.01  # As a share of the residuals' variation.
+MISCALIBRATION_THAT_MATTERS = 0.1  # On the scale of the size that Hosmer and Lemeshow's test gives.
 SHAPE_THAT_MATTERS = 0.5  # The least departure from normal skewness and kurtosis, on Jarque and Bera's scale.
 
 

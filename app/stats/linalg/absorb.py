@@ -129,9 +129,12 @@ class Dummies:
         """The other effects (levels, m), from their sums of columns whose weighted squares are these."""
         diagonal, enough = self._own.diagonal()[:, None], _TOLERANCE**2 * squares
 
+        def by_diagonal(rest: Floats) -> Floats:
+            return np.asarray(rest / diagonal)
+
         def quickly(some: Ints) -> tuple[Floats, Floats, bool]:
             found, rest = np.zeros((len(sums), len(some))), np.ascontiguousarray(sums[:, some])
-            return found, rest, self._descend(found, rest, enough[some], lambda own: own / diagonal, _QUICK_STEPS)
+            return found, rest, self._descend(found, rest, enough[some], by_diagonal, _QUICK_STEPS)
 
         # Each column settles on its own, so a few can be solved for on each thread.
         few = np.array_split(np.arange(len(squares)), ceil(len(squares) / _COLUMNS_A_TASK))
@@ -139,7 +142,7 @@ class Dummies:
         solutions, rests, settled = zip(*for_each(quickly, few), strict=True)
         solution, sums = np.hstack(solutions), np.hstack(rests)
         if not all(settled):
-            precondition = self._factorised or (lambda rest: rest / diagonal)
+            precondition = self._factorised or by_diagonal
             if not self._descend(solution, sums, enough, precondition, _MOST_STEPS):
                 raise NotConverged
         return solution
