@@ -56,7 +56,7 @@ def least_squares(squares: Squares, starts: Sequence[Floats]) -> Stop | None:
 
 
 def _levenberg_marquardt(squares: Squares, start: Floats) -> Floats:
-    """It is many times as quick as the trust region, but is more often lost from a poor start."""
+    """Levenberg-Marquardt is many times as quick as the trust region, but is more often lost from a poor start."""
 
     def errors(point: Floats) -> Floats:
         found = squares.values(point) - squares.y

@@ -77,7 +77,10 @@ class Chances(ABC):
 
 @dataclass(frozen=True)
 class OutcomeTerms(Terms):
-    """It judges which rows are estimable. Under separation the chances have limits, so that leaves none out."""
+    """The terms of a model with several outcomes, which judge whether a row is estimable.
+
+    Under separation the chances have limits, so separation leaves no row out.
+    """
 
     has_thresholds: bool = False
 

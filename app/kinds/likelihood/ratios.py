@@ -80,7 +80,7 @@ class RelativeTerms(Terms):
 
 @dataclass(frozen=True)
 class KnownStrata(GroupEffects):
-    """It adds nothing, but a row of any other stratum has no baseline, and so no prediction."""
+    """The strata fitted. They add nothing to the predictor, but a row of any other stratum has no prediction."""
 
     design: Design
     references: ReferenceRows

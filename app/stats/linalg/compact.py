@@ -27,7 +27,10 @@ class Indicators:
 
 @dataclass(frozen=True)
 class CompactMatrix:
-    """It multiplies as its (rows, columns) array would. Arrays here have one spare entry, which column -1 falls in."""
+    """A design matrix with its categories kept as codes, which multiplies as its (rows, columns) array would.
+
+    Arrays here have one spare entry, which column -1 falls in.
+    """
 
     dense: Floats  # (dense columns, rows)
     dense_at: Ints  # The place of each of those in the matrix.

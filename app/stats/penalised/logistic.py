@@ -90,7 +90,7 @@ class _ProximalNewton:
         return np.asarray((self._shares * (self._problem.y - special.expit(self._eta))) @ self._problem.x)
 
     def _find_information(self) -> None:
-        """That of the standardised slopes, with the intercept taken out."""
+        """Computes the Fisher information of the standardised slopes, with the intercept profiled out."""
         chances = special.expit(self._eta)
         rooted = self._problem.x * np.sqrt(self._shares * chances * (1 - chances))[:, None]
         information = rooted.T @ rooted
