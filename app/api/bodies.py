@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from time import monotonic
@@ -61,9 +61,24 @@ class Body:
             file.write(chunk)
         return file or first
 
-    async def form(self) -> FormData:
-        chunks, settings = _in_large_pieces(self._chunks("max_file_bytes", _FORM_ALLOWANCE)), self._settings
-        parser = MultiPartParser(self._request.headers, chunks, max_files=1, max_fields=2 * settings.max_design_columns)
+    @property
+    def expected_size(self) -> int:
+        """The body's size once unpacked; 0 if that cannot be known ahead."""
+        return self._declared_size if self._encoding == "identity" else 0
+
+    async def form(self, on_progress: Callable[[FormData], None]) -> FormData:
+        """`on_progress` is given the form so far, whenever a piece of its file has been written."""
+
+        async def pieces() -> AsyncGenerator[bytes]:
+            async for piece in _in_large_pieces(self._chunks("max_file_bytes", _FORM_ALLOWANCE)):
+                yield piece
+                if (part := parser._current_part).file:  # Starlette lists a part only at its end.
+                    on_progress(FormData([*parser.items, (part.field_name, part.file)]))
+
+        settings = self._settings
+        parser = MultiPartParser(
+            self._request.headers, pieces(), max_files=1, max_fields=2 * settings.max_design_columns
+        )
         try:
             form = await parser.parse()
         except MultiPartException as error:

@@ -44,6 +44,12 @@ class FairSemaphore:
                 self._waiting.remove(ticket)
                 self._changed.notify_all()
 
+    def is_free(self) -> bool:
+        return self._free > len(self._waiting)
+
+    def is_awaited(self) -> bool:
+        return self._free < len(self._waiting)
+
     def release(self) -> None:
         with self._changed:
             self._free += 1

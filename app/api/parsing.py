@@ -14,6 +14,7 @@ from starlette.requests import Request
 from app.errors import FEW, Problem, invalid_field
 from app.schemas.base import Options
 from app.schemas.table import FileOptions
+from app.tables.formats.shared_file import ArrivingFile, SharedFile
 from app.tables.formats.upload import Upload
 
 M = TypeVar("M", bound=BaseModel)
@@ -29,7 +30,8 @@ def parse_json(raw: bytes, shape: type[M]) -> M:
     return validate(fields, shape, strict=True)
 
 
-def parse_form(form: FormData, shape: type[M]) -> tuple[M, Upload | None]:
+def parse_form(form: FormData, shape: type[M], arriving: ArrivingFile | None) -> tuple[M, Upload | None]:
+    """`arriving` stands for the form's file, if that is still being received."""
     file, fields = form.get("file"), fields_of(form, shape)
     fields.pop("file", None)
     if "data" in fields or (file and isinstance(file, str)):
@@ -38,7 +40,8 @@ def parse_form(form: FormData, shape: type[M]) -> tuple[M, Upload | None]:
     sent = isinstance(file, UploadFile) and (file.filename or file.size)
     if not sent and options.model_fields_set:
         raise invalid_field(min(options.model_fields_set), "it has no meaning without `file`.")
-    return validate(fields, shape), Upload(file.file, options) if sent and isinstance(file, UploadFile) else None
+    upload = Upload(arriving or SharedFile(file.file), options) if sent and isinstance(file, UploadFile) else None
+    return validate(fields, shape), upload
 
 
 def clean_query(request: Request, accept: str, shape: type[BaseModel]) -> QueryParams:

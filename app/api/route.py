@@ -12,9 +12,12 @@ from typing import IO, Any, get_type_hints
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, create_model
+from starlette.datastructures import FormData
+from starlette.types import Receive
 
 from app.api.bodies import Body
 from app.api.call import Call
+from app.api.head_start import HeadStart
 from app.api.parsing import clean_query, parse_form, parse_json
 from app.api.service import Service
 from app.api.work import Work
@@ -24,6 +27,7 @@ from app.lazy import lazy
 from app.operations.context import Context
 from app.schemas.base import Options
 from app.schemas.table import FileOptions, TableRequest
+from app.tables.formats.shared_file import ArrivingFile
 from app.tables.formats.upload import Upload
 
 # Each string in a body may become a level, and so a column of a design.
@@ -50,32 +54,44 @@ class Route(APIRoute):
             service: Service = request.app.state.service
             headers: dict[str, str] = request.scope["header_values"]
             query = clean_query(request, headers.get("accept", ""), self._query_shape)
-            work = Work(
-                service.capacity,
-                request.receive,
-                service.settings.max_request_seconds,
-                takes_jobs=202 in self.responses,
-            )
-            with ExitStack() as resources:
-                resources.callback(work.close)
-                body, upload, is_small = await self._receive(Body(request, headers, service, resources), work)
+
+            def new_work(receive: Receive) -> Work:
+                return Work(
+                    service.capacity, receive, service.settings.max_request_seconds, takes_jobs=self._takes_jobs
+                )
+
+            async def respond(body: BaseModel | None, upload: Upload | None, work: Work, *, is_small: bool) -> Response:
                 context = Context(request.scope["caller"], service.resources, upload)
                 with suggesting(body, self._query_fields + (_FILE_FIELDS if upload else ())):
                     return await fastapi_handler(Call(request, query, body, context, work, is_small=is_small))
 
+            async def respond_to_form(form: FormData, work: Work, arriving: ArrivingFile | None) -> Response:
+                return await respond(*parse_form(form, self._shapes["body"], arriving), work, is_small=False)
+
+            with ExitStack() as resources:
+                body = Body(request, headers, service, resources)
+                if "body" in self._shapes and body.is_form(allowed=self.takes_table):
+                    heavy = service.capacity.heavy
+                    return await HeadStart(body, request.receive, heavy, new_work, respond_to_form).response()
+                with new_work(request.receive) as work:
+                    parsed, is_small = await self._receive_json(body, work)
+                    return await respond(parsed, None, work, is_small=is_small)
+
         return handle
 
-    async def _receive(self, body: Body, work: Work) -> tuple[BaseModel | None, Upload | None, bool]:
-        """The parsed body, its file, and whether it is small JSON."""
+    async def _receive_json(self, body: Body, work: Work) -> tuple[BaseModel | None, bool]:
+        """The parsed body, and whether it is small."""
         if (shape := self._shapes.get("body")) is None:
-            return None, None, True
-        if body.is_form(allowed=self.takes_table):
-            return *parse_form(await body.form(), shape), False
+            return None, True
         received = await body.json()
         if body.size <= _SMALL_BODY:
             raw = _whole(received)
-            return parse_json(raw, shape), None, raw.count(b'"') <= 2 * _FEW_STRINGS
-        return await work.run(partial(_parse_large, received, body.size, shape)), None, False
+            return parse_json(raw, shape), raw.count(b'"') <= 2 * _FEW_STRINGS
+        return await work.run(partial(_parse_large, received, body.size, shape)), False
+
+    @lazy
+    def _takes_jobs(self) -> bool:
+        return 202 in self.responses
 
     @lazy
     def _shapes(self) -> dict[str, Any]:

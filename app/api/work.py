@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from time import monotonic, thread_time
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
@@ -27,7 +27,7 @@ class _Stopped(Exception):
 
 
 class Work:
-    """The engine's supervisor for one request. A heavy slot, once it has one, is its own until `close`."""
+    """The engine's supervisor for one request. A heavy slot, once it has one, is its own until its `with` ends."""
 
     def __init__(self, capacity: Capacity, receive: Receive, seconds: float, *, takes_jobs: bool = False) -> None:
         self._capacity, self._receive, self._seconds, self._takes_jobs = capacity, receive, seconds, takes_jobs
@@ -35,6 +35,7 @@ class Work:
         self._running: Future[Any] | None = None
         self._started, self._light_until = float("inf"), 0.0  # When it got its slot, and when that must be heavy.
         self._spent = 0.0  # The seconds of work in earlier slots.
+        self._counts_from = -float("inf")
         self._hung_up = False
         self._watcher: asyncio.Task[None] | None = None
 
@@ -54,9 +55,16 @@ class Work:
             finally:
                 timer.cancel()
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         if self._running:  # A thread that was given up on keeps its slot for as long as it runs.
             self._running.add_done_callback(lambda _: self._release())
+
+    def restart_clock(self) -> None:
+        """The time so far was spent on receiving the body, and does not count against the limit."""
+        self._counts_from = monotonic()
 
     def check(self, *, heavy: bool, may_wait: bool) -> None:
         self._stop_if_due()
@@ -97,7 +105,7 @@ class Work:
         now, stopping = monotonic(), self._capacity.stopping_since
         if self._hung_up:
             return ClientDisconnect()
-        if self._spent + now - self._started > self._seconds:
+        if min(self._spent + now - self._started, now - self._counts_from) > self._seconds:
             later = ", or send the header `Prefer: respond-async` to have it done as a job" if self._takes_jobs else ""
             detail = (
                 f"The request's work took over {self._seconds:g} seconds (FITLINE_MAX_REQUEST_SECONDS), and was "

@@ -1,9 +1,10 @@
 """Mapping a task over partitions, on this machine's cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
+from operator import length_hint
 from typing import TypeVar
 
 import joblib
@@ -42,14 +43,15 @@ def map_waiting(task: Callable[[Partition], Result], items: Sequence[Partition])
     return map(task, items) if len(items) <= 1 else _on_threads(task, items, _WAITING)
 
 
-def map_partitions(task: Callable[[Partition], Result], partitions: Sequence[Partition]) -> Iterator[Result]:
+def map_partitions(task: Callable[[Partition], Result], partitions: Iterable[Partition]) -> Iterator[Result]:
     """Each partition's result, in order, so that merging them gives one answer on any number of threads."""
     checkpoint()
+    count = length_hint(partitions, _computing.size + 1)  # Partitions that are still being found count as many.
     # A task that waited for the threads from one of them could wait for ever.
-    if len(partitions) <= 1 or _IN_TASK.get():
+    if count <= 1 or _IN_TASK.get():
         return map(task, partitions)
     declare_heavy()
-    return tracked(_on_threads(task, partitions, _computing), len(partitions))
+    return tracked(_on_threads(task, partitions, _computing), count)
 
 
 def run_task(task: Callable[[Partition], Result], partition: Partition) -> Result:
@@ -62,7 +64,7 @@ def run_task(task: Callable[[Partition], Result], partition: Partition) -> Resul
         _IN_TASK.reset(token)
 
 
-def _on_threads(task: Callable[[Partition], Result], partitions: Sequence[Partition], pool: _Pool) -> Iterator[Result]:
+def _on_threads(task: Callable[[Partition], Result], partitions: Iterable[Partition], pool: _Pool) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for partition in partitions:

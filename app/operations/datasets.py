@@ -12,25 +12,24 @@ from app.engine.supervision import checkpoint
 from app.errors import invalid_field
 from app.model.identity import Identity, new_identity
 from app.operations.context import Context
-from app.operations.once import attempt_of, once
+from app.operations.once import Once
 from app.operations.results import Answer, Columns
 from app.schemas.datasets import DatasetList, DatasetRequest, DatasetRow, DatasetRows, DatasetSummary
 from app.schemas.queries import DatasetQuery, ListQuery, RowsQuery
 from app.schemas.table import TableRequest
-from app.store.answers import Receipt
 
 _ROWS_BY_DEFAULT = 100
 
 
 def create_dataset(context: Context, request: DatasetRequest, key: str | None) -> Answer:
-    attempt = attempt_of(context, request, key)
+    once = Once(context, request, key)
 
     def store() -> bytes:
         dataset, chunks = _prepare(context, request, new_identity(request.name, request.ttl_seconds, prefix="d"))
-        receipt = Receipt(context.owner, Answer.of(dataset.summary(), context.limits).json, attempt)
+        receipt = once.receipt(Answer.of(dataset.summary(), context.limits).json)
         return context.store.datasets.save(receipt, dataset, chunks, context.lease)
 
-    return once(context, attempt, store)
+    return once.answer(store)
 
 
 def list_datasets(context: Context, query: ListQuery) -> DatasetList:

@@ -11,7 +11,7 @@ from app.model.identity import new_identity
 from app.model.model import Model
 from app.model.sql import prediction_sql
 from app.operations.context import Context
-from app.operations.once import attempt_of, once
+from app.operations.once import Once
 from app.operations.results import Answer, Document
 from app.prediction.forecast import forecast
 from app.records.export import export_record, import_record, refusing_damage
@@ -19,7 +19,6 @@ from app.reporting.summary import summarise
 from app.schemas.export import Export, invalid_model
 from app.schemas.queries import ExportQuery, ImportQuery
 from app.settings import Limits
-from app.store.answers import Receipt
 from app.tables.column import Frame
 
 
@@ -34,7 +33,7 @@ def export_model(context: Context, reference: str, query: ExportQuery) -> Export
 
 
 def import_model(context: Context, export: Export, query: ImportQuery, key: str | None) -> Answer:
-    attempt = attempt_of(context, export, key, purpose=query.model_dump_json())
+    once = Once(context, export, key, purpose=query.model_dump_json())
 
     def store() -> bytes:
         model = import_record(export, context.limits)
@@ -42,9 +41,9 @@ def import_model(context: Context, export: Export, query: ImportQuery, key: str 
         with refusing_damage():
             _rehearse(model, context.limits)
             answer = Answer.of(summarise(model), context.limits)
-        return context.store.models.save(Receipt(context.owner, answer.json, attempt), [context.with_rows(model)])
+        return context.store.models.save(once.receipt(answer.json), [context.with_rows(model)])
 
-    return once(context, attempt, store)
+    return once.answer(store)
 
 
 def _rehearse(model: Model, limits: Limits) -> None:

@@ -9,11 +9,10 @@ from app.fitting import groups
 from app.fitting.fit import fit
 from app.model.fitted import Fitted
 from app.operations.context import Context
-from app.operations.once import attempt_of, once
+from app.operations.once import Once
 from app.operations.results import Answer
 from app.reporting.summary import summarise
 from app.schemas.fit import FitRequest, GroupsRequest
-from app.store.answers import Receipt
 
 _SUM_OF_NAMES = re.compile(r"[\w. ]{1,50}~[\w. +]{1,200}")
 
@@ -40,13 +39,16 @@ def _once(
     context: Context, request: FitRequest, key: str | None, work: Callable[[], tuple[BaseModel, list[Fitted]]]
 ) -> Answer:
     """The answer of `work`, stored with its models, unless an earlier request with the same key has one."""
-    attempt = attempt_of(context, request, key)
+    once = Once(context, request, key)
 
     def fit_and_store() -> bytes:
         result, fits = work()
+        answer = Answer.of(result, context.limits).json
+        if not (request.store and fits):
+            return answer
+        receipt = once.receipt(answer)
         if context.upload:  # It has been read, and the store can use its room.
             context.upload.file.close()
-        receipt = Receipt(context.owner, Answer.of(result, context.limits).json, attempt)
-        return context.store.models.save(receipt, fits, context.lease) if request.store and fits else receipt.answer
+        return context.store.models.save(receipt, fits, context.lease)
 
-    return once(context, attempt, fit_and_store)
+    return once.answer(fit_and_store)

@@ -14,7 +14,7 @@ from app.engine.supervision import checkpoint
 from app.formula.rewriting import suggesting
 from app.operations import correlation, datasets, fitting, prediction
 from app.operations.context import Caller, Context, Resources
-from app.operations.once import attempt_of, once
+from app.operations.once import Once
 from app.operations.results import Answer
 from app.records.old.format_3 import job_request_from_format_3
 from app.schemas.datasets import DatasetRequest
@@ -27,6 +27,7 @@ from app.schemas.table import FileOptions, TableRequest
 from app.store.answers import Receipt, write_once
 from app.store.jobs import Work
 from app.store.leases import Lease, LeaseLost
+from app.tables.formats.shared_file import SharedFile
 from app.tables.formats.text import blocks, spooled
 from app.tables.formats.upload import Upload
 from app.version import FORMAT
@@ -42,7 +43,7 @@ _OPERATIONS: dict[JobKind, tuple[type[TableRequest], Callable[[Context, Any], Ba
 
 def submit(context: Context, kind: JobKind, request: TableRequest, key: str | None) -> Answer:
     """The request and its file are stored with the job, so that any worker can take it up."""
-    attempt, upload = attempt_of(context, request, key, purpose="job"), context.upload
+    once, upload = Once(context, request, key, purpose="job"), context.upload
 
     def accept() -> bytes:
         if isinstance(request, DatasetRequest) and request.uri is not None:
@@ -58,11 +59,11 @@ def submit(context: Context, kind: JobKind, request: TableRequest, key: str | No
         size = len(fields) + (upload.file.seek(0, 2) if upload else 0)
         checkpoint(cells=size / 8)
         inputs = chain([fields], blocks(upload.file, holds_lock=True) if upload else ())
-        receipt = Receipt(context.owner, job_id.encode(), attempt)
+        receipt = once.receipt(job_id.encode())
         work = Work(kind, _describe(kind, request), request.dataset_id)
         return context.store.jobs.accept(receipt, job_id, work, inputs, size)
 
-    return get_job(context, once(context, attempt, accept).json.decode())
+    return get_job(context, once.answer(accept).json.decode())
 
 
 def _describe(kind: JobKind, request: TableRequest) -> str:
@@ -82,7 +83,7 @@ def perform(resources: Resources, lease: Lease) -> None:
         asked["request"] = job_request_from_format_3(lease.kind, asked["request"])
     request = shape(**asked["request"])
     with spooled(inputs) as file, suggesting(request, () if asked["file"] is None else FileOptions.model_fields):
-        upload = None if asked["file"] is None else Upload(file, FileOptions(**asked["file"]))
+        upload = None if asked["file"] is None else Upload(SharedFile(file), FileOptions(**asked["file"]))
         result = operation(Context(Caller(lease.owner), resources, upload, lease), request)
     if lease.is_held():  # A job that stores something has ended along with that.
         answer = result if isinstance(result, Answer) else Answer.of(result, resources.limits)

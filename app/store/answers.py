@@ -41,6 +41,12 @@ class EndingJob(Protocol):
     def succeed(self, connection: Connection, result: bytes) -> None: ...
 
 
+def knows_key(database: Database, owner: str, key: str) -> bool:
+    query = select(answers.c.fingerprint).where(answers.c.owner == owner, answers.c.request_key == key)
+    with database.reading() as connection:
+        return connection.execute(query).first() is not None
+
+
 def earlier_answer(database: Database, owner: str, attempt: Attempt) -> bytes | None:
     query = select(answers).where(answers.c.owner == owner, answers.c.request_key == attempt.key)
     with database.reading() as connection:

@@ -9,7 +9,7 @@ from app.errors import Problem
 from app.logs import log_event
 from app.settings import Settings
 from app.store.aliases import Aliases
-from app.store.answers import Attempt, earlier_answer
+from app.store.answers import Attempt, earlier_answer, knows_key
 from app.store.datasets import Datasets
 from app.store.db.database import Database
 from app.store.jobs import Jobs
@@ -23,6 +23,9 @@ class Store:
         self.database = Database(settings)
         self.models, self.aliases = Models(self.database), Aliases(self.database)
         self.datasets, self.jobs = Datasets(self.database), Jobs(self.database, settings)
+
+    def knows_key(self, owner: str, key: str) -> bool:
+        return knows_key(self.database, owner, key)
 
     def earlier_answer(self, owner: str, attempt: Attempt) -> bytes | None:
         self.erase_expired()  # Or a retry could be told of something that is gone.

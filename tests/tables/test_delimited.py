@@ -267,3 +267,7 @@ def test_a_total_far_inside_a_large_file_is_found_by_a_column_that_is_not_used(a
     lines = ["y,x,name,k", *rows[:450], total, *rows[450:600], ",,,", ",,only a name,9", *rows[600:]]
     model = api.fit("y ~ x", "\n".join(lines))
     assert (model["n"], model["n_dropped"], model["warnings"][0]["rows"]) == (900, 1, [451])
+
+
+def test_ascii_is_reported_as_utf_8(api):
+    assert api.fit("y ~ x", "y,x\n1,2\n2,3\n4,4\n")["source"]["encoding"] == "utf-8"

@@ -15,6 +15,7 @@ import xlwt
 from app.schemas.table import FileOptions, TableRequest
 from app.settings import Limits
 from app.tables.cells.use import Use
+from app.tables.formats.shared_file import SharedFile
 from app.tables.formats.text import spooled
 from app.tables.formats.upload import Upload
 from app.tables.source import TableSource
@@ -99,7 +100,7 @@ WRITERS = {
 @pytest.mark.parametrize("writer", WRITERS)
 def test_the_same_columns_come_back(writer, seed, tmp_path):
     frame = random_table(seed)
-    upload = Upload(spooled([WRITERS[writer](frame, tmp_path)]), FileOptions())
+    upload = Upload(SharedFile(spooled([WRITERS[writer](frame, tmp_path)])), FileOptions())
     table, uses = TableSource(TableRequest(), Limits(), upload).open([]), dict.fromkeys(frame, Use.VALUE)
     columns = table.load_for(uses).read(uses).columns
     assert (list(table.variables), table.warnings) == (list(frame), [])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.tables.formats import text, text_rows
+from app.tables.formats import text, text_parts
 from tests.helpers import answer, assert_refused
 
 ROWS = 3000
@@ -11,7 +11,8 @@ ROWS = 3000
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(text, "BLOCK", 4096)
-    monkeypatch.setattr(text_rows, "_BLOCKS_A_PART", 1)
+    monkeypatch.setattr(text_parts, "BLOCK", 4096)
+    monkeypatch.setattr(text_parts, "_BLOCKS_A_PART", 1)
 
 
 def lines_of(width, note=lambda row: "a"):
@@ -52,3 +53,9 @@ def test_columns_that_stop_being_plain_numbers_are_read_again(api, width):
     assert (model["n"], model["coefficients"][1]["estimate"]) == (ROWS - 1, pytest.approx(2, rel=1e-12))
     lines[2700] = ",".join(["7", "soon", *["1.5"] * (width - 1), "a"])
     assert_refused(api.try_fit("y ~ . - note", "\n".join(lines)), "mixed_column", "row 2700")
+
+
+def test_lines_may_end_in_several_ways(api):
+    lines = lines_of(1)
+    model = api.fit("y ~ x0", "".join(line + ("\r" if at % 50 else "\n") for at, line in enumerate(lines)))
+    assert (model["n"], model["equation"]) == (ROWS, "y = 2.5 + 2 * x0")

@@ -5,19 +5,20 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import IO
 
 import numpy as np
 
+from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.schemas.table import Decimal, FileOptions, Source, TableRequest
 from app.settings import Limits
 from app.tables.cells.missing import is_missing
 from app.tables.cells.raw import cell_text
-from app.tables.formats.text import first_lines, squeeze_blanks, with_doubled_quotes
+from app.tables.formats.shared_file import SharedFile
+from app.tables.formats.text import BLOCK, first_lines, squeeze_blanks
 from app.tables.formats.text_columns import Gathered, Request, gather
 from app.tables.formats.text_rows import TextRows
-from app.tables.grid import Contents, Grid, Misfit, no_rows
+from app.tables.grid import Contents, Grid, Misfit
 from app.tables.layout.dialect import detect_dialect
 from app.tables.layout.header import is_value
 from app.tables.layout.quotes import find_stray_quote
@@ -31,7 +32,7 @@ _READS_ONE_WAY = re.compile(r"^-?(?:0|[0-9]{4,})[.,]|[.,](?:[0-9]{1,2}|[0-9]{4,}
 class DelimitedGrid(Grid):
     def __init__(
         self,
-        file: IO[bytes],
+        file: SharedFile,
         source: Source,
         options: FileOptions,
         request: TableRequest,
@@ -39,8 +40,8 @@ class DelimitedGrid(Grid):
         limits: Limits,
     ) -> None:
         """`file` is in UTF-8, and `wanted` are the request's names, folded."""
-        file = with_doubled_quotes(file)
-        lines = first_lines(file)
+        checkpoint(cells=file.expected_size / 8)
+        lines = first_lines(file.read_at(0, BLOCK))
         text = [line.decode(errors="replace").removeprefix("\ufeff") for line in lines]
         delimiter = "\t" if options.delimiter in ("tab", r"\t") else options.delimiter
         self._dialect = dialect = detect_dialect(text, delimiter, options.header_row, wanted)
@@ -49,11 +50,8 @@ class DelimitedGrid(Grid):
         self.warnings = dialect.warnings
         start = sum(map(len, lines[: dialect.data_start]))
         if dialect.separator.runs:
-            file, start = squeeze_blanks(file, start), 0
-        self._rows = TextRows(file, start, dialect.separator.delimiter, len(self.names))
-        self.check_height(self._rows.line_ends)
-        if not self._rows.parts:
-            raise no_rows()
+            file, start = SharedFile(squeeze_blanks(file.whole(), start)), 0
+        self._rows = TextRows(file, start, dialect.separator.delimiter, len(self.names), self.check_height)
         self._decimal = request.decimal
         self._na_values = None if request.na_values is None else list(map(cell_text, request.na_values))
 
@@ -89,7 +87,7 @@ class DelimitedGrid(Grid):
 
     def _refuse_lost_cells(self, found: Gathered) -> None:
         """The parser has no complaint about a stray quote, or about a cell beyond the header."""
-        dialect, quotes = self._dialect, self._rows.quotes
+        dialect, quotes = self._dialect, self._rows.survey.quotes
         if quotes and (stray := find_stray_quote(found.texts, dialect, unbalanced=quotes % 2 == 1)):
             row = np.count_nonzero(found.filled[: stray.position]) + 1
             misfits = sum(position <= stray.position for position, _, _ in found.misfits)

@@ -8,12 +8,13 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import chardet
+import pyarrow as pa
 
 from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field
 
 BLOCK = 2**20
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _MOST_HEAD_LINES = 5_000
 
@@ -41,18 +42,29 @@ def spooled(pieces: Iterable[bytes]) -> IO[bytes]:
 
 def detect_encoding(file: IO[bytes]) -> str:
     """Python's name for the file's encoding."""
-    # The rest of an ASCII file has nothing to add, and a large one would cost more to look at than to fit.
-    size = 2**14 if all(map(bytes.isascii, blocks(file))) else -1
+    # The detector would take longer over a large file than the fit does. It is shown the start of a valid file, and
+    # any other up to the first block that is not UTF-8.
+    is_valid = all(map(bytes.isascii, blocks(file))) or all(map(_is_utf8, line_blocks(file)))
+    size = file.tell()
     file.seek(0)
-    raw = file.read(size)
+    raw = file.read(2**14).decode(errors="ignore").encode() if is_valid else file.read(size)
     # Text has a line of names that is clean, whatever its notes hold. In binary files and UTF-16 no line is.
     if (names := raw.partition(b"\n")[0]).translate(None, _CONTROLS) == names:
         raw = raw.translate(None, _CONTROLS)
-    encoding = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
-    if encoding is None:
+    found = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1, prefer_superset=False)
+    if (encoding := found["encoding"]) is None:
         detail = "The file is in no format that is read here. If it is text, set `encoding`, such as to utf-16-le."
         raise Problem("invalid_table", detail)
-    return codecs.lookup(encoding).name.removesuffix("-sig")
+    name = codecs.lookup(encoding).name
+    return "utf-8" if is_valid and not name.startswith("utf-16") else name.removesuffix("-sig")
+
+
+def _is_utf8(text: bytes) -> bool:
+    try:
+        pa.array([text], pa.large_binary()).cast(pa.large_string())  # Several times as quick as decoding.
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def to_utf8(file: IO[bytes], encoding: str) -> IO[bytes]:
@@ -66,24 +78,27 @@ def to_utf8(file: IO[bytes], encoding: str) -> IO[bytes]:
         raise Problem("invalid_table", f"The file is not valid {encoding} text. Set `encoding` to its own.") from None
 
 
-def first_lines(file: IO[bytes]) -> list[bytes]:
-    """Whole lines from the start, with their ends: enough to tell the layout."""
-    file.seek(0)
-    head = file.read(BLOCK)
+def first_lines(head: bytes) -> list[bytes]:
+    """The whole lines of a file's first block, with their ends: enough to tell the layout."""
     lines = head.splitlines(keepends=True)
     return (lines[:-1] if len(head) == BLOCK and len(lines) > 1 else lines)[:_MOST_HEAD_LINES]
 
 
-def with_doubled_quotes(file: IO[bytes]) -> IO[bytes]:
-    r"""The file, or a copy with `""` for each `\"`, which is how R's `write.table` puts a quote inside a cell."""
+def has_escaped_quotes(file: IO[bytes]) -> bool:
+    r"""Whether a quote inside a cell is written `\"`, as R's `write.table` has it."""
     if not any(b"\\" in block for block in blocks(file)):
-        return file
+        return False
     escaped = False
     for block in line_blocks(file):
         if re.search(rb'(?<!\\)\\""(?![,;|\t \r\n]|\Z)', block):  # A backslash before a doubled quote.
-            return file
+            return False
         escaped = escaped or re.search(rb'\\"(?![,;|\t\r\n]|\Z| ["\d-])', block) is not None
-    return spooled(block.replace(b'\\"', b'""') for block in line_blocks(file)) if escaped else file
+    return escaped
+
+
+def with_doubled_quotes(file: IO[bytes]) -> IO[bytes]:
+    r"""The file, or a copy with `""` for each `\"`."""
+    return spooled(block.replace(b'\\"', b'""') for block in line_blocks(file)) if has_escaped_quotes(file) else file
 
 
 def squeeze_blanks(file: IO[bytes], start: int) -> IO[bytes]:

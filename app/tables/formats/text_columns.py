@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.arrays import Floats, Ints, Mask
-from app.engine.threads import map_partitions
 from app.schemas.table import Decimal
 from app.tables.cells.missing import MISSING_MARKS
 from app.tables.cells.raw import Cells, floats, mask, text_bytes, trimmed
-from app.tables.formats.text_rows import AsNumbers, NotNumbers, TextPart, TextRows
+from app.tables.formats.text_parts import TextPart
+from app.tables.formats.text_rows import AsNumbers, NotNumbers, TextRows
 from app.tables.layout.totals import may_say_total
 
 # Enough for any notes below a table. Past them the file is refused anyway, so the parse can stop.
@@ -48,7 +48,8 @@ class Gathered:
 class _Piece:
     """What one part of the file gave."""
 
-    first_line: int
+    lines: range
+    numbers: dict[int, Floats]  # Each has a place for each of the lines.
     height: int = 0
     texts: list[tuple[int, dict[int, pa.Array]]] = field(default_factory=list)  # Each batch's height and columns.
     filled: list[Ints] = field(default_factory=list)
@@ -57,10 +58,12 @@ class _Piece:
 
 def gather(rows: TextRows, request: Request) -> Gathered:
     # Numbers go straight to their final place, so the table is never in memory twice.
-    numbers = dict(zip(request.as_numbers, np.empty((len(request.as_numbers), rows.line_ends + 1)), strict=True))
-    not_plain: set[int] = set()
+    room, not_plain = np.empty((len(request.as_numbers), rows.expected_lines)), set[int]()
 
     def read_part(part: TextPart) -> _Piece:
+        fits = part.lines.stop <= rows.expected_lines
+        places = room[:, part.lines.start : part.lines.stop] if fits else np.empty((len(room), len(part.lines)))
+        numbers = dict(zip(request.as_numbers, places, strict=True))
         for _ in range(_MOST_RETRIES):
             try:
                 return _read(rows, part, request, {at: numbers[at] for at in numbers if at not in not_plain})
@@ -70,7 +73,7 @@ def gather(rows: TextRows, request: Request) -> Gathered:
         return _read(rows, part, request, {})
 
     pieces, misfits, height = [], list[tuple[int, int, str]](), 0
-    for piece in map_partitions(read_part, rows.parts):
+    for piece in rows.map(read_part):
         pieces.append(piece)
         misfits += [(height + before, cells, text) for before, cells, text in piece.misfits]
         height += piece.height
@@ -79,8 +82,9 @@ def gather(rows: TextRows, request: Request) -> Gathered:
             break
     pa.default_memory_pool().release_unused()  # The parser's, which numpy could not reuse.
     batches = [batch for piece in pieces for batch in piece.texts]
+    plain = {at: values for at, values in zip(request.as_numbers, room, strict=True) if at not in not_plain}
     return Gathered(
-        {at: Cells(_closed_up(values, pieces)) for at, values in numbers.items() if at not in not_plain},
+        {at: Cells(_closed_up(at, values, pieces)) for at, values in plain.items()},
         {at: _joined(at, batches) for at in sorted({*request.as_text}.union(*(texts for _, texts in batches)))},
         np.concatenate([np.zeros(0, np.int8), *(filled for piece in pieces for filled in piece.filled)]),
         misfits,
@@ -89,7 +93,7 @@ def gather(rows: TextRows, request: Request) -> Gathered:
 
 def _read(rows: TextRows, part: TextPart, request: Request, numbers: dict[int, Floats]) -> _Piece:
     """Writes the columns in `numbers` to their places there. Raises `NotNumbers`."""
-    piece, seen = _Piece(part.lines_before), count()
+    piece, seen = _Piece(part.lines, numbers), count()
 
     def note_misfit(number: int, cells: int, text: str) -> None:
         before = number - 1 - next(seen)
@@ -97,9 +101,9 @@ def _read(rows: TextRows, part: TextPart, request: Request, numbers: dict[int, F
             piece.misfits.append((before, cells, text))
 
     marks = ["", *(MISSING_MARKS if request.na_values is None else ())]
-    only = None if _needs_every_column(rows, part) else {*request.as_text, *request.as_numbers, *request.usually_filled}
+    only = None if _needs_every_column(part) else {*request.as_text, *request.as_numbers, *request.usually_filled}
     for columns in rows.batches(part, note_misfit, AsNumbers(numbers, request.decimal, marks), only):
-        start, height = piece.first_line + piece.height, len(next(iter(columns.values())))
+        start, height = piece.height, len(next(iter(columns.values())))
         for at, values in numbers.items():
             values[start : start + height] = floats(columns[at])
         others = (at for at in columns if at not in numbers)
@@ -116,9 +120,9 @@ def _read(rows: TextRows, part: TextPart, request: Request, numbers: dict[int, F
     return piece
 
 
-def _needs_every_column(rows: TextRows, part: TextPart) -> bool:
+def _needs_every_column(part: TextPart) -> bool:
     """Any column may hold the label of a summary: of any kind near the table's ends, and of a total anywhere."""
-    return part in (rows.parts[0], *rows.parts[-2:]) or may_say_total(rows.text_of(part))
+    return part.is_near_an_end or part.text is None or may_say_total(part.text)
 
 
 def _has_words(text: pa.Array) -> bool:
@@ -144,12 +148,14 @@ def _is_filled(cells: pa.Array) -> Mask:
     return mask(trimmed(cells).is_valid()) if may_be_blank else np.asarray(pc.binary_length(cells)) > 0
 
 
-def _closed_up(values: Floats, pieces: list[_Piece]) -> Floats:
-    """A line that is no row leaves a gap after its part."""
+def _closed_up(position: int, values: Floats, pieces: list[_Piece]) -> Floats:
+    """A column's numbers, without the gap that a line which is no row leaves after its part."""
+    if pieces[-1].lines.stop > len(values):  # The file had more lines than its start suggested.
+        return np.concatenate([piece.numbers[position][: piece.height] for piece in pieces])
     end = 0
     for piece in pieces:
-        if piece.first_line > end:
-            values[end : end + piece.height] = values[piece.first_line : piece.first_line + piece.height]
+        if piece.lines.start > end:
+            values[end : end + piece.height] = piece.numbers[position][: piece.height]
         end += piece.height
     return values[:end]
 

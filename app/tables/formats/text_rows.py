@@ -1,27 +1,25 @@
-"""The rows of a text file, split into cells by Arrow, in parts that can be parsed side by side."""
+"""The rows of a text file, split into cells by Arrow a part at a time."""
 
 import io
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import pairwise
-from threading import Lock
-from typing import IO, NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from app.engine.supervision import checkpoint
+from app.engine.threads import map_partitions
 from app.errors import Problem
-from app.tables.formats.text import BLOCK, blocks
+from app.tables.formats.shared_file import SharedFile
+from app.tables.formats.text import BLOCK
+from app.tables.formats.text_parts import TextPart, TextSurvey
+from app.tables.grid import no_rows
 
-_BLOCKS_A_PART = 4
-
-
-class TextPart(NamedTuple):
-    start: int  # In bytes.
-    stop: int
-    lines_before: int
+T = TypeVar("T")
+# A longer part, as one with line breaks inside its cells may be, is parsed from the file a block at a time.
+_MOST_HELD = 8 * BLOCK
 
 
 class AsNumbers(NamedTuple):
@@ -36,29 +34,40 @@ class NotNumbers(Exception):
 
 
 class TextRows:
-    def __init__(self, file: IO[bytes], start: int, delimiter: str, width: int) -> None:
-        self._file, self._delimiter, self._width, self._lock = file, delimiter, width, Lock()
-        self.line_ends = self.quotes = 0
-        self._is_ascii, has_line_in_quotes, cuts = True, False, [(start, 0)]
-        for count, block in enumerate(blocks(file, start), 1):
-            codes = np.frombuffer(block, np.uint8)
-            ends = codes == ord("\n")
-            if b"\r" in block:
-                ends |= (codes == ord("\r")) & ~np.append(ends[1:], False)
-            self.line_ends += int(np.count_nonzero(ends))
-            self._is_ascii = self._is_ascii and block.isascii()
-            if self.quotes % 2 or b'"' in block:
-                quotes = np.flatnonzero(codes == ord('"'))
-                has_line_in_quotes |= bool(((self.quotes + quotes.searchsorted(np.flatnonzero(ends))) % 2).any())
-                self.quotes += len(quotes)
-            if count % _BLOCKS_A_PART == 0 and (last := block.rfind(b"\n")) >= 0:
-                cuts.append((file.tell() - len(block) + last + 1, self.line_ends))
-        # Where a line may end inside quotes, only a parse from the start can tell where rows do.
-        cuts = [*(cuts[:1] if has_line_in_quotes else cuts), (file.tell(), 0)]
-        self.parts = [TextPart(start, stop, lines) for (start, lines), (stop, _) in pairwise(cuts) if start < stop]
+    def __init__(
+        self, file: SharedFile, start: int, delimiter: str, width: int, check_height: Callable[[int], None]
+    ) -> None:
+        """`check_height` raises at too many rows. A file that is still arriving is surveyed as it is parsed."""
+        self._file, self._delimiter, self._width, self._check_height = file, delimiter, width, check_height
+        self.survey = survey = TextSurvey(file, start)
+        self._unseen, is_whole = survey.parts(), file.has_arrived
+        self._seen = list(islice(self._unseen, None if is_whole else 1))
+        if not self._seen:
+            raise no_rows()
+        lines = survey.line_ends if is_whole else survey.line_ends * file.expected_size // survey.size
+        check_height(lines)
+        self.expected_lines = lines + 1 + (0 if is_whole else lines // 20)  # Later lines may be a little shorter.
+        self._is_surveyed = is_whole
 
-    def text_of(self, part: TextPart) -> bytes:
-        return _Cursor(self._file, part, self._lock).read(part.stop - part.start)
+    def map(self, task: Callable[[TextPart], T]) -> Iterator[T]:
+        """Each part's result, in order. While the file arrives one thread parses, which leaves a core to receive it."""
+
+        def load_and_run(part: TextPart) -> T:
+            size = part.stop - part.start
+            return task(part if size > _MOST_HELD else part._replace(text=self._file.read_at(part.start, size)))
+
+        parts = iter(self._seen) if self._is_surveyed else self._as_they_are_found()
+        while not self._file.has_arrived:
+            yield load_and_run(next(parts))
+        yield from map_partitions(load_and_run, parts)
+
+    def _as_they_are_found(self) -> Iterator[TextPart]:
+        yield from list(self._seen)
+        for part in self._unseen:
+            self._check_height(self.survey.line_ends)
+            self._seen.append(part)
+            yield part
+        self._is_surveyed = True
 
     def batches(
         self,
@@ -85,11 +94,11 @@ class TextRows:
         block_size = BLOCK * (1 + min(self._width // 250, 7))
         try:
             for batch in arrow_csv.open_csv(
-                _Cursor(self._file, part, self._lock),
+                _Cursor(self._file, part) if part.text is None else pa.BufferReader(part.text),
                 arrow_csv.ReadOptions(column_names=names, block_size=block_size, use_threads=False),
                 arrow_csv.ParseOptions(
                     delimiter=self._delimiter,
-                    newlines_in_values=self.quotes > 0,
+                    newlines_in_values=self.survey.quotes > 0,
                     ignore_empty_lines=False,
                     invalid_row_handler=skip,
                 ),
@@ -98,7 +107,7 @@ class TextRows:
                     include_columns=[names[at] for at in wanted],
                     decimal_point=numbers.decimal,
                     null_values=numbers.missing_marks,
-                    check_utf8=not self._is_ascii,
+                    check_utf8=not self.survey.is_ascii,
                 ),
             ):
                 checkpoint()
@@ -114,15 +123,13 @@ class TextRows:
 class _Cursor(io.RawIOBase):
     """A stretch of a shared file. Arrow reads ahead on a thread, which goes on for a while after a failed parse."""
 
-    def __init__(self, file: IO[bytes], part: TextPart, lock: Lock) -> None:
-        self._file, self._position, self._stop, self._lock = file, part.start, part.stop, lock
+    def __init__(self, file: SharedFile, part: TextPart) -> None:
+        self._file, self._position, self._stop = file, part.start, part.stop
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int = BLOCK) -> bytes:
-        with self._lock:
-            self._file.seek(self._position)
-            data = self._file.read(min(size, self._stop - self._position))
+        data = self._file.read_at(self._position, min(size, self._stop - self._position))
         self._position += len(data)
         return data

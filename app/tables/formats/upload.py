@@ -15,7 +15,8 @@ from app.tables.formats.delimited import DelimitedGrid
 from app.tables.formats.json import read_json_file
 from app.tables.formats.labelled import LabelledGrid
 from app.tables.formats.parquet import ParquetGrid
-from app.tables.formats.text import detect_encoding, to_utf8
+from app.tables.formats.shared_file import ArrivingFile, SharedFile
+from app.tables.formats.text import detect_encoding, has_escaped_quotes, to_utf8, with_doubled_quotes
 from app.tables.formats.workbook import WorkbookGrid
 from app.tables.grid import Grid
 
@@ -26,6 +27,7 @@ _SIGNATURES: dict[Format, bytes] = {
     "stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
     "spss": rb"\$FL[23]@",
 }
+_GZIP, _ZIP = rb"\x1f\x8b", rb"PK\x03\x04"
 _WORKBOOK_PARTS: dict[str, Format] = {"xl/workbook.xml": "xlsx", "META-INF/manifest.xml": "ods"}
 _JSON = rb'(\xef\xbb\xbf)?\s*(\[\s*[{\]]|\{\s*"([^"\\]|\\.)*"\s*:)'
 _NO_TABLES = {
@@ -42,16 +44,24 @@ _OPTIONS: dict[Format, set[str]] = {
 
 @dataclass(frozen=True)
 class Upload:
-    file: IO[bytes]
+    shared: SharedFile
     options: FileOptions
+
+    @property
+    def file(self) -> IO[bytes]:
+        """The whole file. Raises `TooEarly` if it is still arriving."""
+        return self.shared.whole()
 
 
 def open_upload(upload: Upload, request: TableRequest, wanted: Collection[str], limits: Limits) -> Grid:
     """`wanted` are the request's names, folded. They help to find the header."""
-    file, options, source = upload.file, upload.options, Source(format="delimited")
-    if _begins(file, rb"\x1f\x8b"):
+    shared, options, source = upload.shared, upload.options, Source(format="delimited")
+    if isinstance(shared, ArrivingFile) and not (options.encoding or options.sheet) and shared.assume(_is_plain_text):
+        source.encoding = "utf-8"
+        return DelimitedGrid(shared, source, options, request, wanted, limits)
+    if _begins(file := upload.file, _GZIP):
         file, source.compression = gunzip(file, limits), "gzip"
-    elif _begins(file, rb"PK\x03\x04") and len(members := zip_members(file, limits)) == 1:
+    elif _begins(file, _ZIP) and len(members := zip_members(file, limits)) == 1:
         file, source.compression = unzip(file, members[0], limits), "zip"
     source.format, size = _format_and_size(file, limits)
     checkpoint(cells=size / 8)
@@ -63,7 +73,7 @@ def open_upload(upload: Upload, request: TableRequest, wanted: Collection[str], 
         raise idle_field(idle[0], f"it has no meaning for a file whose format is {source.format}. Leave it out.")
     match source.format:
         case "delimited":
-            return DelimitedGrid(file, source, options, request, wanted, limits)
+            return DelimitedGrid(SharedFile(with_doubled_quotes(file)), source, options, request, wanted, limits)
         case "json" | "json_lines":
             return read_json_file(file, source, limits)
         case "xlsx" | "xls" | "ods":
@@ -76,12 +86,19 @@ def open_upload(upload: Upload, request: TableRequest, wanted: Collection[str], 
             return ArrowGrid(file, source, limits)
 
 
+def _is_plain_text(file: IO[bytes]) -> bool:
+    """Whether the file is delimited text that can be parsed as it lies. Only such a file is read while it arrives."""
+    if any(_begins(file, signature) for signature in (_GZIP, _ZIP, _JSON, *_SIGNATURES.values(), *_NO_TABLES)):
+        return False
+    return detect_encoding(file) == "utf-8" and not has_escaped_quotes(file)
+
+
 def _format_and_size(file: IO[bytes], limits: Limits) -> tuple[Format, int]:
     """Any text counts as delimited here. A workbook's size is that of its parts, unzipped."""
     for signature, what in _NO_TABLES.items():
         if _begins(file, signature):
             raise Problem("invalid_table", f"The file is {what}. Send the table as CSV, a workbook or Parquet.")
-    if _begins(file, rb"PK\x03\x04"):
+    if _begins(file, _ZIP):
         members = zip_members(file, limits)
         for member in members:
             if member.filename in _WORKBOOK_PARTS:
