@@ -23,6 +23,8 @@ from app.tables.grid import Contents
 _STRETCH_ROWS = 2**20
 _BATCH_BYTES, _MOST_BATCH_ROWS = 2**25, 2**18
 _SAMPLE_ROWS = 16
+# Each column has a buffer. A large one saves requests to a bucket, and a small one saves a copy of each page from disk.
+_REMOTE_BUFFER, _LOCAL_BUFFER = 2**21, 2**14
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def _batches(schema: pa.Schema, stretch: Stretch, file: pa.NativeFile, most_rows
         metadata, digest = read_footer(file, name)
         if digest != stretch.digest:
             raise changed(name)
-        reader = _reader(file, metadata)
+        reader = _reader(file, metadata, buffer=_LOCAL_BUFFER if stretch.scheme == "file" else _REMOTE_BUFFER)
         present = set(reader.schema_arrow.names).intersection(schema.names)
         row_bytes = 8 * len(schema) + _text_bytes(file, metadata, stretch.row_groups, present)
         size = min(most_rows, max(1, _BATCH_BYTES // row_bytes))
@@ -114,12 +116,14 @@ class BatchGrid(ColumnarGrid):
         return Contents(columns, numbers=np.arange(first, first + len(self._batch.table)))
 
 
-def _reader(file: pa.NativeFile, metadata: pq.FileMetaData, encoded: list[str] | None = None) -> pq.ParquetFile:
+def _reader(
+    file: pa.NativeFile, metadata: pq.FileMetaData, encoded: list[str] | None = None, *, buffer: int = _REMOTE_BUFFER
+) -> pq.ParquetFile:
     return pq.ParquetFile(
         file,
         metadata=metadata,
         read_dictionary=encoded,
-        buffer_size=2**21,
+        buffer_size=buffer,
         pre_buffer=False,  # Or a whole row group would be held.
         coerce_int96_timestamp_unit="us",
         page_checksum_verification=True,

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from app.arrays import Floats
 from app.engine.stream import Stream, Whole
 from app.errors import quote
+from app.fitting.guess import Guess
 from app.fitting.plan import Plan
 from app.fitting.row_choice import Chosen
+from app.formula.design import Design
 from app.formula.evaluate import Scope, learn_ahead, learning_calls
 from app.formula.functions import FUNCTIONS, Learnt
 from app.formula.references import uses_of
@@ -18,7 +21,7 @@ from app.formula.selection import Usage
 from app.formula.syntax import Node
 from app.schemas.base import Notice
 from app.settings import Limits
-from app.stats.moments import Moments, moments_of_present
+from app.stats.linalg.gram import CrossProducts
 from app.tables.amounts import numbers_in
 from app.tables.cells import checks
 from app.tables.cells.missing_codes import Tails
@@ -32,8 +35,13 @@ class FirstPass:
     rows: int
     usage: Usage
     learnt: Learnt
-    means: dict[str, Moments]  # The moments of the numeric columns, unless `frame` has all the rows.
+    means: dict[str, float]  # The means of the numeric columns, unless `frame` has all the rows.
     warnings: list[Notice]
+    guessed: tuple[Guess, Floats] | None = None  # A guess at the design, with its cross-products.
+
+    def products_of(self, design: Design) -> CrossProducts | None:
+        """The design's cross-products, if this pass has summed them."""
+        return self.guessed and self.guessed[0].confirmed(design, self.guessed[1])
 
 
 def make_first_pass(plan: Plan, chosen: Stream[Chosen]) -> FirstPass:
@@ -53,25 +61,39 @@ def make_first_pass(plan: Plan, chosen: Stream[Chosen]) -> FirstPass:
     # Clusters may be millions, and nothing needs a list of them.
     uses = uses_of([role for role in plan.roles if role[1] != Use.GROUPS], plan.table.header)
     asked = partial(_to_represent, [plan.terms.response, *plan.terms.variables], uses, learnt, limits)
-
-    formula_uses = plan.formula_uses
+    formula_uses, guess = plan.formula_uses, _guess(plan, chosen, learnt)
 
     def look(own: Chosen) -> tuple[Any, ...]:
         frame = Frame(
             own.frame.rows, {name: _unless(name in uses, column) for name, column in own.frame.columns.items()}
         )
-        numbers = [frame.columns[name].values for name in uses if frame.columns[name].kind != "category"]
+        sums = (_count_and_sum(frame.columns[name]) for name in uses if frame.columns[name].kind != "category")
         tails = map(Tails.of, numbers_in(frame, formula_uses).values())
-        return own.usage, RepresentativeRows.of(frame, asked), *map(moments_of_present, numbers), *tails
+        products = guess.products(own.frame) if guess else 0.0
+        return own.usage, RepresentativeRows.of(frame, asked), products, *sums, *tails
 
-    usage, representative, *sums = chosen.sum(look)
+    usage, representative, products, *sums = chosen.sum(look)
     usage.require_rows()
     frame = with_own_levels(representative.frame, limits)
     measured = [name for name in uses if frame.columns[name].kind != "category"]
-    means, tails = dict(zip(measured, sums, strict=False)), sums[len(measured) :]
+    means = {name: float(total / count) for name, (count, total) in zip(measured, sums, strict=False)}
+    tails = sums[len(measured) :]
     doubts = plan.check_amounts(frame, dict(zip(numbers_in(frame, formula_uses), tails, strict=True)))
     doubts += [doubt for name, use in uses.items() for doubt in checks.check_labels(name, frame.columns[name], use)]
-    return FirstPass(frame, usage.used, usage, learnt, means, doubts)
+    return FirstPass(frame, usage.used, usage, learnt, means, doubts, (guess, products) if guess else None)
+
+
+def _guess(plan: Plan, chosen: Stream[Chosen], learnt: Learnt) -> Guess | None:
+    """Sampling weights are scaled by their mean, so their products must wait for it."""
+    if chosen.fits_in_memory or not plan.kind.accepts.starts_from_products or plan.sampling_weights:
+        return None
+    first, limits = chosen.first().frame, plan.table.limits
+    return Guess.of(plan, Scope(first, dict(learnt), limits)) if len(first) else None
+
+
+def _count_and_sum(column: Column) -> Floats:
+    present = column.values if column.is_surely_finite else column.values[~np.isnan(column.values)]
+    return np.array([len(present), np.add.reduce(present)])
 
 
 def _unless(is_needed: bool, column: Column) -> Column:

@@ -8,12 +8,13 @@ import numpy as np
 
 from app.engine.progress import expect_passes
 from app.engine.stream import Stream, Whole
-from app.errors import invalid_field, quote
+from app.errors import quote
 from app.fitting.first_pass import make_first_pass
 from app.fitting.plan import Plan, make_plan
 from app.fitting.row_choice import choose_rows
-from app.fitting.row_meaning import check_time, check_trials, refuse_lags_over_ties
+from app.fitting.row_meaning import check_trials, refuse_lags_over_ties
 from app.fitting.sampling_units import count_units
+from app.fitting.settling import settle_spec
 from app.formula.evaluate import Scope
 from app.formula.functions import Learnt
 from app.formula.learning import learn_design
@@ -25,18 +26,15 @@ from app.model.identity import new_identity
 from app.model.model import Model, Origin, Recipe
 from app.model.variables import counted_means, describe_variables, typical_values
 from app.notices import approximate
-from app.observations.families import FAMILIES
 from app.observations.observations import Observations, in_pieces
 from app.observations.piece import Piece
 from app.observations.response import settle_response
-from app.observations.spec import Sample, Spec
+from app.observations.spec import Sample
 from app.observations.weights import weights_of
 from app.schemas.base import Notice
-from app.schemas.fit import FOLD_FIELDS, FitRequest
-from app.schemas.summary import Variable
+from app.schemas.fit import FitRequest
 from app.settings import Limits
 from app.stats.moments import Moments
-from app.stats.sandwich import default_lags
 from app.tables.column import PLAIN, Frame
 from app.tables.source import TableSource
 from app.version import FORMAT
@@ -67,7 +65,7 @@ def fit_selection(
         limits.check("max_cells", len(frame) * len(design.names), "cells in the design", "Use fewer terms or levels.")
     variables = describe_variables(design, frame, groups or [])
     frames = Whole(frame) if isinstance(chosen, Whole) else chosen.mapped(lambda own: own.frame)
-    spec = _settle(plan, frame, variables)
+    spec = settle_spec(plan, frame, variables)
     if plan.sampling_weights:
         spec = replace(spec, sample=Sample(units, _mean_weight(plan.sampling_weights, frames, design.learnt, limits)))
     spec = settle_response(spec, plan.terms.response, values[design.response], is_whole_table=group is None)
@@ -76,7 +74,7 @@ def fit_selection(
     else:
         pieces = in_pieces(spec, design, frames, first_pass.rows, limits)
     columns = {name: column.type for name, column in frame.columns.items()}
-    rows = Observations(spec, design, columns, pieces, first_pass.rows, limits)
+    rows = Observations(spec, design, columns, pieces, first_pass.rows, limits, products=first_pass.products_of(design))
     refuse_lags_over_ties(rows)
     about_trials = check_trials(rows)
     found = plan.kind.fit(rows)
@@ -147,40 +145,6 @@ def _mean_weight(node: Node, frames: Stream[Frame], learnt: Learnt, limits: Limi
 
 def _recipe(request: FitRequest, group: str | None) -> Recipe | None:
     return None if request.dataset_id is None else Recipe(request.dataset_id, request.model_dump(), group, FORMAT)
-
-
-def _settle(plan: Plan, frame: Frame, variables: list[Variable]) -> Spec:
-    """The request, with the defaults that depend on the rows."""
-    request, lags = plan.request, plan.request.lags
-    if request.std_errors == "newey_west":
-        lags = default_lags(len(frame)) if lags is None else lags
-        if lags >= len(frame) and request.lags is not None:
-            raise invalid_field("lags", f"it must be less than the number of rows used, {len(frame)}.")
-    dates = [variable.name for variable in variables if frame.columns[variable.name].kind == "date"]
-    if request.time is not None:
-        check_time(request.time, frame)
-    return Spec(
-        accepts=plan.kind.accepts,
-        formula=plan.formula,
-        method=plan.kind.accepts.method_for(request.method) or request.method,
-        family=request.family,
-        link=request.link or FAMILIES[request.family].links[0],
-        event=request.event,
-        frequency=request.frequency,
-        sampling_weights=request.sampling_weights,
-        strata=request.strata,
-        std_errors=request.implied_std_errors,
-        conf_level=request.conf_level,
-        subset=request.subset,
-        weights=request.weights,
-        cluster=request.cluster,
-        time=request.time or (dates[0] if len(dates) == 1 else None),
-        lags=lags,
-        tau=request.tau or (0.5 if request.method == "quantile" else None),
-        alpha=request.alpha,
-        lambda_=request.lambda_,
-        **{name: getattr(request, name) for name in FOLD_FIELDS if name in plan.kind.accepts.options},
-    )
 
 
 def _about_terms(plan: Plan) -> list[Notice]:

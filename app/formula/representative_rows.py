@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from app.arrays import Floats, Ints
+from app.arrays import Ints
 from app.errors import Problem
 from app.tables.column import Column, Frame
 from app.tables.joining import join_frames
@@ -31,7 +31,7 @@ class RepresentativeRows:
         if not len(frame):
             return cls(frame, asked)
         labelled, measured = asked(frame)
-        found = [*map(_one_of_each, labelled), *(_extremes(column.values) for column in measured), np.array([0])]
+        found = [*map(_one_of_each, labelled), *map(_extremes, measured), np.array([0])]
         if len(rows := np.unique(np.concatenate(found))) > _MOST:
             raise Problem("limit_exceeded", f"The model's categories have over {_MOST:,} levels. Merge some.")
         return cls(frame.take(rows), asked)
@@ -46,17 +46,11 @@ def _one_of_each(column: Column) -> Ints:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
-def _extremes(values: Floats) -> Ints:
-    """The least, the greatest, one between them, and a gap."""
-    values = np.require(values, requirements="W")  # Or argmin and argmax would each copy what Arrow lends.
-    low, high = values.argmin(), values.argmax()
-    if np.isnan(values[low]):
-        present = np.flatnonzero(~np.isnan(values))
-        return np.append(present[_extremes(values[present])] if len(present) else present, low)
-    found = [low, high]
-    for some in (values[:100], values):
-        if (between := (some > values[low]) & (some < values[high])).any():
-            found.append(between.argmax())
-            break
-
+def _extremes(column: Column) -> Ints:
+    """The rows of the least value, the greatest, one between them, and a gap."""
+    rows, found = column.outer_rows, [] if column.is_surely_finite else [np.isnan(column.values).argmax()]
+    if len(values := column.values[rows]):
+        low, high = values.argmin(), values.argmax()
+        between = (values > values[low]) & (values < values[high])
+        found += [rows[low], rows[high], rows[between.argmax()]]
     return np.array(found)

@@ -42,6 +42,7 @@ class Ols(Linear[OlsDetails]):
         std_errors=ALL_STD_ERRORS,
         options=("subset", "weights", "frequency", "sampling_weights", "strata", "cluster", "time", "lags"),
         tables_in_parts=True,
+        starts_from_products=True,
     )
     questions = (
         *("predict", "evaluate", "simulate", "export", "sql"),
@@ -50,7 +51,7 @@ class Ols(Linear[OlsDetails]):
     has_closed_form_leave_one_out = True
 
     def fit(self, rows: Observations) -> Fit[OlsDetails]:
-        linear = fit_linear(rows)
+        linear = fit_linear(rows, rows.products)
         estimates, covariance = linear.estimates, linear.estimates.covariance
         if linear.sigma > 0 and rows.spec.std_errors != "classical":
             scaled = rows.blocks.changed(

@@ -55,7 +55,7 @@ class Fitted:
         if not any(isnan(known[own.name].mean) for own in variables if own.levels is None):
             return known
         means = counted_means(variables, self.rows)
-        return {name: replace(own, mean=means[name].mean) if name in means else own for name, own in known.items()}
+        return {name: replace(own, mean=means[name]) if name in means else own for name, own in known.items()}
 
     @lazy
     def nestings(self) -> tuple[Nesting, ...]:

@@ -61,8 +61,8 @@ def find_variable(variables: Sequence[Variable], name: str) -> Variable:
     raise Problem("unknown_column", f"The model has no variable {quote(name)}. {known}", column=name, suggestions=ways)
 
 
-def counted_means(variables: Sequence[Variable], rows: Observations) -> dict[str, Moments]:
-    """The numeric variables' moments, over the observations that the rows stand for."""
+def counted_means(variables: Sequence[Variable], rows: Observations) -> dict[str, float]:
+    """The numeric variables' means, over the observations that the rows stand for."""
     names = [variable.name for variable in variables if variable.levels is None]
 
     def moments(piece: Piece, name: str) -> Moments:
@@ -70,10 +70,11 @@ def counted_means(variables: Sequence[Variable], rows: Observations) -> dict[str
         present = ~np.isnan(values)
         return Moments.of(values[present], None if counts is None else counts[present])
 
-    return dict(zip(names, rows.pieces.sum(lambda piece: tuple(moments(piece, name) for name in names)), strict=True))
+    totals = rows.pieces.sum(lambda piece: tuple(moments(piece, name) for name in names))
+    return {name: own.mean for name, own in zip(names, totals, strict=True)}
 
 
-def typical_values(variables: Sequence[Variable], frame: Frame, means: Mapping[str, Moments]) -> dict[str, Typical]:
+def typical_values(variables: Sequence[Variable], frame: Frame, means: Mapping[str, float]) -> dict[str, Typical]:
     """`frame` shows every level and extreme. The `means` that are not given are taken from it."""
     found = {}
     for variable in variables:
@@ -85,7 +86,7 @@ def typical_values(variables: Sequence[Variable], frame: Frame, means: Mapping[s
                 ((some == ends[0]) | (some == ends[1])).all() for some in (column.values[:50], column.values)
             )
             present = column.values[~gaps] if gaps.any() else column.values
-            mean = means[name].mean if name in means else float(np.add.reduce(present) / len(present))
+            mean = means[name] if name in means else float(np.add.reduce(present) / len(present))
             found[name] = Typical(bool(gaps.any()), mean, two_values)
         elif variable.levels:
             labels = column.as_category(name).without_unused_levels()

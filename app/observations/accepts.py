@@ -19,6 +19,7 @@ class Accepts:
     random_effects: bool = False  # Whether it has terms such as (1 | g).
     instruments: bool = False  # Whether it ends in x ~ z.
     tables_in_parts: bool = False  # Whether it can pass over a table that is not in memory.
+    starts_from_products: bool = False  # Whether its first step is to sum the design's cross-products.
     has_own_constant: bool = False  # Whether thresholds or a baseline stand in for the intercept.
     has_matched_sets: bool = False  # Whether the rows of a group are compared only with each other.
 

@@ -16,6 +16,7 @@ from app.observations.spec import Spec
 from app.settings import Limits
 from app.stats.linalg import gram
 from app.stats.linalg.blocks import Blocks
+from app.stats.linalg.gram import CrossProducts
 from app.stats.linalg.qr import Provenance
 from app.stats.moments import Range
 from app.tables.column import ColumnType, Frame
@@ -52,6 +53,7 @@ class Observations:
     count: int
     limits: Limits
     sum_to_zero: bool = False  # Whether each category is coded so, as type 3 tests need.
+    products: CrossProducts | None = None  # The first pass may have summed these, for a kind that starts from them.
 
     def __len__(self) -> int:
         return self.count
@@ -75,6 +77,16 @@ class Observations:
     def blocks(self) -> Blocks:
         """The design with its response, weights and offset."""
         return self._blocks(len(self.design.names), sum_to_zero=self.sum_to_zero, is_compact=self.is_compact)
+
+    @property
+    def blocks_less_offset(self) -> Blocks:
+        return self.less_offset(self.blocks)
+
+    def less_offset(self, blocks: Blocks) -> Blocks:
+        """The blocks with any offset taken from the response."""
+        if not self.design.offsets:
+            return blocks
+        return blocks.changed(lambda block: replace(block, y=block.y - block.offset, offset=0.0))
 
     @property
     def is_compact(self) -> bool:

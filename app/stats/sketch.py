@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from app.arrays import Floats
+from app.arrays import Floats, Ints
 from app.engine.stream import Stream
 from app.lazy import lazy
 from app.stats.moments import quantiles
@@ -27,7 +27,10 @@ class Sketch:
     def of(cls, values: Floats, *amounts: Floats, exact: bool) -> Self:
         if exact:
             return cls((np.array([values, *amounts]) if amounts else values[None],), is_exact=True)
-        values = values if amounts else np.sort(values)  # Far quicker than finding their order.
+        if not amounts and len(values) > _POINTS_A_PIECE:  # Sorting values is far quicker than finding their order.
+            starts = _starts(np.arange(_POINTS_A_PIECE) * len(values) // _POINTS_A_PIECE, len(values))
+            counts = np.diff(starts, append=len(values))
+            return cls((np.array([np.add.reduceat(np.sort(values), starts) / counts, counts]),), is_exact=False)
         return cls((_merged(np.array([values, *amounts, np.ones(len(values))]), _POINTS_A_PIECE),), is_exact=False)
 
     def __add__(self, other: "Sketch") -> "Sketch":
@@ -64,9 +67,13 @@ def _merged(points: Floats, count: int) -> Floats:
     if points.shape[1] <= count:
         return points
     ranks = np.cumsum(points[-1])
-    starts = np.searchsorted(ranks, np.arange(count) * (ranks[-1] / count), side="right")
-    starts = np.sort(np.append(starts, [1, len(ranks) - 1]))
-    starts = starts[np.diff(starts, prepend=-1) > 0]
+    starts = _starts(np.searchsorted(ranks, np.arange(count) * (ranks[-1] / count), side="right"), len(ranks))
     merged = np.add.reduceat(points, starts, axis=1)
     merged[0] = np.add.reduceat(points[0] * points[-1], starts) / merged[-1]
     return np.asarray(merged)
+
+
+def _starts(evenly_spaced: Ints, count: int) -> Ints:
+    """Where each run of merged points begins, so that the first and the last of `count` stand alone."""
+    starts = np.sort(np.append(evenly_spaced, [1, count - 1]))
+    return np.asarray(starts[np.diff(starts, prepend=-1) > 0])

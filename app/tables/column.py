@@ -17,6 +17,8 @@ LOGICAL_LEVELS = ("FALSE", "TRUE")
 SECONDS_A_DAY = 86_400
 # From here on, neighbouring whole numbers share a float64.
 LARGEST_EXACT = 2**53
+# How many distinct values at either end `outer_rows` is sure to hold, and the size of the sample that finds them.
+OUTER_VALUES, _SAMPLE = 7, 2000
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,14 @@ class Column:
     def extremes(self) -> tuple[float, float]:
         """The least and the greatest value, gaps aside."""
         return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
+
+    @lazy
+    def outer_rows(self) -> Ints:
+        """The rows that hold the few least and greatest distinct values, among some others. None has a gap."""
+        sample = np.unique(self.values[:: 1 + len(self.values) // _SAMPLE])
+        if len(sample := sample[~np.isnan(sample)]) <= 2 * OUTER_VALUES:
+            return np.flatnonzero(~np.isnan(self.values))
+        return np.flatnonzero((self.values <= sample[OUTER_VALUES]) | (self.values >= sample[-OUTER_VALUES]))
 
     def numbers(self, name: str) -> Floats:
         """The values, unless they are categories. `name` is for the refusal."""

@@ -23,6 +23,7 @@ from app.observations.piece import Piece, counts_of
 from app.schemas.base import Notice
 from app.spelling import option
 from app.stats.linalg.blocks import Block, Blocks
+from app.stats.linalg.gram import CrossProducts
 from app.stats.linalg.least_squares import Solution, solve
 from app.stats.linalg.projection import Projection
 from app.stats.linalg.qr import Factorisation, factorise
@@ -160,9 +161,9 @@ class LinearFit:
         return warnings
 
 
-def fit_linear(rows: Observations) -> LinearFit:
+def fit_linear(rows: Observations, known: CrossProducts | None = None) -> LinearFit:
     """The least-squares solution."""
-    blocks, qr = factorise_rows(rows, rows.blocks)
+    blocks, qr = factorise_rows(rows, rows.blocks, known)
     hidden_size = rows.pieces.reduce(_size_of_offset, hypot) if rows.design.offsets else 0.0
     qr = sharpened(blocks, qr, powers := find_powers(rows.design))
     try:
@@ -178,12 +179,13 @@ def _size_of_offset(piece: Piece) -> float:
     return norm(np.asarray(piece.offset if weights is None else piece.offset * np.sqrt(weights)))
 
 
-def factorise_rows(rows: Observations, blocks: Blocks) -> tuple[Blocks, Factorisation]:
+def factorise_rows(
+    rows: Observations, blocks: Blocks, known: CrossProducts | None = None
+) -> tuple[Blocks, Factorisation]:
     """The blocks with any offset taken from the response, and their factorisation."""
-    if rows.design.offsets:
-        blocks = blocks.changed(lambda block: replace(block, y=block.y - block.offset, offset=0.0))
+    blocks = rows.less_offset(blocks)
     try:
-        return blocks, factorise(blocks, intercept=rows.design.intercept, provenance=rows.provenance)
+        return blocks, factorise(blocks, intercept=rows.design.intercept, provenance=rows.provenance, known=known)
     except OverflowError:
         raise too_large() from None
 

@@ -4,13 +4,45 @@ Summing them loses as many digits as the largest variance inflation factor has. 
 and only for many rows, where the time matters.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from app.arrays import Floats
+from app.stats.linalg.blocks import Block
+from app.stats.linalg.compact import centred, cross_products
 
 MANY_ROWS = 20_000
 _MOST_INFLATION = 1e4
+
+
+@dataclass(frozen=True)
+class CrossProducts:
+    """The weighted cross-products of [X | y] less a center."""
+
+    center: Floats
+    products: Floats
+
+
+def center_of(block: Block, *, intercept: bool) -> Floats:
+    """Any point among the data serves, as the intercept absorbs the rest. So the first block's mean is enough."""
+    center = np.zeros(block.matrix.shape[1] + 1)
+    if intercept:
+        largest = 0 if block.weights is None else block.weights.max()
+        shares = block.weights / largest if block.weights is not None and largest else np.ones(len(block.y))
+        shares /= np.add.reduce(shares)
+        center[1:-1], center[-1] = (shares @ block.matrix)[1:], shares @ block.y
+    return center
+
+
+def centred_products(center: Floats, block: Block) -> Floats:
+    """The weighted cross-products of the block's centred [X | y]."""
+    x, y = centred(block.matrix, center[:-1]), block.y - center[-1]
+    products, weighted = np.empty((len(center), len(center))), y if block.weights is None else y * block.weights
+    products[:-1, :-1], products[-1, -1] = cross_products(x, block.weights), weighted @ y
+    products[-1, :-1] = products[:-1, -1] = weighted @ x
+    return products
 
 
 def triangle_of(products: Floats) -> Floats | None:

@@ -12,8 +12,8 @@ from app.lazy import lazy
 from app.stats.linalg import gram
 from app.stats.linalg.basis import Basis, unit_basis
 from app.stats.linalg.blocks import Block, Blocks
-from app.stats.linalg.compact import CompactMatrix, centred, cross_products
-from app.stats.linalg.gram import triangle_of
+from app.stats.linalg.compact import CompactMatrix
+from app.stats.linalg.gram import CrossProducts, center_of, centred_products, triangle_of
 from app.stats.moments import ARITHMETIC_ROUNDING, DATA_ROUNDING, EPSILON, Moments, norm, norms
 
 # R's cut-off, but of the spread about the mean. A copy in other units, rounded to 8 digits or more, falls below it.
@@ -53,18 +53,23 @@ class Factorisation:
         return 16 * EPSILON * self.y_spread
 
 
-def factorise(blocks: Blocks, *, intercept: bool, provenance: Provenance | None = None) -> Factorisation:
+def factorise(
+    blocks: Blocks, *, intercept: bool, provenance: Provenance | None = None, known: CrossProducts | None = None
+) -> Factorisation:
     """The QR factorisation of the design. With `intercept`, the first column is all ones. Raises OverflowError if the
-    design is not finite.
+    design is not finite. `known` are the blocks' cross-products, if an earlier pass has summed them.
     """
-    width = blocks.width + 1
-    first = blocks.first()
-    center = _center(first) if intercept else np.zeros(width)
-    # The first block of a compact design lacks some levels, and so cannot show whether the whole is well conditioned.
-    is_promising = blocks.height > gram.MANY_ROWS and (
-        isinstance(first.matrix, CompactMatrix) or triangle_of(_products(center, first)) is not None
-    )
-    if not is_promising or (triangle := triangle_of(blocks.total(partial(_products, center)))) is None:
+    width, has_many_rows = blocks.width + 1, blocks.height > gram.MANY_ROWS
+    if known and has_many_rows:
+        center, triangle = known.center, triangle_of(known.products)
+    else:
+        center = center_of(first := blocks.first(), intercept=intercept)
+        products = partial(centred_products, center)
+        # A compact design's first block lacks some levels, and so cannot show whether the whole is well conditioned.
+        is_compact = isinstance(first.matrix, CompactMatrix)
+        is_promising = has_many_rows and (is_compact or triangle_of(products(first)) is not None)
+        triangle = triangle_of(blocks.total(products)) if is_promising else None
+    if triangle is None:
         triangle = reduce(_merge, blocks.fold(partial(np.zeros, (width, width)), partial(_take_in, center)))
     uncentred = triangle.copy()
     uncentred[0] += triangle[0, 0] * center
@@ -87,15 +92,6 @@ def factorise_array(x: Floats, y: Floats | None = None) -> Factorisation:
     blocks = Blocks.built(len(x), width, lambda rows, _: Block(rows, x[rows], response[rows]))
     provenance = Provenance(np.ones(width, dtype=bool), np.zeros(width, dtype=bool), centred=True)
     return factorise(blocks, intercept=False, provenance=provenance)
-
-
-def _products(center: Floats, block: Block) -> Floats:
-    """The weighted cross-products of the centred [X | y]."""
-    x, y = centred(block.matrix, center[:-1]), block.y - center[-1]
-    products, weighted = np.empty((len(center), len(center))), y if block.weights is None else y * block.weights
-    products[:-1, :-1], products[-1, -1] = cross_products(x, block.weights), weighted @ y
-    products[-1, :-1] = products[:-1, -1] = weighted @ x
-    return products
 
 
 def _take_in(center: Floats, triangle: Floats, block: Block) -> Floats:
@@ -127,16 +123,6 @@ def _upper(width: int) -> Mask:
 def spreads_about_means(blocks: Blocks) -> Floats:
     """Each column's weighted norm about its weighted mean."""
     return np.asarray(blocks.total(lambda block: Moments.of(block.x, block.weights)).size)
-
-
-def _center(block: Block) -> Floats:
-    """Any point among the data serves, as the intercept absorbs the rest. So the first block's mean is enough."""
-    largest = 0 if block.weights is None else block.weights.max()
-    shares = block.weights / largest if block.weights is not None and largest else np.ones(len(block.y))
-    shares /= np.add.reduce(shares)
-    center = np.empty(block.matrix.shape[1] + 1)
-    center[0], center[1:-1], center[-1] = 0, (shares @ block.matrix)[1:], shares @ block.y
-    return center
 
 
 def _drop_aliased(

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from app.tables.column import Column, number_label, shortest_decimals
+from app.tables.column import OUTER_VALUES, Column, number_label, shortest_decimals
 
 # Surveys have several codes side by side, as -9, -8 and -7 for refused, not known and not asked.
 _MOST_CODES = 4
-_KEPT, _SAMPLE = _MOST_CODES + 3, 2000
+_KEPT = OUTER_VALUES  # The codes, and three values to judge them by.
 _NINES = re.compile(r"9+(\.9+)?")
 _USUAL = re.compile(r"-9|-?9{2,9}(\.99?)?|-8{2,4}|-7{3,4}|8{3,4}|-?9{2,3}8")
 
@@ -23,11 +23,7 @@ class Tails:
 
     @classmethod
     def of(cls, column: Column) -> Self:
-        values = column.values
-        sample = np.unique(values[:: 1 + len(values) // _SAMPLE])
-        if len(sample := sample[~np.isnan(sample)]) > 2 * _KEPT:  # Only what lies beyond these needs counting.
-            values = values[(values <= sample[_KEPT]) | (values >= sample[-_KEPT])]
-        found, counts = np.unique(values[~np.isnan(values)] + 0.0, return_counts=True)
+        found, counts = np.unique(column.values[column.outer_rows] + 0.0, return_counts=True)
         ends = np.r_[: min(_KEPT, len(found)), max(_KEPT, len(found) - _KEPT) : len(found)]
         found = shortest_decimals(found[ends]) if column.float32 else found[ends]
         return cls(dict(zip(found.tolist(), counts[ends].tolist(), strict=True)))
