@@ -1,7 +1,7 @@
 """A table in JSON: a request's `data`, or a file of JSON or JSON Lines."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, repeat
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import IO, Any
 
 import jiter
@@ -11,7 +11,8 @@ from app.errors import Problem, quote
 from app.schemas.table import Data, Source
 from app.settings import Limits
 from app.tables.cells.raw import Cells
-from app.tables.formats.text import line_blocks
+from app.tables.formats.json_lines import RegularLinesGrid
+from app.tables.formats.text import BLOCK, line_blocks
 from app.tables.grid import Contents, Grid, no_rows
 
 Columns = dict[str, list[Any]]
@@ -45,22 +46,26 @@ class JsonGrid(Grid):
         return data[name] if isinstance(data, dict) else list(map(dict.get, data, repeat(name)))
 
 
-def read_json_file(file: IO[bytes], source: Source, limits: Limits) -> JsonGrid:
+def read_json_file(file: IO[bytes], source: Source, limits: Limits) -> Grid:
     """`file` is in UTF-8. It is JSON Lines if its first line is a whole object of single values."""
     file.seek(0)
     first = _decode(file.readline(limits.max_json_bytes), or_none=True)
     if isinstance(first, dict) and (file.read(1024).strip() or not any(map(_is_nested, first.values()))):
         source.format = "json_lines"
-        return JsonGrid(_columns_of_lines(file, limits), limits, source)
+        if file.seek(0, 2) > BLOCK:
+            start = _columns_of(islice(_record_batches(file, limits), 1), limits)
+            if regular := RegularLinesGrid.of(file, start, source, limits):
+                return regular
+        return JsonGrid(_columns_of(_record_batches(file, limits), limits), limits, source)
     limits.check("max_json_bytes", file.seek(0, 2), "bytes of JSON", "Send JSON Lines, CSV or Parquet.")
     file.seek(0)
     return JsonGrid(_decode(file.read()) if first is None else first, limits, source)
 
 
-def _columns_of_lines(file: IO[bytes], limits: Limits) -> Columns:
+def _columns_of(batches: Iterable[list[Any]], limits: Limits) -> Columns:
     columns: Columns = {}
     height = 0
-    for records in _record_batches(file, limits):
+    for records in batches:
         names, rows = _shape_of_records(records, first_row=height + 1)
         names = list(dict.fromkeys([*columns, *names]))
         limits.check("max_cells", (height + rows) * len(names), "cells in the table", "Send fewer rows or columns.")

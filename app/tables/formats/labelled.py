@@ -21,7 +21,7 @@ from app.tables.formats.isolated.parent import read_isolated
 from app.tables.grid import Contents, Grid, no_rows
 
 _SPSS_DATE = re.compile("[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS")
-_MOST_NAMED = 10_000  # Characters. The names reach the reader in its environment, whose size is limited.
+
 _MONTHS_A_PERIOD = {"m": 1, "q": 3, "h": 6}
 
 
@@ -33,7 +33,7 @@ class LabelledGrid(Grid):
         # A code takes one byte in the file, where a workbook's cell takes twenty.
         size = 4 * file.seek(0, 2)
         self._run = partial(read_isolated, "labelled", file, size, limits, format=source.format, encoding=encoding)
-        about, self._columns = self._load(sorted(wanted) if sum(map(len, wanted)) < _MOST_NAMED else [])
+        about, self._columns = self._load(sorted(wanted))
         source.encoding = about["encoding"]
         super().__init__(about["names"], source, limits)
         if not self._columns:

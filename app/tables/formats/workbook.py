@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from app.arrays import Floats
 from app.errors import ErrorCode
 from app.schemas.table import FileOptions, Source
 from app.settings import Limits
@@ -29,23 +30,23 @@ class WorkbookGrid(Grid):
             limits,
             format=source.format,
             sheet=options.sheet,
+            top_rows=SAMPLE_ROWS + (options.header_row or 0),
             wanted=[name[:100] for name in sorted(wanted)[:50]],
         )
-        about, columns = next(answer), list(answer)
-        if not columns:
+        about, pieces = next(answer), list(answer)
+        if not (columns := list(zip(pieces[::2], pieces[1::2], strict=True))):
             raise no_rows()
         limits.check("max_table_columns", len(columns), "columns in the sheet", "Send only the columns needed.")
-        height = min(len(columns[0]), SAMPLE_ROWS + (options.header_row or 0))
-        head = [[cell_text(column[row]) for column in columns] for row in range(height)]
+        head = [list(map(cell_text, row)) for row in zip(*(top for top, _ in columns), strict=True)]
         header = read_header(head, options.header_row, wanted)
         header = with_upper_names(header, head, about["spanning_rows"], wanted)
         source.sheets, source.epoch = about["sheets"], about["epoch"] or WORKBOOK_EPOCH
         source.sheet, source.header_row = about["sheet"], 0 if header.index is None else header.index + 1
         super().__init__(column_names(header.cells, head[header.first_data :], len(columns)), source, limits)
         self.warnings, self.sheets_with = header.warnings, about["sheets_with"]
-        faults = _faults(about["uncalculated"], range(header.first_data, len(columns[0])))
+        faults = _faults(about["uncalculated"], range(header.first_data, sum(map(len, columns[0]))))
         self._columns = [
-            replace(Cells.of(column[header.first_data :]), faults=faults[at]) for at, column in enumerate(columns)
+            replace(_cells(top[header.first_data :], rest), faults=faults[at]) for at, (top, rest) in enumerate(columns)
         ]
 
     def read(self, positions: Sequence[int], spelled: Collection[int]) -> Contents:
@@ -53,6 +54,14 @@ class WorkbookGrid(Grid):
         first = next((at for at, cells in enumerate(filled) if cells.any()), 0)
         labels = [self._columns[first], *(cells for cells in self._columns[first + 1 :] if cells.text is not None)]
         return Contents({at: self._columns[at] for at in positions}, labels, np.minimum(np.sum(filled, axis=0), 2))
+
+
+def _cells(top: list[Any], rest: list[Any] | Floats) -> Cells:
+    if isinstance(rest, list):
+        return Cells.of(top + rest)
+    if (first := Cells.of(top)).text is None and first.numbers is not None:
+        return Cells(np.concatenate([first.numbers, rest]))
+    return Cells.of(top + rest.tolist())
 
 
 def _faults(uncalculated: list[tuple[int, int, str]], rows: range) -> dict[int, dict[int, tuple[ErrorCode, str]]]:

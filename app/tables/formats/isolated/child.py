@@ -1,10 +1,12 @@
-"""A reader's side: the file is its standard input, and its output is one line of JSON for each thing that it says.
+"""A reader's side. Its standard input is a socket, which hands it the file, a file for its output, and its settings.
 
-A column that is given as the bytes of float64 follows a line with their count, which is far quicker than numerals.
+The output is one line of JSON for each thing that it says. A column of float64 is written as bytes, after a line with
+its length, which is far quicker than numerals.
 """
 
 import json
 import os
+import socket
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any
@@ -13,7 +15,7 @@ from pydantic_core import to_json
 
 Settings = dict[str, Any]
 # What there is to say of the table as a whole, and its columns.
-Answer = tuple[dict[str, Any], Iterable[Sequence[Any]]]
+Answer = tuple[dict[str, Any], Iterable[list[Any] | memoryview]]
 
 OUT_OF_MEMORY = 3
 
@@ -36,7 +38,11 @@ def check_text(settings: Settings, lines: Iterable[Sequence[Any]]) -> None:
 
 
 def serve(read: Callable[[IO[bytes], Settings], Answer]) -> None:
-    settings = json.loads(os.environ["READER_SETTINGS"])
+    channel = socket.socket(fileno=sys.stdin.fileno())
+    if not (descriptors := socket.recv_fds(channel, 1, 2)[1]):  # The service has ended.
+        return
+    settings = json.load(channel.makefile("rb"))
+    file, output = os.fdopen(descriptors[0], "rb"), os.fdopen(descriptors[1], "wb")
     if sys.platform == "linux":  # Elsewhere the cap is not honoured, but a failure still ends only this process.
         import resource
 
@@ -46,12 +52,16 @@ def serve(read: Callable[[IO[bytes], Settings], Answer]) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
         try:
-            about, columns = read(sys.stdin.buffer, settings)
+            about, columns = read(file, settings)
         except Refusal as refusal:
             about, columns = refusal.args[0], []
-        sys.stdout.buffer.write(to_json(about) + b"\n")
+        output.write(to_json(about) + b"\n")
         for column in columns:
-            lines = (b"%d\n" % len(column), column) if type(column) is bytes else (to_json(column, fallback=str), b"\n")
-            sys.stdout.buffer.writelines(lines)
+            if isinstance(column, memoryview):
+                output.writelines((b"%d\n" % len(column), column))
+            else:
+                output.writelines((to_json(column, fallback=str), b"\n"))
+        output.flush()
     except MemoryError:
         sys.exit(OUT_OF_MEMORY)
+    os._exit(0)  # Freeing millions of objects first would keep the service waiting.

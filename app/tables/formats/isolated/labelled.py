@@ -1,11 +1,12 @@
 """Reads a Stata or SPSS file."""
 
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyreadstat
 
 from app.tables.formats.isolated.child import Answer, Refusal, Settings, check, check_text, serve
+from app.tables.formats.isolated.stata_records import read_numbers
 
 
 def read(file: IO[bytes], settings: Settings) -> Answer:
@@ -31,35 +32,41 @@ def _read(file: IO[bytes], settings: Settings, encoding: str | None) -> Answer:
     _, about = reader(file, metadataonly=True, output_format="dict", encoding=encoding)
     width = max(1, about.number_columns)
     check(settings, "max_cells", (about.number_rows or 0) * width, "cells in the table")
-    names, kinds, wanted = about.column_names, about.readstat_variable_types, settings["wanted"]
+    names, kinds, wanted = about.column_names, about.readstat_variable_types, set(settings["wanted"])
     # Text is always read, as any column of it may label a row as a total.
-    chosen = [name for name in names if name.casefold() in wanted or kinds[name] == "string"] if wanted else []
-    file.seek(0)
-    # SPSS need not say how many rows follow. One more than the limit is enough for a refusal.
-    most = 0 if about.number_rows else settings["limits"]["max_cells"] // width + 1
-    # The library knows dates by a few of their displays only, and wraps durations at 24 hours.
-    columns, about = reader(
-        file,
-        output_format="dict",
-        usecols=chosen or None,
-        row_limit=most,
-        encoding=encoding,
-        disable_datetime_conversion=True,
-    )
-    sent = [
-        own if kinds[name] == "string" else np.fromiter(own, float, len(own)).tobytes() for name, own in columns.items()
-    ]
+    named = [name for name in names if name.casefold() in wanted or kinds[name] == "string"] if wanted else []
+    chosen, positions = named or names, {name: at for at, name in enumerate(names)}
+    columns: dict[str, Any] = {}
+    if settings["format"] == "stata":
+        file.seek(0)
+        numeric = [name for name in chosen if kinds[name] != "string"]
+        found = read_numbers(file.read(), about.number_rows or 0, len(names), [positions[name] for name in numeric])
+        columns |= zip(numeric, found or (), strict=False)
+    if others := [name for name in chosen if name not in columns]:
+        file.seek(0)
+        # SPSS need not say how many rows follow. One more than the limit is enough for a refusal.
+        most = 0 if about.number_rows else settings["limits"]["max_cells"] // width + 1
+        # The library knows dates by a few of their displays only, and wraps durations at 24 hours.
+        columns |= reader(
+            file,
+            output_format="dict",
+            usecols=others,
+            row_limit=most,
+            encoding=encoding,
+            disable_datetime_conversion=True,
+        )[0]
+    sent = [columns[name] if kinds[name] == "string" else np.asarray(columns[name], float).data for name in chosen]
     check_text(settings, (own for own in sent if isinstance(own, list)))
     described = [
         {
             "name": name,
-            "position": names.index(name),
+            "position": positions[name],
             "labels": list(about.variable_value_labels.get(name, {}).items()),
             "float32": kinds[name] == "float",
             "display": about.original_variable_types.get(name) or "",
             "measure": about.variable_measure.get(name),
         }
-        for name in columns
+        for name in chosen
     ]
     return {"names": names, "columns": described, "encoding": encoding}, sent
 

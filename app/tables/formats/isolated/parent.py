@@ -1,10 +1,6 @@
 """Running a reader, and taking in what it wrote."""
 
-import json
-import os
 import re
-import subprocess
-import sys
 from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -16,9 +12,10 @@ from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field
 from app.settings import MIB, Limits
 from app.tables.formats.isolated.child import OUT_OF_MEMORY
+from app.tables.formats.isolated.processes import run_reader
 
 _OVERHEAD = 128 * MIB
-_PATIENCE_SECONDS = 0.05
+
 # What the native readers say when they give up on a size.
 _TOO_LARGE = re.compile(b"memory allocation|capacity overflow|limit exceeded")
 
@@ -33,7 +30,7 @@ def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **opt
         "limits": limits.model_dump(include={"max_cells", "max_workbook_cells", "max_unzipped_bytes"}),
     }
     with TemporaryFile() as output:
-        status, complaint = _run(reader, settings, file, output)
+        status, complaint = run_reader(reader, settings, file, output)
         if status == OUT_OF_MEMORY or _TOO_LARGE.search(complaint):
             detail = (
                 "Unpacked, the file is far larger than the limits allow (FITLINE_MAX_WORKBOOK_CELLS, "
@@ -54,24 +51,6 @@ def read_isolated(reader: str, file: IO[bytes], size: int, limits: Limits, **opt
         for line in output:
             checkpoint()
             said = jiter.from_json(line)
-            yield np.frombuffer(bytearray(output.read(said))) if isinstance(said, int) else said
-
-
-def _run(reader: str, settings: dict[str, Any], file: IO[bytes], output: IO[bytes]) -> tuple[int, bytes]:
-    """The child's exit status, and what it wrote to standard error."""
-    command = [sys.executable, "-P", "-m", f"{__package__}.{reader}"]
-    environment = os.environ | {"READER_SETTINGS": json.dumps(settings), "OPENBLAS_NUM_THREADS": "1"}
-    descriptor = file.fileno()
-    file.flush()
-    os.lseek(descriptor, 0, os.SEEK_SET)
-    with subprocess.Popen(command, stdin=descriptor, stdout=output, stderr=subprocess.PIPE, env=environment) as child:
-        try:
-            while True:
-                try:
-                    complaint = child.communicate(timeout=_PATIENCE_SECONDS)[1]
-                except subprocess.TimeoutExpired:
-                    checkpoint()
-                else:
-                    return child.returncode, complaint
-        finally:
-            child.kill()
+            if isinstance(said, int):
+                output.readinto((said := np.empty(said)).data)
+            yield said

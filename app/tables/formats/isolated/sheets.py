@@ -1,8 +1,10 @@
 """Reads one sheet of an xlsx, xls or ods workbook."""
 
 import re
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from math import nan
 from typing import IO, Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -15,7 +17,7 @@ _NUMERAL = re.compile(r"[^\w\s]?\s*\d[\d\W]*")
 
 
 def read(file: IO[bytes], settings: Settings) -> Answer:
-    """The columns start at cell A1."""
+    """The columns start at cell A1. Each is given in two pieces: the rows where a header may stand, and the rest."""
     format = settings["format"]
     book = CalamineWorkbook.from_filelike(file)
     name = _named(book, settings["sheet"]) if settings["sheet"] else _first_with_a_table(book)
@@ -44,7 +46,9 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
         "spanning_rows": sorted({top for (top, left), (_, right) in merged if right > left}),
         "sheets_with": _sheets_with(book, name, set(settings["wanted"]) - _texts(rows[:_HEAD_ROWS])),
     }
-    return about, map(_in_json_terms, zip(*rows, strict=True))
+    top = settings["top_rows"]
+    columns = zip(*rows, strict=True)
+    return about, (piece for own in columns for piece in (_in_json_terms(own[:top]), _compactly(own[top:])))
 
 
 def _sheets_with(book: CalamineWorkbook, chosen: str, absent: set[str]) -> dict[str, list[str]]:
@@ -109,6 +113,13 @@ def _fill(rows: list[list[Any]], merged: list[Area]) -> None:
         if not (alone and isinstance(value, str) and right > left):
             for row in rows[top : bottom + 1]:
                 row[left : right + 1] = [value] * len(row[left : right + 1])
+
+
+def _compactly(cells: tuple[Any, ...]) -> list[Any] | memoryview:
+    types = set(map(type, cells))
+    if float not in types or not types <= {float, type(None)}:
+        return _in_json_terms(cells)
+    return memoryview(array("d", cells if len(types) == 1 else [nan if cell is None else cell for cell in cells]))
 
 
 def _in_json_terms(cells: tuple[Any, ...]) -> list[Any]:
