@@ -10,6 +10,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from app.schemas.base import Notice
+from app.schemas.matrix import CorrelationMatrix
 from app.settings import Limits
 from app.tables.column import Column
 from app.tables.export import Named
@@ -23,7 +24,12 @@ class Answer:
 
     @classmethod
     def of(cls, result: BaseModel, limits: Limits) -> Self:
-        json = result.__pydantic_serializer__.to_json(result)
+
+        json = (
+            result.as_json()
+            if isinstance(result, CorrelationMatrix)
+            else result.__pydantic_serializer__.to_json(result)
+        )
         limits.check("max_answer_bytes", len(json), "bytes in the answer", "Ask for less.")
         return cls(json)
 

@@ -1,11 +1,11 @@
 """The request and result of a correlation matrix."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
-from pydantic import GetPydanticSchema
+from pydantic import GetPydanticSchema, TypeAdapter
 from pydantic_core import core_schema
 
 from app.schemas.base import Level, Number
@@ -15,20 +15,14 @@ from app.schemas.table import TableResult
 Adjustment = Literal["holm", "bonferroni", "bh", "none"]
 
 
-def _by_rows(cell: Any) -> GetPydanticSchema:
-    """An array that is written a row at a time, so that its million numbers are never Python objects at once."""
-    return GetPydanticSchema(
-        lambda _, handler: core_schema.any_schema(
-            serialization=core_schema.plain_serializer_function_ser_schema(
-                lambda array: (row.tolist() for row in array),
-                return_schema=handler.generate_schema(Iterable[list[cell]]),
-            )
-        )
-    )
+def _rows_of(cell: Any) -> GetPydanticSchema:
+    """Documents an array as a list of rows."""
+    rows = {"type": "array", "items": TypeAdapter(list[cell]).json_schema()}
+    return GetPydanticSchema(lambda _source, _handler: core_schema.any_schema(), lambda _schema, _handler: dict(rows))
 
 
-Square = Annotated[NDArray[np.float64], _by_rows(Number)]
-Counts = Annotated[NDArray[np.intp], _by_rows(int)]
+Square = Annotated[NDArray[np.float64], _rows_of(Number)]
+Counts = Annotated[NDArray[np.intp], _rows_of(int)]
 
 
 class MatrixColumns(CountedRows):
@@ -76,3 +70,9 @@ class CorrelationMatrix(TableResult):
     """The upper ends of the intervals, not adjusted."""
     covariance: Square
     """The covariances, over n - 1. Pearson only."""
+
+    def as_json(self) -> bytes:
+        """orjson writes the arrays as they lie, in a third of the time that lists of their numbers would take."""
+        arrays = {name: np.ascontiguousarray(value) for name, value in self if isinstance(value, np.ndarray)}
+        fields = dict(self) | self.model_dump(mode="json", exclude=set(arrays)) | arrays
+        return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)

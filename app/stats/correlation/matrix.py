@@ -83,21 +83,30 @@ def _sums_over_shared_rows(blocks: Blocks, means: Floats, sizes: Floats) -> tupl
     """Entry (i, j) sums, over the rows that scaled columns i and j share: i times j; i; and i squared."""
 
     def products(block: Block) -> tuple[Floats, ...]:
-        gaps, units = np.isnan(block.x), (block.x - means) / sizes
-        units[gaps] = 0
-        return units.T @ units, *_over_present(units, gaps)
+        units = np.subtract(block.x, means, order="C")  # By rows, as a sparse product needs it.
+        gaps = np.isnan(units)
+        np.putmask(units, gaps, 0)
+        units /= sizes
+        cross_products = units.T @ units
+        return cross_products, *_over_present(units, gaps, np.diag(cross_products)[:, None])
 
     return tuple(np.broadcast_arrays(*blocks.sum(products)))
 
 
-def _over_present(units: Floats, gaps: Mask) -> tuple[Floats, Floats]:
-    """Entry (i, j) is the sum of column i, and of its squares, over the rows in which column j has a value."""
+def _over_present(units: Floats, gaps: Mask, totals: Floats) -> tuple[Floats, Floats]:
+    """Entry (i, j) is the sum of column i, and of its squares, over the rows in which column j has a value.
+
+    `totals` are the columns' sums of squares over all the rows.
+    """
+    sums, places = units.sum(axis=0)[:, None], np.flatnonzero(gaps)
+    if not len(places):
+        return sums, totals
     squares = np.square(units)
-    if gaps.mean() < _FEW_GAPS:
+    if len(places) < _FEW_GAPS * gaps.size:
         # It is far quicker to sum over the gaps, and to subtract that. But no digits may cancel.
-        at_gaps, totals = csr_array(gaps.T, dtype=float), squares.sum(axis=0)[:, None]
+        at_gaps = csr_array((np.ones(len(places)), np.divmod(places, gaps.shape[1])), shape=gaps.shape).T
         if ((left := totals - (at_gaps @ squares).T) >= 0.1 * totals).all():
-            return units.sum(axis=0)[:, None] - (at_gaps @ units).T, left
+            return sums - (at_gaps @ units).T, left
     present = (~gaps).astype(float)
     return units.T @ present, squares.T @ present
 

@@ -16,7 +16,8 @@ _FOLDED_MARKS = {mark.lower() for mark in MISSING_MARKS}
 
 def is_missing(cell: str) -> bool:
     """Whether a cell would be missing among numbers."""
-    cell = cell.strip()
+    if (cell := cell.strip())[-1:].isdigit():  # As most cells end.
+        return False
     return cell.lower() in _FOLDED_MARKS or all(unicodedata.category(character)[0] == "P" for character in cell)
 
 

@@ -91,7 +91,7 @@ class TextRows:
         names, numbers = [str(at) for at in range(self._width)], numbers or AsNumbers()
         types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numbers.positions}
         wanted = range(self._width) if only is None else sorted(only)
-        block_size = BLOCK * (1 + min(self._width // 250, 7))
+        block_size = BLOCK * (1 + min(self._width // 100, 7))
         try:
             for batch in arrow_csv.open_csv(
                 _Cursor(self._file, part) if part.text is None else pa.BufferReader(part.text),

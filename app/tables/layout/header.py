@@ -93,7 +93,7 @@ def with_upper_names(header: Header, rows: list[Row], spanning: Collection[int],
 
 def column_names(header: Row, body: list[Row], width: int) -> list[str]:
     """A name for each column: V1, V2, … without a header, and none for row names or for an empty column."""
-    used = {at for row in body for at, cell in enumerate(row) if cell.strip()}
+    used = {at for at, cells in enumerate(zip_longest(*body, fillvalue="")) if any(map(str.strip, cells))}
     if not header:
         return [f"V{at + 1}" if at in used else "" for at in range(width)]
     first = min(used, default=0)
@@ -119,7 +119,7 @@ def _find_names(rows: list[Row], wanted: Collection[str]) -> int:
         raise no_rows()
     margin = min(next(at for at, cell in enumerate(rows[index]) if cell.strip()) for index in filled)
     # The first column does not count: a title fills it, and a header over row names does not.
-    fill = {index: sum(bool(cell.strip()) for cell in rows[index][margin + 1 :]) for index in filled}
+    fill = {index: sum(map(bool, map(str.strip, rows[index][margin + 1 :]))) for index in filled}
     with_values = [index for index in filled if any(map(is_value, rows[index][:50]))]
     usual = median_high(fill[index] for index in with_values or filled)
     wide = [index for index in filled if 2 * fill[index] >= usual]
