@@ -14,7 +14,7 @@ from app.engine.supervision import checkpoint
 from app.errors import Problem, invalid_field
 
 BLOCK = 2**20
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 _MOST_HEAD_LINES = 5_000
 
@@ -42,21 +42,22 @@ def spooled(pieces: Iterable[bytes]) -> IO[bytes]:
 
 def detect_encoding(file: IO[bytes]) -> str:
     """Python's name for the file's encoding."""
-    # The detector would take longer over a large file than the fit does. It is shown the start of a valid file, and
-    # any other up to the first block that is not UTF-8.
+    # The detector would take longer over a large file than the fit does, so it sees no more than it needs.
     is_valid = all(map(bytes.isascii, blocks(file))) or all(map(_is_utf8, line_blocks(file)))
-    size = file.tell()
+    size = 2**14 if is_valid else file.tell()
     file.seek(0)
-    raw = file.read(2**14).decode(errors="ignore").encode() if is_valid else file.read(size)
+    raw = file.read(size)
     # Text has a line of names that is clean, whatever its notes hold. In binary files and UTF-16 no line is.
     if (names := raw.partition(b"\n")[0]).translate(None, _CONTROLS) == names:
+        if is_valid:
+            return "utf-8"
         raw = raw.translate(None, _CONTROLS)
-    found = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1, prefer_superset=False)
-    if (encoding := found["encoding"]) is None:
+    encoding = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
+    if encoding is None:
         detail = "The file is in no format that is read here. If it is text, set `encoding`, such as to utf-16-le."
         raise Problem("invalid_table", detail)
-    name = codecs.lookup(encoding).name
-    return "utf-8" if is_valid and not name.startswith("utf-16") else name.removesuffix("-sig")
+    name = codecs.lookup(encoding).name.removesuffix("-sig")
+    return "utf-8" if is_valid and name == "cp1252" else name  # The detector takes plain ASCII for either.
 
 
 def _is_utf8(text: bytes) -> bool:
