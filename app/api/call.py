@@ -59,6 +59,8 @@ class Call(Request):
 
     @property
     def wants_job(self) -> bool:
+        if "prefer" not in self.scope["header_values"]:
+            return False
         return "respond-async" in re.split(r"[\s,;]+", ",".join(self.headers.getlist("prefer")).lower())
 
     async def run(

@@ -63,7 +63,11 @@ class Route(APIRoute):
             async def respond(body: BaseModel | None, upload: Upload | None, work: Work, *, is_small: bool) -> Response:
                 context = Context(request.scope["caller"], service.resources, upload)
                 with suggesting(body, self._query_fields + (_FILE_FIELDS if upload else ())):
-                    return await fastapi_handler(Call(request, query, body, context, work, is_small=is_small))
+                    call = Call(request, query, body, context, work, is_small=is_small)
+                    if self._needs_only_its_body and not query:
+                        response: Response = await self.endpoint(call, body)
+                        return response
+                    return await fastapi_handler(call)
 
             async def respond_to_form(form: FormData, work: Work, arriving: ArrivingFile | None) -> Response:
                 return await respond(*parse_form(form, self._shapes["body"], arriving), work, is_small=False)
@@ -88,6 +92,11 @@ class Route(APIRoute):
             raw = _whole(received)
             return parse_json(raw, shape), raw.count(b'"') <= 2 * _FEW_STRINGS
         return await work.run(partial(_parse_large, received, body.size, shape)), False
+
+    @lazy
+    def _needs_only_its_body(self) -> bool:
+        """Whether, without a query, FastAPI has nothing to parse or write. It would take a tenth of a small request."""
+        return self._shapes.keys() - {"format"} == {"call", "body", "return"} and self._shapes["return"] is Response
 
     @lazy
     def _takes_jobs(self) -> bool:

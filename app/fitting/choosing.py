@@ -35,6 +35,9 @@ def with_implied_fields(request: FitRequest, response: Node, side: Node) -> FitR
     return request
 
 
+_FIELDS = FitRequest.model_fields
+
+
 def choose_kind(request: FitRequest, parts: FormulaParts) -> Kind:
     asked = {
         "fixed_effects": parts.has_fixed_effects,
@@ -99,9 +102,9 @@ def _check_options(kind: Kind, request: FitRequest, nearby: list[tuple[Suggestio
     if asks_for_sandwich or (request.std_errors and not accepts.std_errors):
         _refuse_sandwich(kind, request, nearby)
     about_any = _ABOUT_ANY_MODEL.union(FOLD_FIELDS) if isinstance(request, CrossValidationRequest) else _ABOUT_ANY_MODEL
-    for name, field in FitRequest.model_fields.items():
-        sent_as = field.alias or name
-        if name not in about_any and sent_as not in accepts.options and getattr(request, name) != field.default:
+    for name in filter((request.model_fields_set - about_any).__contains__, _FIELDS):
+        sent_as = _FIELDS[name].alias or name
+        if sent_as not in accepts.options and getattr(request, name) != _FIELDS[name].default:
             ways = [way for way, own in nearby if sent_as in own.accepts.options]
             raise _not_taken(kind, request, sent_as, ways)
     if accepts.std_errors and errors not in accepts.std_errors:

@@ -43,7 +43,9 @@ class FormulaParts:
         def with_terms(more: Node | None) -> Terms:
             return expand_terms(self.response, _plus(self.side, more), self.absorbed, dot, limits)
 
-        terms = replace(with_terms(self.endogenous), random=expand_random(self.response, self.random, dot, limits))
+        terms = with_terms(self.endogenous)
+        if self.random:
+            terms = replace(terms, random=expand_random(self.response, self.random, dot, limits))
         if not (self.endogenous and self.instruments):
             return terms
         first_stage = with_terms(self.instruments)

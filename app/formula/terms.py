@@ -8,6 +8,7 @@ from operator import or_
 from app.engine.supervision import checkpoint
 from app.errors import Problem
 from app.formula.syntax import Node
+from app.lazy import lazy
 from app.settings import Limits
 
 # A term is a set of variables: bit i stands for the i-th variable that the formula mentions.
@@ -30,7 +31,7 @@ class Terms:
     curve: "Curve | None" = None
     has_own_constant: bool = False  # Whether the terms are coded beside an intercept that gets no column.
 
-    @property
+    @lazy
     def variables(self) -> list[Node]:
         terms = [*self.terms, *(term for block in self.random for term in block.effects.terms)]
         terms += self.first_stage.terms if self.first_stage else []

@@ -10,12 +10,13 @@ from app.model.sql import check_sql
 from app.schemas.fit import Picture, Question
 
 _NO_ROWS = "This needs the model's rows, and it was imported or stored with `keep_rows: false`. Fit it again."
+_QUESTIONS: tuple[Question, ...] = get_args(Question)
 _NEED_EVERY_TERM = ("predict", "evaluate", "simulate", "export", "sql", "inverse")
 PICTURES_WITHOUT_ROWS = ("coefficients", "random-effects", "path", "cross-validation")
 
 
 def supported(model: Model) -> list[Question]:
-    return [question for question in get_args(Question) if refusal(model, question) is None]
+    return [question for question in _QUESTIONS if refusal(model, question) is None]
 
 
 def pictures_of(model: Model) -> list[Picture]:

@@ -38,7 +38,7 @@ def settle_response(spec: Spec, node: Node, column: Column, *, is_whole_table: b
         return replace(spec, outcomes=choose_outcomes(spec, node, column))
     if spec.family == "cox":
         return replace(spec, event=choose_status(spec, node, column, is_whole_table=is_whole_table and not spec.subset))
-    return replace(spec, event=choose_event(spec, node, column))
+    return spec if (event := choose_event(spec, node, column)) == spec.event else replace(spec, event=event)
 
 
 def choose_event(spec: Spec, node: Node, column: Column) -> str | None:
@@ -90,6 +90,8 @@ def _survival(spec: Spec, check: "_Check", column: Column) -> Response:
 
 def _amounts(spec: Spec, check: "_Check", column: Column) -> Floats:
     node = check.node
+    if spec.family == "gaussian" and column.kind != "category" and column.values.ndim == 1:
+        return column.values
     logistic, quasi = [with_family(spec, "binomial")], [with_family(spec, "quasipoisson")]
     if column.values.ndim > 1:
         problem = node.refuse(f"the response must be one column, unless it is cbind(yes, no) with {_BINOMIAL}.")

@@ -17,7 +17,7 @@ from app.tables.table import Table
 
 def numbers_in(frame: Frame, uses: Uses) -> dict[str, Column]:
     """The columns that are used as numbers. A labelled category is, if something computes with its codes."""
-    columns = {name: frame.columns[name] for name, use in uses.items() if use & (Use.VALUE | Use.PREDICTOR)}
+    columns = {name: frame.columns[name] for name, use in uses.items() if Use.VALUE in use or Use.PREDICTOR in use}
     coded = {name: as_codes(own) for name, own in columns.items() if has_codes(own) and Use.VALUE in uses[name]}
     return {name: own for name, own in columns.items() if own.kind == "number"} | coded
 

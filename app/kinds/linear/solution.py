@@ -109,7 +109,8 @@ class LinearFit:
     def finished(self, covariance: Covariance, *, exact_where: str = "") -> Fit[LinearDetails]:
         """The fit with this covariance. `exact_where` words the warning of a perfect fit."""
         qr, size, n, scan = self.qr, self.solution.residual_norm, len(self.rows), self.scan
-        estimates = replace(self.estimates, covariance=covariance)
+        is_classical = covariance is self.estimates.covariance
+        estimates = self.estimates if is_classical else replace(self.estimates, covariance=covariance)
         standardised = estimates.coefficients * self._column_spreads() / (scan.response.spread or nan)
         standardised[: int(self.rows.design.intercept)] = nan
         measures = Measures(n, self.df, scan.residuals.quantiles(QUARTILES), parameters=qr.basis.rank + 1)

@@ -35,6 +35,8 @@ class Basis:
     @lazy
     def aliased(self) -> Ints:
         """The columns that earlier ones determine."""
+        if self.rank == len(self.center):
+            return self.kept[:0]
         dropped = np.ones(len(self.center), dtype=bool)
         dropped[self.kept] = False
         return np.flatnonzero(dropped)

@@ -81,9 +81,8 @@ class Tails:
 def may_hold_codes(column: Column) -> bool:
     """A look at the extremes, which clears most columns. A code is well known, or negative and whole or repeated."""
     ends = shortest_decimals(np.array(column.extremes)).tolist() if column.float32 else column.extremes
-    if column.sent.value_labels or any(
-        _NINES.fullmatch(text) or _USUAL.fullmatch(text) for text in map(number_label, ends)
-    ):
+    texts = (number_label(end) for end in ends if abs(end) > 8)  # No well-known code lies nearer zero.
+    if column.sent.value_labels or any(_NINES.fullmatch(text) or _USUAL.fullmatch(text) for text in texts):
         return True
     low = column.extremes[0]
     return low < 0 and (low.is_integer() or bool(np.count_nonzero(column.values == low) > 1))

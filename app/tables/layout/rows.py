@@ -75,11 +75,11 @@ def find_data_rows(
 
 def _find_totals(among: Callable[[Ints, Ints], Totals], kept: _Rows, with_skipped: _Rows | None) -> Ints:
     """Finds the totals' places among the rows kept. A total may count the rows that are skipped, or leave them out."""
-    counting_skipped = np.zeros(len(kept[0]), dtype=bool)
+    counting_skipped = None
     if with_skipped:
         with suppress(Problem):
             counting_skipped = np.isin(kept[0], with_skipped[0][among(*with_skipped).find()])
-    if not counting_skipped.any():
+    if counting_skipped is None or not counting_skipped.any():
         return among(*kept).find()
     if len(rest := np.flatnonzero(~counting_skipped)):
         counting_skipped[rest[among(kept[0][rest], kept[1][rest]).find()]] = True
