@@ -21,6 +21,7 @@ FORMATS: dict[str, tuple[int, Callable[[pd.DataFrame, Path], None], list[str]]] 
     "jsonl": (300_000, lambda frame, path: frame.to_json(path, orient="records", lines=True), ["statsmodels"]),
     "dta": (300_000, lambda frame, path: frame.to_stata(path, write_index=False), ["statsmodels"]),
 }
+BINOMIAL = {"family": "binomial"}
 
 
 def main() -> None:
@@ -29,6 +30,7 @@ def main() -> None:
         formats(Path(name))
         beside_r(Path(name, "table.csv"))
         alone(Path(name, "table.csv"))
+        questions(Path(name, "table.csv"))
         growth(Path(name, "table.csv"))
     fail_if_behind()
 
@@ -61,12 +63,14 @@ def beside_r(file: Path) -> None:
     print_line("50,000 rows with a 500-level category, first", results.first)
 
 
-def alone(file: Path) -> None:
-    def line(title: str, request: Callable[[], tuple[float, Any]]) -> Any:
-        seconds, answers = zip(*(request() for _ in range(RUNS)), strict=True)
-        print(f"| {title} | {spread(list(seconds), 3)} |", flush=True)
-        return answers[0]
+def line(title: str, request: Callable[[], tuple[float, Any]]) -> Any:
+    """Prints the times of a job that has no peer, and returns its answer."""
+    seconds, answers = zip(*(request() for _ in range(RUNS)), strict=True)
+    print(f"| {title} | {spread(list(seconds), 3)} |", flush=True)
+    return answers[0]
 
+
+def alone(file: Path) -> None:
     print("\n| Job | Seconds |\n|---|---|")
     with running("fitline") as service, Fitline(service.url) as client:
         small = {"formula": tables.formula(3), "data": tables.listed(tables.regression(200, 3))}
@@ -94,6 +98,26 @@ def alone(file: Path) -> None:
         )
         tables.write(dict.fromkeys((f"v{at}" for at in range(1000)), tables.regression(2000, 1)["y"]), file)
         line("A matrix of 1,000 identical columns of 2,000", lambda: service.upload("/correlation-matrix", file))
+
+
+def questions(file: Path) -> None:
+    """Questions to models of a table with gaps, categories, dates and text."""
+    terms = f"{tables.formula(15).removeprefix('y ~')} + x + region * arm"
+    with running("fitline") as service:
+        stored = {"dataset_id": service.upload("/datasets", tables.write(tables.wide_trial(200_000), file))[1]["id"]}
+        linear, logistic = stored | {"formula": f"amount ~{terms}"}, stored | {"formula": f"y ~{terms}"} | BINOMIAL
+        model = line("`/fit` of a data set of 200,000 rows, 136 coefficients", lambda: service.send("/fit", linear))
+        line("That model's average effects", lambda: service.send(f"/fit/{model['id']}/effects", {}))
+        model = line("The same as a logistic model", lambda: service.send("/fit", logistic))
+        line("The logistic model's average effects", lambda: service.send(f"/fit/{model['id']}/effects", {}))
+        line("The logistic model's ANOVA", lambda: service.curl(f"/fit/{model['id']}/anova"))
+        line("The logistic model's cross-validation", lambda: service.send("/fit/cross-validate", logistic))
+        small = {"formula": "y ~ x + weight + arm"} | BINOMIAL
+        model = service.upload("/fit", tables.write(tables.trial(500), file), **small)[1]
+        line(
+            "The report of a logistic model of 500 rows", lambda: service.curl(f"/fit/{model['id']}/report", read=bytes)
+        )
+        line("That model's cross-validation", lambda: service.upload("/fit/cross-validate", file, **small))
 
 
 def growth(file: Path) -> None:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import tables
-from benchmarks.race import RUNS
+from benchmarks.race import RUNS, fail_if_behind, note_if_behind, recorded_ratio
 from benchmarks.services import HERE, Service, free_port, running, spread
 
 ROWS_A_FILE = 2_500_000
@@ -37,6 +37,7 @@ def main() -> None:
             for workers in (1, 2):
                 with cluster(workers) as address:
                     on_its_own(folder, rows, f"least squares, Dask workers: {workers}", LINEAR, dask_scheduler=address)
+    fail_if_behind()
 
 
 def write(folder: Path, rows: int) -> Path:
@@ -63,7 +64,9 @@ def beside_duckdb(folder: Path, rows: int) -> None:
             spread(theirs),
             spread(np.divide(ours, theirs).tolist(), 1),
         )
-    print(f"| {rows:,} | least squares |", " | ".join(cells), "|", flush=True)
+    print(f"| {(title := f'{rows:,} | least squares')} |", " | ".join(cells), "|", flush=True)
+    slower = recorded_ratio(title)
+    note_if_behind(title, float(np.median(np.divide(theirs, ours))), slower and 1 / slower)
 
 
 def on_its_own(folder: Path, rows: int, title: str, fields: dict[str, str], **settings: str) -> None:

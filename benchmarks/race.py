@@ -98,6 +98,12 @@ def recorded_ratio(label: str) -> float | None:
     return float(ratios[-1].split()[0]) if ratios else None
 
 
+def note_if_behind(title: str, ratio: float, recorded: float | None) -> None:
+    """Both ratios are of the peer's cost to Fitline's."""
+    if recorded and ratio < _WELL_BEHIND * recorded:
+        _BEHIND.append(f"{title}: {ratio:.2f}, where {recorded:.2f} is recorded")
+
+
 def fail_if_behind() -> None:
     if _BEHIND:
         raise SystemExit("\n".join(["These jobs have fallen well behind their recorded ratios:", *_BEHIND]))
@@ -108,7 +114,7 @@ def print_line(title: str, costs: Costs, target: float | str = "", unit: str = "
     cells = [spread(costs[name], digits) if name in costs else "" for name in SERVICES]
     best = min((name for name in costs if name != "Fitline"), key=lambda name: median(costs[name]), default=None)
     ratios = np.divide(costs[best], costs["Fitline"]).tolist() if best else []
-    ratio, recorded = spread(ratios, 1) if best else "", recorded_ratio(f"{title}, {unit}")
-    if best and recorded and median(ratios) < _WELL_BEHIND * recorded:
-        _BEHIND.append(f"{title}: {ratio}, where {recorded} is recorded")
+    ratio = spread(ratios, 1) if best else ""
+    if best:
+        note_if_behind(title, median(ratios), recorded_ratio(f"{title}, {unit}"))
     print(f"| {title}, {unit} |", " | ".join([*cells, ratio, str(target)]), "|", flush=True)

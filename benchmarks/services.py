@@ -30,6 +30,7 @@ class Service:
     url: str
     process: subprocess.Popen[bytes]
     folder: Path
+    bytes_a_second: int = 0  # What curl may send; 0 for no limit.
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         return httpx2.post(self.url + path, json=body, timeout=600, trust_env=False).raise_for_status().json()
@@ -37,6 +38,7 @@ class Service:
     def seconds(self, path: str, *arguments: str, output: Path = Path(os.devnull)) -> float:
         """From the first byte sent to the last received."""
         command = ["curl", "-sSf", "--noproxy", "*", "-H", "Expect:", "-o", str(output), "-w", "%{time_total}"]
+        command += ["--limit-rate", str(self.bytes_a_second)]
         return float(subprocess.check_output([*command, *arguments, self.url + path]))
 
     def curl(self, path: str, *arguments: str, read: Callable[[bytes], Any] = json.loads) -> tuple[float, Any]:

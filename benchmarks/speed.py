@@ -2,11 +2,23 @@
 
 from collections import defaultdict
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import tables
-from benchmarks.race import RUNS, SERVICES, Results, agree, fail_if_behind, print_head, print_line, race, uploading
+from benchmarks.race import (
+    RUNS,
+    SERVICES,
+    Request,
+    Results,
+    agree,
+    fail_if_behind,
+    print_head,
+    print_line,
+    race,
+    uploading,
+)
 from benchmarks.services import running
 
 ROWS = 1_000_000
@@ -50,6 +62,15 @@ def large_fits(file: Path) -> None:
     print_race("`/fit`, CSV of 1,000,000 by 20", results, 2)
     print_line("`/fit`, CSV of 1,000,000 by 20: peak memory", results.megabytes, 2.5, "MB", 0)
     print_race("The same file, 3 of its columns", race(uploading(file, "fixest", formula="y ~ x3 + x11")), 2)
+    requests = uploading(file, "fixest", formula=tables.formula(20))
+    results = race({name: over_a_gigabit(request) for name, request in requests.items()}, warm=False)
+    print_race("The same file, all its columns, sent at 1 Gbit/s", results, "")
+    tables.write(tables.with_cities(tables.regression(ROWS, 20, mean=100)), file)
+    print_race("The same with a column of cities in UTF-8", race(requests), 2)
+
+
+def over_a_gigabit(request: Request) -> Request:
+    return lambda service: request(replace(service, bytes_a_second=125_000_000))
 
 
 def categories(file: Path) -> None:
@@ -58,7 +79,7 @@ def categories(file: Path) -> None:
     print_race("Logistic, 500,000 rows with gaps and text, 121 coefficients", results, 2.5)
 
 
-def print_race(title: str, results: Results, target: float) -> None:
+def print_race(title: str, results: Results, target: float | str) -> None:
     print_line(f"{title}: first", results.first, target)
     if results.warm:
         print_line(f"{title}: warm", results.warm, target)

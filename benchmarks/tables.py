@@ -50,6 +50,18 @@ def trial(rows: int) -> Columns:
     }
 
 
+def wide_trial(rows: int) -> Columns:
+    """The trial with 15 more numbers. With its regions by arms, a model of it has 136 coefficients."""
+    numbers = regression(rows, 15)
+    return trial(rows) | {"amount": numbers.pop("y")} | numbers
+
+
+def with_cities(columns: Columns) -> Columns:
+    """The table with a column of text that is not ASCII, and that holds a comma."""
+    cities = ["Zürich", "Paris, Texas", "São Paulo", "Oslo"]
+    return {"city": np.random.default_rng(3).choice(cities, len(columns["y"]))} | columns
+
+
 def with_gaps(rows: int, columns: int) -> Columns:
     random = np.random.default_rng(0)
     values = (random.normal(size=(columns, rows)) + 0.3 * random.normal(size=rows)).round(6)

@@ -79,7 +79,7 @@ def typical_values(variables: Sequence[Variable], frame: Frame, means: Mapping[s
     found = {}
     for variable in variables:
         name, column = variable.name, frame.columns[variable.name]
-        gaps = np.isnan(column.values)
+        gaps = np.zeros(len(frame), dtype=bool) if column.is_surely_finite else np.isnan(column.values)
         if variable.levels is None:
             ends = variable.min, variable.max
             two_values = all(

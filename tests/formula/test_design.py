@@ -7,6 +7,7 @@ from app.fitting.fit import fit
 from app.schemas.fit import FitRequest
 from app.schemas.table import FileOptions
 from app.settings import Limits
+from app.tables.formats.shared_file import SharedFile
 from app.tables.formats.upload import Upload
 from app.tables.source import TableSource
 from tests.helpers import LINE, TABLE, assert_matches, assert_refused, codes, estimates, oracle
@@ -18,7 +19,7 @@ LIMITS = Limits()
 def test_columns_are_those_of_model_matrix(case):
     request = FitRequest(formula=case["formula"])
     with np.errstate(all="ignore"):
-        fitted = fit(TableSource(request, LIMITS, Upload(io.BytesIO(TABLE), FileOptions())), request)
+        fitted = fit(TableSource(request, LIMITS, Upload(SharedFile(io.BytesIO(TABLE)), FileOptions())), request)
     matrix = fitted.rows.blocks.first().x
     assert fitted.model.design.names == case["names"]
     assert_matches((np.sqrt(np.arange(1, len(matrix) + 1)) @ matrix).tolist(), case["sums"])

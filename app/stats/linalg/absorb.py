@@ -74,8 +74,7 @@ class Dummies:
         shared = dict.fromkeys(order, 0)
         for earlier, later in combinations(order, 2):
             links = self._shared if len(order) == 2 else self._cross(self.codes[earlier], self.codes[later])
-            graph = sparse.block_array([[None, links], [sparse.csr_array(links.shape[::-1]), None]])
-            shared[later] = max(shared[later], scipy.sparse.csgraph.connected_components(graph, directed=False)[0])
+            shared[later] = max(shared[later], _count_linked_sets(links))
         return sum(sizes) - sum(shared.values()), len(order) < 3
 
     @lazy
@@ -180,3 +179,11 @@ class Dummies:
             return None
         factors = scipy.sparse.linalg.splu(matrix.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0)
         return lambda rest: np.asarray(factors.solve(rest[order])[back])
+
+
+def _count_linked_sets(links: Any) -> int:
+    """The connected components of the graph whose nodes are a sparse matrix's rows, and then its columns."""
+    rows, columns = links.shape
+    starts = np.pad(links.indptr, (0, columns), mode="edge")
+    graph = sparse.csr_array((links.data, links.indices + rows, starts), shape=(rows + columns,) * 2)
+    return int(scipy.sparse.csgraph.connected_components(graph, directed=False)[0])
