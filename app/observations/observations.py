@@ -15,7 +15,7 @@ from app.observations.piece import Piece
 from app.observations.spec import Spec
 from app.settings import Limits
 from app.stats.linalg import gram
-from app.stats.linalg.blocks import Blocks
+from app.stats.linalg.blocks import Blocks, block_height
 from app.stats.linalg.gram import CrossProducts
 from app.stats.linalg.qr import Provenance
 from app.stats.moments import Range
@@ -110,7 +110,8 @@ class Observations:
 
     def _blocks(self, width: int, **coding: bool) -> Blocks:
         builders = self.pieces.mapped(lambda piece: (len(piece), piece.builder(**coding)))
-        return Blocks.of_pieces(builders, len(self), width, is_compact=coding.get("is_compact", False))
+        step = block_height(width, is_compact=coding.get("is_compact", False))
+        return Blocks.of_pieces(builders, len(self), width, step=step)
 
 
 def in_pieces(spec: Spec, design: Design, frames: Stream[Frame], count: int, limits: Limits) -> Stream[Piece]:

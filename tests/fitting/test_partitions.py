@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.observations import observations
 from app.stats.linalg import blocks
 from tests.helpers import TABLE, answer, assert_matches, oracle
 
@@ -11,7 +12,8 @@ CASES = oracle("fits")[::2]
 @pytest.mark.parametrize("case", CASES, ids=[case["request"]["formula"] for case in CASES])
 def test_partitions_of_a_few_rows(api, monkeypatch, case):
     whole = api.about(answer(api.send_table("/fit", TABLE, **case["request"])), "diagnostics")
-    monkeypatch.setattr(blocks, "_step", lambda *_: 3)
+    for module in (blocks, observations):
+        monkeypatch.setattr(module, "block_height", lambda *_, **__: 3)
     monkeypatch.setattr(blocks, "_PARTITION_CELLS", 1)
     model = answer(api.send_table("/fit", TABLE, **case["request"]))
     assert_matches(model, case["summary"], rel=1e-7)

@@ -52,9 +52,9 @@ class Blocks(Stream[Block]):
     width: int
 
     @classmethod
-    def built(cls, height: int, width: int, build: Builder, *, is_compact: bool = False) -> Self:
-        """The blocks of rows that are in memory."""
-        step = _step(width, is_compact)
+    def built(cls, height: int, width: int, build: Builder, *, step: int | None = None) -> Self:
+        """The blocks of rows that are in memory. `step` is the most rows in a block."""
+        step = step or block_height(width)
         if height <= step:  # As most tables are one block, that one is kept.
             kept = [build(slice(0, height), height)]
 
@@ -69,13 +69,11 @@ class Blocks(Stream[Block]):
         return cls(partitions, lambda rows: _blocks_of(rows, step, build), height=height, width=width)
 
     @classmethod
-    def of_pieces(
-        cls, pieces: Stream[tuple[int, Builder]], height: int, width: int, *, is_compact: bool = False
-    ) -> Self:
+    def of_pieces(cls, pieces: Stream[tuple[int, Builder]], height: int, width: int, *, step: int) -> Self:
         """Each piece is a count of rows, and the way to build them. `height` is the sum of the counts."""
         if isinstance(pieces, Whole):
-            return cls.built(height, width, pieces.whole()[1], is_compact=is_compact)
-        read_pieces, step = pieces.read, _step(width, is_compact)
+            return cls.built(height, width, pieces.whole()[1], step=step)
+        read_pieces = pieces.read
 
         def read(partition: Any) -> Iterator[Block]:
             for count, build in read_pieces(partition):
@@ -86,7 +84,9 @@ class Blocks(Stream[Block]):
     @classmethod
     def of_columns(cls, pieces: Stream[list[Floats]], height: int) -> Self:
         """`height` is that of all the pieces."""
-        return cls.of_pieces(pieces.mapped(lambda own: (len(own[0]), _side_by_side(own))), height, len(pieces.first()))
+        builders, width = pieces.mapped(lambda own: (len(own[0]), _side_by_side(own))), len(pieces.first())
+        # These are mostly multiplied, and seldom factorised, so a short block costs little.
+        return cls.of_pieces(builders, height, width, step=block_height(width, tallness=2))
 
     def changed(self, change: Callable[[Block], Block]) -> "Blocks":
         """Applies `change` to each block as it is built."""
@@ -112,9 +112,9 @@ def _side_by_side(columns: list[Floats]) -> Builder:
     return lambda rows, count: Block(rows, np.array([column[rows] for column in columns]).T, np.zeros(count))
 
 
-def _step(width: int, is_compact: bool) -> int:
+def block_height(width: int, *, is_compact: bool = False, tallness: int = 4) -> int:
     """Each block costs a square of the width beside its rows, so it is several times as tall as that."""
-    return max(4 * width, min(_MOST_ROWS, (4 if is_compact else 1) * _BLOCK_CELLS // max(width, 1)))
+    return max(tallness * width, min(_MOST_ROWS, (4 if is_compact else 1) * _BLOCK_CELLS // max(width, 1)))
 
 
 def _blocks_of(rows: range | Ints, step: int, build: Builder) -> Iterator[Block]:
