@@ -1,5 +1,6 @@
 """Fits of Parquet files where they lie, beside a hand-written DuckDB query. It needs 10 GB of disk."""
 
+import os
 import subprocess
 import sys
 import time
@@ -51,6 +52,8 @@ def write(folder: Path, rows: int) -> Path:
 
 
 def beside_duckdb(folder: Path, rows: int) -> None:
+    os.sync()
+    by_cross_products(folder)  # Or whichever ran first would pay for bringing the files into the page cache.
     ours, theirs = [], []
     with running("fitline", data_roots=folder.as_uri()) as service:
         for _ in range(RUNS):

@@ -19,6 +19,6 @@ def keep_freed_memory(threads: int = 1) -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         pa.set_memory_pool(pa.system_memory_pool())
-        sizes = {_MMAP_THRESHOLD: 6 * MIB, _TOP_PAD: 4 * MIB, _TRIM_THRESHOLD: 24 * MIB, _ARENA_MAX: max(threads, 2)}
+        sizes = {_MMAP_THRESHOLD: 6 * MIB, _TOP_PAD: 4 * MIB, _TRIM_THRESHOLD: 64 * MIB, _ARENA_MAX: max(threads, 2)}
         for option, size in sizes.items():
             ctypes.CDLL(None).mallopt(option, size)
