@@ -4,6 +4,7 @@ The output is one line of JSON for each thing that it says. A column of float64 
 its length, which is far quicker than numerals.
 """
 
+import gc
 import json
 import os
 import socket
@@ -38,6 +39,7 @@ def check_text(settings: Settings, lines: Iterable[Sequence[Any]]) -> None:
 
 
 def serve(read: Callable[[IO[bytes], Settings], Answer]) -> None:
+    gc.disable()  # The cells hold no cycles, and the process is short-lived.
     channel = socket.socket(fileno=sys.stdin.fileno())
     if not (descriptors := socket.recv_fds(channel, 1, 2)[1]):  # The service has ended.
         return

@@ -36,7 +36,9 @@ def _uncalculated(xml: bytes, book: ElementTree.Element) -> list[tuple[int, int,
 
     Programs that write formulas leave the result out, or write 0 and ask for a calculation when the file is opened.
     """
-    if not any(re.search(start + rb"f[ />]", xml) for start in (b"<", b":")):  # Far quicker than one search for both.
+    # Each of these looks is far quicker than the next, and most sheets pass none.
+    has_letter = xml.find(b"f", xml.find(b"sheetData"), xml.rfind(b"sheetData")) >= 0
+    if not (has_letter and any(re.search(start + rb"f[ />]", xml) for start in (b"<", b":"))):
         return []
     awaits_calculation = any(node.get("fullCalcOnLoad") in ("1", "true") for node in book.iterfind("{*}calcPr"))
     results: dict[str, dict[int, bytes | None]] = defaultdict(dict)

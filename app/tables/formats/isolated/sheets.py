@@ -4,6 +4,7 @@ import re
 from array import array
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from itertools import chain
 from math import nan
 from typing import IO, Any
 
@@ -46,8 +47,8 @@ def read(file: IO[bytes], settings: Settings) -> Answer:
         "spanning_rows": sorted({top for (top, left), (_, right) in merged if right > left}),
         "sheets_with": _sheets_with(book, name, set(settings["wanted"]) - _texts(rows[:_HEAD_ROWS])),
     }
-    top = settings["top_rows"]
-    columns = zip(*rows, strict=True)
+    top, width, cells = settings["top_rows"], len(rows[0]) if rows else 0, list(chain.from_iterable(rows))
+    columns = (cells[at::width] for at in range(width))
     return about, (piece for own in columns for piece in (_in_json_terms(own[:top]), _compactly(own[top:])))
 
 
@@ -115,17 +116,17 @@ def _fill(rows: list[list[Any]], merged: list[Area]) -> None:
                 row[left : right + 1] = [value] * len(row[left : right + 1])
 
 
-def _compactly(cells: tuple[Any, ...]) -> list[Any] | memoryview:
+def _compactly(cells: list[Any]) -> list[Any] | memoryview:
     types = set(map(type, cells))
     if float not in types or not types <= {float, type(None)}:
         return _in_json_terms(cells)
     return memoryview(array("d", cells if len(types) == 1 else [nan if cell is None else cell for cell in cells]))
 
 
-def _in_json_terms(cells: tuple[Any, ...]) -> list[Any]:
+def _in_json_terms(cells: list[Any]) -> list[Any]:
     """Dates become ISO text by themselves. A duration would too, in a form that no one writes."""
     if set(map(type, cells)) <= {float, int, str, type(None)}:
-        return list(cells)
+        return cells
     return [
         "#N/A" if type(cell).__name__ == "CellError" else _as_clock(cell) if isinstance(cell, timedelta) else cell
         for cell in cells
