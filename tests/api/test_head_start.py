@@ -152,6 +152,11 @@ def test_short_first_lines_do_not_get_a_table_refused(slow):
     assert send(slow, table(lambda row: "a" if row < 60_000 else "a" * 100)).json()["n"] == ROWS
 
 
+@pytest.mark.parametrize("settings", [{"max_cells": 3 * (ROWS + 1)}])
+def test_a_table_at_the_limit_is_fitted_even_if_it_is_one_part(slow):
+    assert send(slow, table(lambda row: "a note of some length" if row else '"two\nlines"')).json()["n"] == ROWS
+
+
 @pytest.mark.parametrize("settings", [{"max_file_bytes": 2**22}])
 def test_a_file_over_the_limit_stores_nothing(slow):
     assert send(slow, table()[: 2**22].rpartition("\n")[0] + "\n" * 100).json()["code"] == "too_large"

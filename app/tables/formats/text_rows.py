@@ -40,12 +40,14 @@ class TextRows:
         """`check_height` raises at too many rows. A file that is still arriving is surveyed as it is parsed."""
         self._file, self._delimiter, self._width, self._check_height = file, delimiter, width, check_height
         self.survey = survey = TextSurvey(file, start)
-        self._unseen, is_whole = survey.parts(), file.has_arrived
-        self._seen = list(islice(self._unseen, None if is_whole else 1))
+        self._unseen = survey.parts()
+        self._seen = list(islice(self._unseen, 1))
+        if is_whole := file.has_arrived:
+            self._seen += self._unseen
         if not self._seen:
             raise no_rows()
         lines = survey.line_ends if is_whole else survey.line_ends * file.expected_size // survey.size
-        check_height(lines)
+        check_height(lines)  # A refusal from an estimate is not final, as the file has not been confirmed.
         self.expected_lines = lines + 1 + (0 if is_whole else lines // 20)  # Later lines may be a little shorter.
         self._is_surveyed = is_whole
 

@@ -69,7 +69,7 @@ def run_reader(reader: str, settings: dict[str, Any], file: IO[bytes], output: I
         return process.run(settings, file, output)
     finally:
         process.stop()
-        with _spares_lock:
+        with _spares_lock, suppress(OSError):  # The file has been read, even if no more processes can be started.
             if reader not in _spares:
                 _spares[reader] = _Process(reader)
 
