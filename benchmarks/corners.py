@@ -106,18 +106,16 @@ def questions(file: Path) -> None:
     with running("fitline") as service:
         stored = {"dataset_id": service.upload("/datasets", tables.write(tables.wide_trial(200_000), file))[1]["id"]}
         linear, logistic = stored | {"formula": f"amount ~{terms}"}, stored | {"formula": f"y ~{terms}"} | BINOMIAL
-        model = line("`/fit` of a data set of 200,000 rows, 136 coefficients", lambda: service.send("/fit", linear))
-        line("That model's average effects", lambda: service.send(f"/fit/{model['id']}/effects", {}))
+        model = line("`/fit`, linear, 200,000 rows by 136 coefficients", lambda: service.send("/fit", linear))
+        line("The linear model's average effects", lambda: service.send(f"/fit/{model['id']}/effects", {}))
         model = line("The same as a logistic model", lambda: service.send("/fit", logistic))
         line("The logistic model's average effects", lambda: service.send(f"/fit/{model['id']}/effects", {}))
         line("The logistic model's ANOVA", lambda: service.curl(f"/fit/{model['id']}/anova"))
         line("The logistic model's cross-validation", lambda: service.send("/fit/cross-validate", logistic))
         small = {"formula": "y ~ x + weight + arm"} | BINOMIAL
         model = service.upload("/fit", tables.write(tables.trial(500), file), **small)[1]
-        line(
-            "The report of a logistic model of 500 rows", lambda: service.curl(f"/fit/{model['id']}/report", read=bytes)
-        )
-        line("That model's cross-validation", lambda: service.upload("/fit/cross-validate", file, **small))
+        line("A logistic report, 500 rows", lambda: service.curl(f"/fit/{model['id']}/report", read=bytes))
+        line("A logistic cross-validation, 500 rows", lambda: service.upload("/fit/cross-validate", file, **small))
 
 
 def growth(file: Path) -> None:
