@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from app.engine import garbage
 from app.main import create_app
 from app.settings import Settings
 
@@ -71,3 +73,12 @@ def serve(tmp_path):
             return server.ready() if wait else server
 
         yield launch
+
+
+@pytest.fixture
+def no_automatic_collection(monkeypatch):
+    """Only the service's own collections run, and one follows any heavy work."""
+    monkeypatch.setattr(garbage, "_WORK_SECONDS", 0)
+    gc.disable()
+    yield
+    gc.enable()

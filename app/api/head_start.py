@@ -64,12 +64,13 @@ class HeadStart:
 
 class _EarlyAttempt:
     def __init__(self, form: FormData, file: ArrivingFile, work: Work, respond: Respond) -> None:
-        self.file, self._form, self._work = file, form, work
-        self._task = asyncio.create_task(self._run(respond))
+        self.file, self._form = file, form
+        self._work: Work | None = work
+        self._task = asyncio.create_task(self._run(work, respond))
 
     async def response(self, form: FormData) -> Response | None:
         """The attempt's answer or its refusal, now that the whole `form` has come. None if it does not count."""
-        if len(form.multi_items()) > len(self._form.multi_items()):
+        if not self._work or len(form.multi_items()) > len(self._form.multi_items()):
             return None
         self._work.restart_clock()
         self.file.grow(getattr(form["file"], "size", 0), is_complete=True)
@@ -81,6 +82,12 @@ class _EarlyAttempt:
         self.file.abandon()
         await asyncio.gather(self._task, return_exceptions=True)
 
-    async def _run(self, respond: Respond) -> Response:
-        with self._work:
-            return await respond(self._form, self._work, self.file)
+    async def _run(self, work: Work, respond: Respond) -> Response | None:
+        try:
+            with work:
+                return await respond(self._form, work, self.file)
+        except Exception:
+            if self.file.is_confirmed:
+                raise
+            self._work = None  # The work's error holds what was parsed, and the rest of the file may be long in coming.
+            return None

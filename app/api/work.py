@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from app.api.capacity import Capacity
+from app.engine.garbage import collect_after
 from app.engine.supervision import supervised
 from app.errors import Problem
 
@@ -94,8 +95,11 @@ class Work:
     def _release(self) -> None:
         slot, self._slot = self._slot, None
         if slot:
-            self._spent, self._started = self._spent + monotonic() - self._started, float("inf")
+            seconds = monotonic() - self._started
+            self._spent, self._started = self._spent + seconds, float("inf")
             getattr(self._capacity, slot).release()
+            if slot == "heavy":
+                collect_after(seconds)
 
     def _stop_if_due(self) -> None:
         if reason := self._reason_to_stop():

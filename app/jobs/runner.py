@@ -8,6 +8,7 @@ from time import monotonic
 
 import numpy as np
 
+from app.engine.garbage import collect_after
 from app.engine.progress import Progress, reported_to
 from app.engine.supervision import supervised
 from app.errors import Problem, as_problem
@@ -64,6 +65,7 @@ class _Running:
         about = {"job_id": lease.job_id, "kind": lease.kind, "attempt": lease.attempt, "caller": lease.owner or None}
         level = logging.ERROR if failure.get("code") == "internal_error" else logging.INFO
         log_event(level, "job", **about, seconds=round(monotonic() - start, 3), **failure)
+        collect_after(monotonic() - start)
         self.has_ended = True
         self._resources.store.jobs.accepted.set()  # The next need not wait for a tick.
 

@@ -57,7 +57,11 @@ class Grid(ABC):
         return {at: cells_as_sent(cells) for at, cells in self.read(positions, positions).columns.items()}
 
     def check_height(self, rows: int) -> None:
-        self.limits.check("max_cells", rows * len(self.names), "cells in the table", "Send fewer rows or columns.")
+        check_cells(rows * len(self.names), self.limits)
+
+
+def check_cells(count: int, limits: Limits) -> None:
+    limits.check("max_cells", count, "cells in the table", "Send fewer rows or columns.")
 
 
 def no_rows() -> Problem:

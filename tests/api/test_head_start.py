@@ -3,15 +3,18 @@
 import asyncio
 import gzip
 import io
+import threading
+import weakref
 
 import httpx2
 import pytest
 
 from app.api import head_start
+from app.api.capacity import FairSemaphore
 from app.main import create_app
 from app.settings import Settings
 from app.tables.formats import text_columns, text_parts
-from tests.helpers import Api
+from tests.helpers import Api, eventually
 
 ROWS, PIECE = 120_000, 2**18
 LINE = "y = 2.5 + 2 * x"
@@ -187,6 +190,25 @@ def test_a_slow_client_gives_its_slot_to_a_request_that_waits(slow, network):
 
     network.before_the_end = send_another
     assert [answer.json()["n"] for answer in (send(slow, table()), *others)] == [ROWS, ROWS]
+
+
+@pytest.mark.usefixtures("no_automatic_collection")
+def test_an_attempt_that_gave_way_holds_nothing_while_the_rest_arrives(slow, network, monkeypatch):
+    begun, pieces, piece_type = network.before_the_end, [], text_columns._Piece
+
+    def watched_piece(*fields):
+        pieces.append(weakref.ref(piece := piece_type(*fields)))
+        return piece
+
+    async def give_way():
+        await begun()
+        is_awaited.set()
+        await asyncio.to_thread(eventually, lambda: pieces and not any(piece() for piece in pieces))
+
+    monkeypatch.setattr(text_columns, "_Piece", watched_piece)
+    monkeypatch.setattr(FairSemaphore, "is_awaited", (is_awaited := threading.Event()).is_set)
+    network.before_the_end = give_way
+    assert send(slow, table()).json()["n"] == ROWS
 
 
 @pytest.mark.parametrize("settings", [{"max_request_seconds": 1.5}])

@@ -51,7 +51,7 @@ class DelimitedGrid(Grid):
         start = sum(map(len, lines[: dialect.data_start]))
         if dialect.separator.runs:
             file, start = SharedFile(squeeze_blanks(file.whole(), start)), 0
-        self._rows = TextRows(file, start, dialect.separator.delimiter, len(self.names), self.check_height)
+        self._rows = TextRows(file, start, dialect.separator.delimiter, len(self.names), limits)
         self._decimal = request.decimal
         self._na_values = None if request.na_values is None else list(map(cell_text, request.na_values))
 

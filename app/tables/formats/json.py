@@ -13,7 +13,7 @@ from app.settings import Limits
 from app.tables.cells.raw import Cells
 from app.tables.formats.json_lines import RegularLinesGrid
 from app.tables.formats.text import BLOCK, line_blocks
-from app.tables.grid import Contents, Grid, no_rows
+from app.tables.grid import Contents, Grid, check_cells, no_rows
 
 Columns = dict[str, list[Any]]
 
@@ -68,7 +68,7 @@ def _columns_of(batches: Iterable[list[Any]], limits: Limits) -> Columns:
     for records in batches:
         names, rows = _shape_of_records(records, first_row=height + 1)
         names = list(dict.fromkeys([*columns, *names]))
-        limits.check("max_cells", (height + rows) * len(names), "cells in the table", "Send fewer rows or columns.")
+        check_cells((height + rows) * len(names), limits)
         for name in names:
             if name not in columns:
                 columns[name] = [None] * height

@@ -13,6 +13,7 @@ from app.settings import Limits
 from app.tables.column import LARGEST_EXACT
 from app.tables.formats.columnar import ColumnarGrid
 from app.tables.formats.text import line_blocks
+from app.tables.grid import check_cells
 
 _TYPES = {int: pa.float64(), float: pa.float64(), str: pa.string()}
 
@@ -40,7 +41,7 @@ class RegularLinesGrid(ColumnarGrid):
             for table in map_partitions(parse, line_blocks(file)):
                 tables.append(table)
                 rows += len(table)
-                limits.check("max_cells", rows * len(schema), "cells in the table", "Send fewer rows or columns.")
+                check_cells(rows * len(schema), limits)
         except pa.ArrowInvalid:
             return None
         whole = pa.concat_tables(tables)

@@ -12,10 +12,11 @@ from pyarrow import csv as arrow_csv
 from app.engine.supervision import checkpoint
 from app.engine.threads import map_partitions
 from app.errors import Problem
+from app.settings import Limits
 from app.tables.formats.shared_file import SharedFile
 from app.tables.formats.text import BLOCK
 from app.tables.formats.text_parts import TextPart, TextSurvey
-from app.tables.grid import no_rows
+from app.tables.grid import check_cells, no_rows
 
 T = TypeVar("T")
 # A longer part, as one with line breaks inside its cells may be, is parsed from the file a block at a time.
@@ -34,11 +35,9 @@ class NotNumbers(Exception):
 
 
 class TextRows:
-    def __init__(
-        self, file: SharedFile, start: int, delimiter: str, width: int, check_height: Callable[[int], None]
-    ) -> None:
-        """`check_height` raises at too many rows. A file that is still arriving is surveyed as it is parsed."""
-        self._file, self._delimiter, self._width, self._check_height = file, delimiter, width, check_height
+    def __init__(self, file: SharedFile, start: int, delimiter: str, width: int, limits: Limits) -> None:
+        """Raises at too many cells. A file that is still arriving is surveyed as it is parsed."""
+        self._file, self._delimiter, self._width, self._limits = file, delimiter, width, limits
         self.survey = survey = TextSurvey(file, start)
         self._unseen = survey.parts()
         self._seen = list(islice(self._unseen, 1))
@@ -47,7 +46,7 @@ class TextRows:
         if not self._seen:
             raise no_rows()
         lines = survey.line_ends if is_whole else survey.line_ends * file.expected_size // survey.size
-        check_height(lines)  # A refusal from an estimate is not final, as the file has not been confirmed.
+        check_cells(lines * width, limits)  # A refusal from an estimate is not final, as the file is not confirmed.
         self.expected_lines = lines + 1 + (0 if is_whole else lines // 20)  # Later lines may be a little shorter.
         self._is_surveyed = is_whole
 
@@ -66,7 +65,7 @@ class TextRows:
     def _as_they_are_found(self) -> Iterator[TextPart]:
         yield from list(self._seen)
         for part in self._unseen:
-            self._check_height(self.survey.line_ends)
+            check_cells(self.survey.line_ends * self._width, self._limits)
             self._seen.append(part)
             yield part
         self._is_surveyed = True
