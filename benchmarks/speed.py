@@ -77,6 +77,9 @@ def categories(file: Path) -> None:
     tables.write(tables.trial(500_000), file)
     results = race(uploading(file, "fixest", formula="y ~ x + region * arm", family="binomial"))
     print_race("Logistic, 500,000 rows with gaps and text, 121 coefficients", results, 2.5)
+    tables.write(tables.customers(ROWS), file)
+    results = race(uploading(file, "fixest", formula="y ~ x1 + x2 + state * plan"))
+    print_race("Linear, 1,000,000 rows with gaps, ids and notes, 5 of 18 columns", results, 2)
 
 
 def print_race(title: str, results: Results, target: float | str) -> None:

@@ -56,6 +56,20 @@ def wide_trial(rows: int) -> Columns:
     return trial(rows) | {"amount": numbers.pop("y")} | numbers
 
 
+def customers(rows: int) -> Columns:
+    """A business's export: ids, dates, categories, free text, and 12 numbers with gaps."""
+    random, numbers = np.random.default_rng(4), regression(rows, 12, mean=50)
+    words = ["the", "consumer", "called,", "and", "was", "sent", "more", "this", "summer"]
+    notes = [" ".join(random.choice(words, random.integers(2, 12))) for _ in range(5000)]
+    return {
+        "id": np.char.add("C", np.arange(rows).astype(str)),
+        "day": np.datetime_as_string(np.datetime64("2020-01-01") + random.integers(1500, size=rows)),
+        "state": random.choice(["Montana", "New Mexico", "Texas", "Utah", "Vermont"], rows),
+        "plan": random.choice(["basic", "premium", "trial"], rows),
+        "note": random.choice(notes, rows),
+    } | {name: np.where(random.random(rows) < 0.02, np.nan, values.round(3)) for name, values in numbers.items()}
+
+
 def with_cities(columns: Columns) -> Columns:
     """The table with a column of text that is not ASCII, and that holds a comma."""
     cities = ["Zürich", "Paris, Texas", "São Paulo", "Oslo"]

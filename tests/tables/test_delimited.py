@@ -271,3 +271,10 @@ def test_a_total_far_inside_a_large_file_is_found_by_a_column_that_is_not_used(a
 
 def test_ascii_is_reported_as_utf_8(api):
     assert api.fit("y ~ x", "y,x\n1,2\n2,3\n4,4\n")["source"]["encoding"] == "utf-8"
+
+
+@pytest.mark.parametrize("blank", [" ", "\u00a0", "\u3000", "\t "])
+def test_a_row_of_blanks_is_no_row_among_cells_with_blanks_inside(api, blank):
+    rows = ["New York,1,1", "São Paulo,2,3", f"{blank},{blank},{blank}", "Å,3,2", " Oslo,4,5"]
+    summary = api.fit("y ~ x", "\n".join(["city,x,y", *rows]))
+    assert (summary["n"], summary["warnings"]) == (4, [])

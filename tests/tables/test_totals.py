@@ -55,3 +55,10 @@ def test_labels_are_not_summed(api):
 def test_a_total_may_count_a_skipped_row_or_leave_it_out(api, total):
     summary = api.fit("y ~ x", f"name,x,y\n{BODY}odd,100,100\nTotal,{total}\n", skip_rows="6")
     assert (summary["n"], codes(summary)) == (5, ["total_row"])
+
+
+@pytest.mark.parametrize("label", ["Sum", "SUMME", "Zwischensumme", "Insgesamt", "Totaal", "ИТОГО", "小計", "合计"])
+def test_a_subtotal_is_found_whatever_cell_follows_its_label(api, label):
+    summary = api.fit("y ~ x", "name,x,y\n" + f"{BODY}{label},15,15\n" * 2 + BODY)
+    assert (summary["n"], codes(summary)) == (15, ["total_row"])
+    assert_matches(estimates(summary), [0.6, 0.8])

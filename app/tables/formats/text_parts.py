@@ -62,6 +62,6 @@ class TextSurvey:
         self.line_ends += int(np.count_nonzero(ends))
         self.is_ascii = self.is_ascii and block.isascii()
         if self.quotes % 2 or b'"' in block:
-            quotes = np.flatnonzero(codes == ord('"'))
-            self._has_line_in_quotes |= bool(((self.quotes + quotes.searchsorted(np.flatnonzero(ends))) % 2).any())
-            self.quotes += len(quotes)
+            is_quote = codes[np.flatnonzero(ends | (codes == ord('"')))] == ord('"')  # Of the quotes and line ends.
+            self._has_line_in_quotes |= bool(((self.quotes + is_quote.cumsum()[~is_quote]) % 2).any())
+            self.quotes += int(np.count_nonzero(is_quote))

@@ -29,6 +29,7 @@ from app.tables.layout.sums import is_mean, match_sum, match_sums
 _TOTAL = "(?:grand |sub-? ?|sous-|zwischen)?(?:totals?|totale|totaal|sum|summe|gesamt(?:ergebnis|summe)?|insgesamt)"
 _SAYS_TOTAL = rf"(?i:\b{_TOTAL}\b|итого|[合小总總][计計])"
 _HINTS_AT_TOTAL = r"(?i:tota|sum\b|summe\b|gesamt|итого|[计計])"
+_HINTS_IN_JOINED_CELLS = _HINTS_AT_TOTAL.replace(r"\b", "")  # Nothing marks the end of a cell there.
 _JUST_TOTAL = rf"(?i:\W*{_TOTAL}(?: all\b.*| ?\(.*\))?\W*)"
 _MEAN = r"(?i:(?:mean|average|avg|mittelwert|moyenne)\b.{0,30})"
 _STATISTIC = r"(?i:(?:median|min|minimum|max|maximum|count|n|sd|std|stdev|standard deviation|variance)\b.{0,30})"
@@ -151,7 +152,7 @@ class Totals:
     def _says_total(self) -> Mask:
         found = np.zeros(len(self.positions), dtype=bool)
         for cells in self.contents.labels:
-            if cells.text is not None and text_bytes(cells.text).max(initial=0) >= ord("A"):  # Ids hold no word.
+            if cells.text is not None and may_say_total(text_bytes(cells.text).tobytes(), _HINTS_IN_JOINED_CELLS):
                 checkpoint()
                 says = mask(pc.match_substring_regex(cells.text, _SAYS_TOTAL))
                 found |= (says & mask(pc.less(pc.binary_length(cells.text), 100)))[self.positions]
@@ -182,12 +183,12 @@ class Totals:
         return Problem("ambiguous_value", detail, rows=[number], suggestions=ways)
 
 
-def may_say_total(text: bytes) -> bool:
-    """A quick look at some of a file's text. If it is false, no cell there is labelled as a total."""
+def may_say_total(text: bytes, hints: str = _HINTS_AT_TOTAL) -> bool:
+    """A quick look at the text of many cells. If it is false, no cell there is labelled as a total."""
     if text.isascii() and not any(letter in text for letter in b"tTmM"):
         return False
     whole = pa.array([text], pa.binary()).view(pa.string())
-    return bool(pc.match_substring_regex(whole, _HINTS_AT_TOTAL)[0].as_py())
+    return bool(pc.match_substring_regex(whole, hints)[0].as_py())
 
 
 def _may_end_in_sum(values: Floats) -> bool:
