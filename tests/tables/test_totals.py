@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.helpers import LINE, assert_matches, codes, estimates
@@ -62,3 +63,50 @@ def test_a_subtotal_is_found_whatever_cell_follows_its_label(api, label):
     summary = api.fit("y ~ x", "name,x,y\n" + f"{BODY}{label},15,15\n" * 2 + BODY)
     assert (summary["n"], codes(summary)) == (15, ["total_row"])
     assert_matches(estimates(summary), [0.6, 0.8])
+
+
+def as_csv(columns):
+    return "\n".join(",".join(map(str, row)) for row in [columns, *zip(*columns.values(), strict=True)])
+
+
+def operations(rows):
+    """Tables in which "total" is a kind of operation. Each has numbers that often equal the sum of those above."""
+    random = np.random.default_rng(rows)
+    kinds, in_turn = random.choice(["partial", "total hip", "none"], rows), ["partial", "total"] * (rows // 2)
+    noise = {"x": random.normal(size=rows).round(3), "y": random.normal(size=rows).round(3)}
+    patients = {"patient": 1000 + np.arange(rows) // 2, "kind": in_turn}
+    return {
+        "alike": {"kind": kinds} | {name: random.normal(50, 1, rows).round(3) for name in ["x", "y", *"abcdefghij"]},
+        "patients": patients | noise,
+        "events": patients | {name: (random.random(rows) < 0.1).astype(int) for name in "xy"},
+        "year": {"kind": kinds, "year": [2024] * rows} | noise,
+        "ratings": {"kind": ["a", "b", "total"] * (rows // 3)}
+        | {name: random.integers(1, 6, rows) for name in ["x", "y", *(f"q{at}" for at in range(40))]},
+    }
+
+
+@pytest.mark.parametrize("rows", [60, 3000])
+@pytest.mark.parametrize("name", operations(6))
+def test_a_category_named_total_is_data_although_numbers_agree_by_chance(api, name, rows):
+    columns = {column: [*own, own[0]] for column, own in operations(rows)[name].items()}
+    assert api.fit("y ~ x", as_csv(columns))["n"] == rows + 1
+
+
+@pytest.mark.parametrize("sizes", [[1] * 5, [1, 1, 1, 2], [3, 1, 4, 1, 5], [2] * 300])
+def test_subtotals_are_found_for_groups_of_any_size(api, sizes):
+    random, lines = np.random.default_rng(0), ["shop,year,x,y"]
+    for shop, size in enumerate(sizes):
+        sales = random.integers(1, 100, (size, 2))
+        lines += [f"s{shop},2024,{x},{y}" for x, y in sales]
+        lines.append("s{} Total,2024,{},{}".format(shop, *sales.sum(axis=0)))
+    assert api.fit("y ~ x", "\n".join(lines))["n"] == sum(sizes)
+
+
+def test_subtotals_of_zeros_go_with_the_others(api):
+    rows = f"{BODY}Total,15,15\n" * 2 + "item,0,0\nitem,0,0\nTotal,0,0\n" + BODY
+    assert api.fit("y ~ x", "name,x,y\n" + rows)["n"] == 17
+
+
+def test_subtotals_of_single_rows_are_found_beside_row_numbers(api):
+    rows = [f"{label},{x}.25,{x * x}.75" for x in range(1, 6) for label in (f"s{x}", f"s{x} Total")]
+    assert api.fit("y ~ x", "row,shop,x,y\n" + "".join(f"{at},{row}\n" for at, row in enumerate(rows)))["n"] == 5

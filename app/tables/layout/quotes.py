@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from app.engine.supervision import checkpoint
 from app.tables.cells.missing import is_missing
-from app.tables.cells.raw import Cells, mask, text_bytes
+from app.tables.cells.raw import Cells, text_bytes
 from app.tables.layout.dialect import Dialect
 from app.tables.layout.header import is_value, numeric_columns
 
@@ -31,7 +31,9 @@ def find_stray_quote(columns: dict[int, Cells], dialect: Dialect, *, unbalanced:
     }
     for at, counts in breaks.items():
         text = columns[at].as_written()
-        suspects = np.flatnonzero((counts > 0) & mask(pc.match_substring(text, dialect.separator.delimiter)))
+        delimiters = np.asarray(pc.count_substring(text, dialect.separator.delimiter).fill_null(0))
+        # The end of one row and the start of the next have a row's delimiters between them.
+        suspects = np.flatnonzero((counts > 0) & (delimiters >= max(1, len(dialect.names) - 1)))
         for position in suspects.tolist():
             checkpoint()
             if _holds_a_row(text[position].as_py(), at, dialect, numeric):

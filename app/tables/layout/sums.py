@@ -6,6 +6,10 @@ import numpy as np
 
 from app.arrays import Floats, Ints, Mask
 
+# How unlikely by chance an agreement must be: with a label; with none, where each number is the sum and stands out;
+# and in one column, whatever the others say.
+LABELLED, PLAIN, ALONE = 1e-2, 1e-3, 1e-6
+
 
 @dataclass(frozen=True)
 class Match:
@@ -15,6 +19,7 @@ class Match:
     # Roughly the probability that a row of data would come this close; 1 where it does not agree.
     chance: Floats
     stands_out: Mask  # Whether it is well above its largest part, as a sum of several positive parts is.
+    is_zero: Mask  # Whether it and the sum are both zero, which proves nothing and so does not count as agreeing.
 
 
 def match_sums(totals: Floats, parts: Floats, starts: Ints, *, labelled: bool) -> Match:
@@ -26,9 +31,10 @@ def match_sums(totals: Floats, parts: Floats, starts: Ints, *, labelled: bool) -
     gap, size = np.abs(totals - sums), np.abs(totals)
     # The parts may have been rounded after they were added up, and a labelled total to a whole number.
     rounding = (max(step, 0.5) if labelled else step) * np.sqrt(count)
-    agrees = (gap <= np.minimum(rounding, 0.01 * bulk) + 1e-12 * bulk) & (size > 0)
+    is_close = gap <= np.minimum(rounding, 0.01 * bulk) + 1e-12 * bulk
+    agrees = is_close & (size > 0)
     chance = np.maximum(step, 2 * gap) / size * np.minimum(largest / size, 1)
-    return Match(agrees, np.where(agrees, np.minimum(chance, 1), 1), size > 1.5 * largest)
+    return Match(agrees, np.where(agrees, np.minimum(chance, 1), 1), size > 1.5 * largest, is_close & (size == 0))
 
 
 def match_sum(total: float, parts: Floats, *, labelled: bool) -> Match:

@@ -24,7 +24,8 @@ from app.tables.cells.numbers import read_numbers, shown_mark
 from app.tables.cells.raw import FIRST_CELLS, Cells, mask, text_bytes
 from app.tables.grid import Contents
 from app.tables.layout.header import is_value
-from app.tables.layout.sums import is_mean, match_sum, match_sums
+from app.tables.layout.subtotals import find_subtotals
+from app.tables.layout.sums import ALONE, LABELLED, PLAIN, is_mean, match_sum
 
 _TOTAL = "(?:grand |sub-? ?|sous-|zwischen)?(?:totals?|totale|totaal|sum|summe|gesamt(?:ergebnis|summe)?|insgesamt)"
 _SAYS_TOTAL = rf"(?i:\b{_TOTAL}\b|итого|[合小总總][计計])"
@@ -36,9 +37,6 @@ _STATISTIC = r"(?i:(?:median|min|minimum|max|maximum|count|n|sd|std|stdev|standa
 KEEP_TOTALS = suggest("Take every row as data", totals="keep")
 _MOST_CLOSING_ROWS = 10
 _MOST_LEVELS_OF_SUBTOTALS = 6
-# How unlikely by chance an agreement must be: with a label; with none, where each number is the sum and stands out;
-# and in one column, whatever the others say.
-_LABELLED, _PLAIN, _ALONE = 1e-2, 1e-3, 1e-6
 
 
 @dataclass(frozen=True)
@@ -75,27 +73,11 @@ class Totals:
         for _ in range(_MOST_LEVELS_OF_SUBTOTALS):
             if not self._says_total[rows[1:-1]].any():
                 break
-            if not len(found := max(self._subtotals(rows), self._subtotals(rows[::-1]), key=len)):
+            either_way = (find_subtotals(own, self._says_total, self._all_numbers) for own in (rows, rows[::-1]))
+            if not len(found := max(either_way, key=len)):
                 break
             rows = np.setdiff1d(rows, found, assume_unique=True)
         return rows
-
-    def _subtotals(self, rows: Ints) -> Ints:
-        """The labelled rows that sum the run of unlabelled ones just before them."""
-        labelled = self._says_total[rows]
-        ends = np.flatnonzero(labelled[1:] & ~labelled[:-1]) + 1
-        if not len(ends):
-            return ends
-        starts, chance = np.append(0, ends[:-1]), np.ones(len(ends))
-        agrees = np.zeros(len(ends), dtype=bool)
-        for values in self._all_numbers:
-            match = match_sums(
-                values[rows[ends]], np.where(labelled, 0, values[rows])[: ends[-1]], starts, labelled=True
-            )
-            agrees, chance = agrees | match.agrees, chance * match.chance
-        # Where "total" is a category of the data, a few of its rows will agree by chance, but not most.
-        most_agree = 2 * agrees.sum() > len(ends) and chance.prod() < _LABELLED
-        return rows[ends[agrees if most_agree else chance < _ALONE]]
 
     def _without_closing_rows(self, rows: Ints) -> Ints:
         """A block such as Total, Mean and SD goes, from the row above which a total or a mean in it holds."""
@@ -131,7 +113,7 @@ class Totals:
         matches = [match_sum(values[row], values[data], labelled=True) for values in columns]
         if just_total:
             return any(match.agrees[0] for match in matches)
-        return bool(np.prod([match.chance for match in matches]) < _LABELLED)
+        return bool(np.prod([match.chance for match in matches]) < LABELLED)
 
     def _without_bare_sum(self, rows: Ints) -> Ints:
         """Drops a last or first row that sums the others in the columns in use."""
@@ -203,4 +185,4 @@ def _is_bare_sum(columns: list[tuple[float, Floats]], one_may_decide: bool) -> b
     matches = [match_sum(total, parts, labelled=False) for total, parts in columns if np.isfinite(total)]
     chances = np.array([match.chance for match in matches])
     plain = all(match.agrees[0] and match.stands_out[0] for match in matches)
-    return bool((one_may_decide and chances.min(initial=1) < _ALONE) or (plain and chances.prod() < _PLAIN))
+    return bool((one_may_decide and chances.min(initial=1) < ALONE) or (plain and chances.prod() < PLAIN))
