@@ -110,3 +110,11 @@ def test_subtotals_of_zeros_go_with_the_others(api):
 def test_subtotals_of_single_rows_are_found_beside_row_numbers(api):
     rows = [f"{label},{x}.25,{x * x}.75" for x in range(1, 6) for label in (f"s{x}", f"s{x} Total")]
     assert api.fit("y ~ x", "row,shop,x,y\n" + "".join(f"{at},{row}\n" for at, row in enumerate(rows)))["n"] == 5
+
+
+@pytest.mark.parametrize("odd_row", ["", "0,other,0,1,1\n", ",other,,1,1\n"])
+def test_one_odd_row_does_not_turn_a_patients_second_row_into_a_subtotal(api, odd_row):
+    rows = "".join(
+        f"{500 + at // 2},{('sector', 'total')[at % 2]},{41 + at // 2},{at % 7},{at % 5}\n" for at in range(41)
+    )
+    assert api.fit("y ~ x", "patient,laser,age,x,y\n" + odd_row + rows)["n"] == 41 + bool(odd_row)

@@ -22,19 +22,23 @@ def find_subtotals(rows: Ints, says_total: Mask, columns: Sequence[Floats]) -> I
     columns = [values for values in columns if not (np.diff(values) == 1).all()]  # Row numbers say nothing.
     starts = np.append(0, ends[:-1])
     is_single = np.add.reduceat(~labelled[: ends[-1]], starts, dtype=int) == 1
-    # Neighbouring rows often share a year or an id, so a run of one row is evidence only if whole rows are repeated.
-    is_evidence = ~is_single | _are_copies(rows[ends[is_single]], rows[ends[is_single] - 1], columns)
-    believed, least_chance = [], np.ones(len(ends))
+    is_copy = is_single & _are_copies(rows[ends[is_single]], rows[ends[is_single] - 1], columns)
+    believed, joint_chance = [], 1.0
+    is_borne_out, least_chance = np.zeros(len(ends), dtype=bool), np.ones(len(ends))
     for values in columns:
         checkpoint()
-        totals = values[rows[ends]]
-        match = match_sums(totals, np.where(labelled, 0, values[rows])[: ends[-1]], starts, labelled=True)
-        least_chance = np.minimum(least_chance, np.where(is_evidence, match.chance, 1))
-        tried = is_evidence & (np.abs(totals) > 0)
-        if 2 * match.agrees[tried].sum() > tried.sum():
+        totals, parts = values[rows[ends]], np.where(labelled, np.nan, values[rows])[: ends[-1]]
+        match = match_sums(totals, parts, starts, labelled=True)
+        # Neighbouring rows often share a year or an id, so one number is evidence only if whole rows are repeated.
+        is_evidence = (is_copy | (np.add.reduceat(np.isfinite(parts), starts, dtype=int) > 1)) & (np.abs(totals) > 0)
+        chance = np.where(is_evidence, match.chance, 1)
+        least_chance = np.minimum(least_chance, chance)
+        if 2 * match.agrees[is_evidence].sum() > is_evidence.sum():
             believed.append(match)
-    agrees = np.any([match.agrees for match in believed], axis=0)
-    if 2 * agrees.sum() > len(ends) and np.prod([match.chance[is_evidence] for match in believed]) < LABELLED:
+            joint_chance *= chance.prod()
+            is_borne_out |= match.agrees & is_evidence
+    if 2 * is_borne_out.sum() > len(ends) and joint_chance < LABELLED:
+        agrees = np.any([match.agrees for match in believed], axis=0)
         is_subtotal: Mask = agrees | np.all([match.is_zero for match in believed], axis=0)
     else:  # The label is mostly data, so a row must agree too closely for any of so many to do so by chance.
         is_subtotal = least_chance * len(ends) < ALONE
