@@ -10,7 +10,7 @@ from app.arrays import Floats
 from app.tables.cells.dates import DATE, TIME_OF_DAY
 from app.tables.cells.missing import MARK
 from app.tables.cells.numbers import MARKED_NUMBER, NUMBER_LIKE, value_texts
-from app.tables.cells.raw import FIRST_CELLS, Cells, mask, matches, text_bytes, text_edges
+from app.tables.cells.raw import FIRST_CELLS, Cells, byte_of_each, mask, matches, text_bytes
 
 # `nearly_number` has too many numbers to be a category, and too few, or too many marked ones, to be a slip of the pen.
 Guess = Literal["number", "nearly_number", "date", "time", "logical", "category"]
@@ -41,11 +41,10 @@ def guess_kind(cells: Cells, na_values: list[str] | None) -> Guess:
 
 def has_leading_zeros(cells: Cells) -> bool:
     """Whether some whole numeral is written as codes are: 007."""
-    if cells.text is None or len(codes := text_bytes(cells.text)) < 2:
+    if cells.text is None or len(text_bytes(cells.text)) < 2:
         return False
     # Each cell's first two bytes rule out nearly all.
-    starts = text_edges(cells.text)[:-1]
-    first, second = (codes.take(starts - (starts[0] - shift), mode="clip") for shift in (0, 1))
+    first, second = byte_of_each(cells.text), byte_of_each(cells.text, 1)
     suspects = (first == ord(" ")) | ((first == ord("0")) & (second >= ord("0")))
     return bool(suspects.any() and matches(cells.text.filter(suspects), " *0[0-9]+ *").any())
 

@@ -162,6 +162,14 @@ def text_bytes(text: pa.Array) -> np.typing.NDArray[np.uint8]:
     return np.frombuffer(text.buffers()[2] or b"", np.uint8)[start:stop]
 
 
+def byte_of_each(text: pa.Array, offset: int = 0) -> np.typing.NDArray[np.uint8]:
+    """The byte at this offset in each cell. A shorter cell gives a neighbour's; a column of no text gives none."""
+    if not len(codes := text_bytes(text)):
+        return codes
+    starts = text_edges(text)[:-1]
+    return np.asarray(codes.take(starts - (starts[0] - offset), mode="clip"))
+
+
 def text_edges(text: pa.Array) -> np.typing.NDArray[np.int32]:
     """Where each cell starts in Arrow's buffer, and where the last one ends."""
     return np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from app.arrays import Floats, Ints, Mask
 from app.schemas.table import Decimal
 from app.tables.cells.missing import MISSING_MARKS
-from app.tables.cells.raw import Cells, floats, mask, text_bytes, text_edges, trimmed
+from app.tables.cells.raw import Cells, byte_of_each, floats, mask, text_bytes, trimmed
 from app.tables.formats.text_parts import TextPart
 from app.tables.formats.text_rows import AsNumbers, NotNumbers, TextRows
 from app.tables.layout.totals import may_say_total
@@ -143,9 +143,7 @@ def _count_filled(columns: dict[int, pa.Array]) -> Ints:
 def _is_filled(cells: pa.Array) -> Mask:
     if cells.type != pa.string():
         return mask(cells.is_valid()) if cells.null_count else np.ones(len(cells), dtype=bool)
-    codes = text_bytes(cells)
-    edges = text_edges(cells)
-    initials = codes.take(edges[:-1] - edges[0], mode="clip") if len(codes) else codes
+    initials = byte_of_each(cells)
     may_be_blank = ((initials <= ord(" ")) | (initials >= 0x80)).any()
     return mask(trimmed(cells).is_valid()) if may_be_blank else np.asarray(pc.binary_length(cells)) > 0
 
